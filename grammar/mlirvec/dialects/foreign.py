@@ -1,0 +1,59 @@
+"""What can be said of an op that has no row."""
+
+from collections.abc import Mapping
+
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.rows import Row
+from mlirvec.ir.spellings import OpText, newer_op, old
+from mlirvec.ir.suggestions import nearest
+from mlirvec.ir.verifier import ForeignCheck
+
+COMPLETE_DIALECTS = (
+    "vector", "arith", "math", "func", "scf", "cf", "memref", "tensor", "affine", "index", "ub", "amdgpu", "builtin",
+)  # fmt: skip
+"""Those of which every op of MLIR 22 has a row."""
+
+_MOVED = {"tensor.pack": (21, "linalg.pack"), "tensor.unpack": (21, "linalg.unpack")}
+_NEWER = {
+    f"amdgpu.{name}"
+    for name in (
+        "dot", "ds_async_barrier_arrive", "ds_barrier_arrive", "ds_barrier_init", "ds_barrier_poll_state",
+        "ds_barrier_state_init_count", "ds_barrier_state_pending_count", "ds_barrier_state_phase",
+        "ds_barrier_state_phase_parity", "global_load_async_to_lds", "global_transpose_load",
+    )
+}  # fmt: skip
+_HOST_SIDE_GPU = {
+    f"gpu.{name}"
+    for name in (
+        "alloc", "ballot", "binary", "create_2to4_spmat", "create_bsr", "create_coo", "create_coo_aos", "create_csc",
+        "create_csr", "create_dn_tensor", "dealloc", "destroy_dn_tensor", "destroy_sp_mat", "host_register",
+        "host_unregister", "launch_func", "memcpy", "memset", "sddmm", "sddmm_buffer_size", "set_csr_pointers",
+        "set_default_device", "spgemm_copy", "spgemm_create_descr", "spgemm_destroy_descr",
+        "spgemm_work_estimation_or_compute", "spmat_get_size", "spmm", "spmm_buffer_size", "spmv", "spmv_buffer_size",
+        "subgroup_mma_compute", "subgroup_mma_constant_matrix", "subgroup_mma_elementwise",
+        "subgroup_mma_extract_thread_local", "subgroup_mma_insert_thread_local", "subgroup_mma_load_matrix",
+        "subgroup_mma_store_matrix", "wait",
+    )
+}  # fmt: skip
+
+
+def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:
+    def check(op: Operation, text: OpText) -> Diagnostic | None:
+        dialect, dot, _ = op.name.partition(".")
+        if op.name in _MOVED:
+            version, name = _MOVED[op.name]
+            return old(version, op.name, f"it is {name} now", op.name_span, [text.rename(name)])
+        if op.name in _NEWER:
+            return newer_op(op, text)
+        if not dot and not op.generic and all(ancestor.row for ancestor in op.ancestors()):
+            # Only inside a foreign op may another dialect's prefix be left out.
+            hint = nearest(op.name, [*(name for name in rows if "." not in name)]) or nearest(op.name, rows, 0.5)
+            return Diagnostic("unknown-op", f"'{op.name}' is no op: its dialect is missing{hint}", op.name_span)
+        if dot and (dialect in COMPLETE_DIALECTS or (dialect == "gpu" and op.name not in _HOST_SIDE_GPU)):
+            current = [name for name, row in rows.items() if name == row.name and not row.versions.startswith("up to")]
+            hint = nearest(op.name, [*current, *_HOST_SIDE_GPU], 0.6)
+            return Diagnostic("unknown-op", f"MLIR 22 has no {op.name}, so it is not checked{hint}", op.name_span, "warning")
+        return None
+
+    return check

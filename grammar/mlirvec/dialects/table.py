@@ -1,0 +1,40 @@
+"""All rows in one table, and the reading of a file under it."""
+
+from mlirvec.dialects import (
+    affine,
+    amdgpu,
+    amdgpu_matrix,
+    arith,
+    control,
+    gpu,
+    index,
+    linalg,
+    math,
+    memref,
+    memref_views,
+    scf,
+    tensor,
+    vector_compute,
+    vector_legacy,
+    vector_memory,
+    vector_shapes,
+)
+from mlirvec.dialects.foreign import foreign_check
+from mlirvec.dialects.lints import lint
+from mlirvec.ir.program import Program
+from mlirvec.ir.units import Dialects
+from mlirvec.syntax.source import Source
+
+_MODULES = (
+    vector_shapes, vector_compute, vector_memory, vector_legacy, arith, math, index, control, scf, memref, memref_views,
+    tensor, affine, gpu, amdgpu, amdgpu_matrix, linalg,
+)  # fmt: skip
+
+ROWS = {name: row for module in _MODULES for row in module.ROWS for name in (row.name, *row.aliases)}
+"""By every name that an op has."""
+
+_DIALECTS = Dialects(ROWS, foreign_check(ROWS), lint)
+
+
+def read_program(source: Source, previous: Program | None = None) -> Program:
+    return Program(source, _DIALECTS, previous)

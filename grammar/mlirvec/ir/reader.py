@@ -1,0 +1,205 @@
+"""Builds operations from a syntax tree, and binds their names."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from tree_sitter import Node
+
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Severity, Unreadable, Violation
+from mlirvec.ir.operations import Block, Operation, Region, Use, Value
+from mlirvec.ir.read_fields import Fields, read_definition
+from mlirvec.ir.read_foreign import ForeignHeader
+from mlirvec.ir.read_literals import read_integer
+from mlirvec.ir.read_types import Aliases
+from mlirvec.ir.rows import Row
+from mlirvec.ir.scopes import Scopes
+from mlirvec.syntax.parser import child, parts, text_of
+from mlirvec.syntax.recovery import BROKEN_OP
+from mlirvec.syntax.source import Span
+
+_MOST_RESULTS = 100_000
+
+
+def diagnose(violation: Violation, op: Operation) -> Diagnostic:
+    span = op.locate(violation.at)
+    severity: Severity = "warning" if isinstance(violation, Doubt) else "error"
+    return Diagnostic(violation.code, violation.message, span, severity, violation.notes, op_start=op.name_span[0])
+
+
+class Reader:
+    def __init__(
+        self, rows: Mapping[str, Row], aliases: Aliases, report: Callable[[Diagnostic], None], lost_names: set[str]
+    ) -> None:
+        self._rows = rows
+        self._aliases = aliases
+        self._report = report
+        self._scopes = Scopes(report, lost_names)
+        self._lost_names = lost_names
+        self.redefined: list[Value] = []
+        self.attribute_spans: list[Span] = []
+        """Dictionaries, constants and the like that take more than one line."""
+        self.resources: dict[str, bytes] = {}
+        """The text of each resource's string."""
+
+    def read(self, root: Node, span: Span) -> Operation:
+        """The implicit module around a unit's ops."""
+        module = Operation("builtin.module", self._rows["builtin.module"], span, (0, 0))
+        for node in root.named_children:
+            if node.type.endswith("alias_definition"):
+                self._read_alias(node)
+            elif node.type == "file_metadata":
+                self._note_lines(node)
+                self._read_resources(node)
+        self._read_region(module, "body", root, [])
+        module.broken = False
+        return module
+
+    @contextmanager
+    def _guard(self, op: Operation) -> Iterator[None]:
+        try:
+            yield
+        except (Violation, Unreadable) as fault:
+            self._fail(op, fault)
+
+    def _fail(self, op: Operation, fault: Violation | Unreadable) -> None:
+        if isinstance(fault, Violation) and not op.broken:
+            self._report(diagnose(fault, op))
+        op.broken = True
+
+    def _note_lines(self, node: Node) -> None:
+        if node.start_point[0] != node.end_point[0]:
+            self.attribute_spans.append(node.byte_range)
+
+    def _read_alias(self, node: Node) -> None:
+        name, value = child(node, "name"), child(node, "value")
+        aliases, meaning = self._aliases, None
+        aliases.definitions.append(node.text or b"")
+        self._note_lines(node)
+        with self._guard(Operation("", None, node.byte_range, name.byte_range)):
+            if aliases.meanings.get(text_of(name)) is not None:
+                raise Violation("redefined-alias", f"{text_of(name)} is already defined", name.byte_range)
+            meaning = aliases.type(value) if name.type == "type_alias" else aliases.attribute(value)
+        aliases.meanings[text_of(name)] = meaning
+
+    def _read_resources(self, node: Node) -> None:
+        for resource in parts(node):
+            value = child(resource, "value")
+            if value.type == "resource_group":
+                self._read_resources(value)
+            else:
+                self.resources[text_of(child(resource, "name")).strip('"')] = value.text or b""
+
+    def _read_region(self, op: Operation, field: str, node: Node, arguments: list[Value]) -> None:
+        region = Region(op, field, node.byte_range)
+        op.regions.append(region)
+        self._scopes.enter(region)
+        contents = [part for part in node.named_children if part.type in ("operation", "block")]
+        starts_with_label = bool(contents) and contents[0].type == "block"
+        if arguments or (contents and not starts_with_label):
+            region.blocks.append(Block(region, "", (node.start_byte, node.start_byte + 1)))
+            self._define_arguments(region.blocks[0], arguments)
+        if arguments and starts_with_label and op.row:
+            message = "the op's header names the arguments of this block, so it takes no label"
+            self._fail(op, Violation("region-arguments", message, child(contents[0], "label").byte_range))
+        for part in contents:
+            if part.type == "block":
+                self._read_block(region, part)
+            else:
+                self._read_operation(part, region.blocks[0])
+        self._scopes.leave()
+
+    def _define_arguments(self, block: Block, arguments: list[Value]) -> None:
+        block.arguments = arguments
+        self.redefined += [value for value in arguments if not self._scopes.define(value.name, [value])]
+
+    def _read_block(self, region: Region, node: Node) -> None:
+        label, declared = child(node, "label"), node.child_by_field_name("arguments")
+        block = Block(region, text_of(label), label.byte_range)
+        region.blocks.append(block)
+        region.op.broken |= block.label in self._lost_names and not declared and len(region.blocks) == 1
+        arguments = []
+        for argument in parts(declared) if declared else ():
+            arguments.append(value := read_definition(child(argument, "name")))
+            with self._guard(Operation("", None, node.byte_range, label.byte_range)):
+                value.type = self._aliases.type(child(argument, "type"))
+        self._define_arguments(block, arguments)
+        for part in node.named_children:
+            if part.type == "operation":
+                self._read_operation(part, block)
+
+    def _read_operation(self, node: Node, block: Block) -> None:
+        body = child(node, "op")
+        name = child(body, "name")
+        text = text_of(name).strip('"')
+        row = None if body.type == "unknown_op" else self._rows.get(text)
+        op = Operation(row.name if row and "." not in text else text, row, node.byte_range, name.byte_range)
+        op.block = block
+        op.generic = body.type == "generic_op"
+        op.broken = text == BROKEN_OP
+        block.ops.append(op)
+        if body.type == "unknown_op":
+            self._read_foreign(op, body)
+        else:
+            self._read_known(op, body)
+        if defines := node.child_by_field_name("defines"):
+            with self._guard(op):
+                self._define_results(op, defines)
+
+    def _read_known(self, op: Operation, node: Node) -> None:
+        fields = Fields(op, self._aliases)
+        regions = []
+        for position, part in enumerate(node.children):
+            field = node.field_name_for_child(position)
+            if field is None or field == "name" or part.is_extra:
+                continue
+            if part.type == "region":
+                regions.append((field, part))
+                continue
+            if field in ("attributes", "properties", "value"):
+                self._note_lines(part)
+            try:
+                fields.read(field, part)
+            except (Violation, Unreadable) as fault:
+                self._fail(op, fault)
+        op.operands = dict(fields.uses)
+        if not op.broken:
+            try:
+                fields.finish()
+            except Violation as fault:
+                self._fail(op, fault)
+        for use in op.uses():
+            self._scopes.use(use, op)
+        for position, (field, part) in enumerate(regions):
+            self._read_region(op, field, part, [] if position else fields.arguments)
+
+    def _read_foreign(self, op: Operation, node: Node) -> None:
+        header = ForeignHeader(op, node, self._aliases)
+        for dictionary in header.dictionaries:
+            self._note_lines(dictionary)
+        declares = bool(header.regions) or "sym_name" in op.attributes
+        defined: dict[str, Use] = {}
+        op.operands["operands"] = []
+        for use in header.uses:
+            outer = self._scopes.lookup(use.name)
+            if declares and (outer is None or use in header.bound):
+                defined.setdefault(use.name, use)
+            if outer or not declares:
+                op.operands["operands"].append(use)
+                self._scopes.use(use, op)
+        for region in header.regions:
+            self._read_region(op, "body", region, [Value(use.name, use.span, use.type) for use in defined.values()])
+
+    def _define_results(self, op: Operation, node: Node) -> None:
+        for entry in parts(node):
+            if entry.type == "result_group":
+                name, number = child(entry, "name"), read_integer(child(entry, "count"))
+                if not 0 < number <= _MOST_RESULTS:
+                    self._lost_names.add(text_of(name))
+                    raise Violation("result-count", f"a name binds 1 to {_MOST_RESULTS} results", entry.byte_range)
+                suffixes = [f"#{position}" for position in range(number)] if number > 1 else [""]
+            else:
+                name, suffixes = entry, [""]
+            values = [Value(text_of(name) + suffix, name.byte_range, op=op) for suffix in suffixes]
+            op.results += values
+            if not self._scopes.define(text_of(name), values):
+                self.redefined += values

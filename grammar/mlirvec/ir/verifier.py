@@ -1,0 +1,114 @@
+"""Runs the checks of each op's row over a unit. An op gets one error, and then its results silence all others."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import islice
+
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Note, Unreadable, Violation
+from mlirvec.ir.operations import Operation, Use, Value
+from mlirvec.ir.reader import diagnose
+from mlirvec.ir.regions import check_block_ends, check_placement, type_regions
+from mlirvec.ir.rows import Row
+from mlirvec.ir.scopes import distrust
+from mlirvec.ir.spellings import OpText
+from mlirvec.ir.types import UNKNOWN
+from mlirvec.ir.typing_rules import assign_results, assign_types
+
+ForeignCheck = Callable[[Operation, OpText], Diagnostic | None]
+
+
+def verify(
+    root: Operation, text: bytes, redefined: list[Value], check_foreign: ForeignCheck, report: Callable[[Diagnostic], None]
+) -> None:
+    # All types come first, since a use may stand before its definition.
+    faults = {op: fault for op in islice(root.walk(), 1, None) if not op.broken and (fault := _check_alone(op))}
+    distrust(redefined)
+    for op in islice(root.walk(), 1, None):
+        if op.broken and op not in faults:
+            continue
+        # An operand of another type than the op says is the likelier cause of whatever else is wrong with the op.
+        found = _mismatches(op) if op.row or op.generic else []
+        if found:
+            op.broken = True
+        elif op in faults:
+            found = [diagnose(faults[op], op)]
+        elif op.row:
+            found = _check_in_context(op, op.row, text)
+        elif diagnostic := check_foreign(op, OpText(op, text)):
+            found = [diagnostic]
+        for diagnostic in found:
+            report(replace(diagnostic, op_start=op.name_span[0]))
+
+
+def _check_alone(op: Operation) -> Violation | None:
+    row = op.row
+    try:
+        if row:
+            assign_types(op, row)
+            if row.verify:
+                row.verify(op)
+            type_regions(op, row)
+        elif op.generic or len(op.written) == len(op.results):
+            assign_results(op, [written.type for written in op.written])
+    except Violation as violation:
+        op.broken = True
+        distrust([] if isinstance(violation, Doubt) else op.results)
+        return violation
+    except Unreadable:
+        op.broken = True
+    return None
+
+
+def _mismatches(op: Operation) -> list[Diagnostic]:
+    uses = op.uses()
+    wrong: list[tuple[Use, Value]] = [
+        (use, value)
+        for use in uses
+        if (value := use.value) and value.type is not use.type and UNKNOWN not in (value.type, use.type)
+        if value.type != use.type
+    ]
+    if not wrong:
+        return []
+    use, value = wrong[0]
+    span = use.type_span
+    under_same_type = [other for other in uses if other.type_span == span]
+    agree = all(other.type_span == span and found.type == value.type for other, found in wrong)
+    if span and agree and len(wrong) == len(under_same_type) > 1:
+        distrust(op.results)
+        names = " and ".join(dict.fromkeys(str(other) for other, _ in wrong))
+        message = f"this says {use.type}, but the type of {names} is {value.type}"
+        return [Diagnostic("type-mismatch", message, span, notes=(Note(f"{use} is defined here", value.span),))]
+    # Unless another operand bears out the annotation, the annotation may be what is wrong.
+    if any(other.type_span and sum(u.type_span == other.type_span for u in uses) == 1 for other, _ in wrong):
+        distrust(op.results)
+    # One wrong type in the annotation makes all that follow from it wrong too.
+    stated = {use.type_span: (use, value) for use, value in wrong if use.type_span}
+    return [
+        Diagnostic(
+            "type-mismatch",
+            f"{use} is {value.type}, but this {op.name} needs {use.type}",
+            use.span,
+            notes=(Note(f"{use} is defined here", value.span), *_explanation(op, use)),
+        )
+        for use, value in (list(stated.values()) or wrong)
+    ]
+
+
+def _explanation(op: Operation, use: Use) -> list[Note]:
+    group = next(name for name, uses in op.operands.items() if use in uses)
+    reasons: Mapping[str, str] = op.row.reasons if op.row else {}
+    return [Note(reasons[group])] if group in reasons else []
+
+
+def _check_in_context(op: Operation, row: Row, text: bytes) -> list[Diagnostic]:
+    try:
+        check_placement(op, row)
+        if op.regions:
+            check_block_ends(op)
+        if row.verify_in_context:
+            row.verify_in_context(op)
+    except Violation as violation:
+        return [diagnose(violation, op)]
+    except Unreadable:
+        return []
+    return [found for spelling in row.spellings if (found := spelling(op, OpText(op, text)))]

@@ -1,0 +1,27 @@
+"""What the quick scans look for. They only find boundaries: the grammar does all the parsing."""
+
+import re
+
+COMMENT = rb"//[^\n]*"
+STRING = rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+VALUE = rb"%[\w$.-]+"
+RESULTS = rb"%b(?:\s*:\s*\d+)?(?:\s*,\s*%b(?:\s*:\s*\d+)?)*\s*=" % (VALUE, VALUE)
+STATEMENT = b"|".join(
+    [
+        RESULTS + rb"(?![ \t]*[%\d])",
+        rb"[A-Za-z_][\w$]*\.[\w$.]*+(?![ \t]*[=,])",
+        rb"(?:return|call|call_indirect|module)\b(?![ \t]*[=,(])",
+        rb'"[^"\n]*"\s*\(',
+        rb"\^[\w$.-]+\s*(?:\([^)]*:[^\n]*\)\s*)?:",
+        rb"[#!][\w$.-]+\s*=",
+    ]
+)
+"""The start of an op, a block or an alias definition."""
+
+_REGION_CONTENT = re.compile(rb"(?:\s|%b)*+(?![\w.]+[ \t]*\})(?:%b)|[ \t\r]*\n\s*[}\w]+(?<!\w)" % (COMMENT, STATEMENT))
+_AFTER_ATTRIBUTES = re.compile(rb"attributes\s*$")
+
+
+def opens_region(text: bytes, brace: int) -> bool:
+    """Whether the `{` at this offset starts a region rather than a dictionary."""
+    return bool(_REGION_CONTENT.match(text, brace + 1)) and not _AFTER_ATTRIBUTES.search(text, brace - 16, brace)

@@ -1,0 +1,236 @@
+"""Parses a text with syntax errors so that each costs one statement.
+
+Tree-sitter's own recovery may drop half a function. Here each statement is parsed alone, and one that fails is
+overwritten in place by an op of no dialect, which keeps its names and regions. Offsets do not change.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from mlirvec.syntax.errors import SyntaxFault, first_fault
+from mlirvec.syntax.parser import parse
+from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, opens_region
+from mlirvec.syntax.source import Span
+
+BROKEN_OP = "x."
+_MOST_FAULTS = 100
+_BLOCK_PREFIX = b"x.x {\n"
+_STRING_OR_COMMENT = re.compile(rb"%b|(%b)" % (STRING, COMMENT))
+_TOKEN = re.compile(
+    rb"(?P<metadata>\{-#[\s\S]*?#-\})|(?:^|\A)[ \t]*(?=%b)(?P<statement>)|%b|(?P<open>\{)|(?P<close>\})"
+    % (STATEMENT, STRING),
+    re.MULTILINE,
+)
+_KEPT = re.compile(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
+_WELL_FORMED = re.compile(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
+_ONLY_CLOSERS = re.compile(rb"[ \t\r}]*(?:\n|\Z)")
+
+
+@dataclass(slots=True)
+class Parsed:
+    root: Node | None
+    """A tree without errors, or None if the text is beyond repair."""
+    faults: list[SyntaxFault] = field(default_factory=list)
+    lost_names: set[str] = field(default_factory=set)
+    """Values, aliases and labels in broken statements, which may have defined them."""
+
+
+@dataclass(slots=True)
+class _Statement:
+    start: int
+    indent: int
+    end: int = 0
+    regions: list[Span] = field(default_factory=list)
+    open_dictionaries: int = 0
+
+
+def parse_tolerantly(text: bytes) -> Parsed:
+    root = parse(text)
+    if not root.has_error:
+        return Parsed(root)
+    repair = _Repair(text)
+    for statement in repair.find_statements():
+        repair.check(statement)
+    repaired = parse(bytes(repair.text))
+    faults = repair.faults or [first_fault(text, root)]
+    return Parsed(None if repaired.has_error else repaired, faults, repair.lost_names)
+
+
+class _Repair:
+    def __init__(self, text: bytes) -> None:
+        self.original = _STRING_OR_COMMENT.sub(lambda m: b" " * len(m[0]) if m[1] else m[0], text)
+        self.text = bytearray(self.original)
+        self.faults: list[SyntaxFault] = []
+        self.lost_names: set[str] = set()
+        self._statements: list[_Statement] = []
+        self._owners: list[_Statement] = []
+        self._current: _Statement | None = None
+        self._tokens = list(_TOKEN.finditer(self.original))
+        self._surplus = sum((token.lastgroup == "open") - (token.lastgroup == "close") for token in self._tokens)
+
+    def find_statements(self) -> list[_Statement]:
+        self._begin(len(self.original) - len(self.original.lstrip()))
+        for token in self._tokens:
+            if token.lastgroup == "statement":
+                self._close_unclosed(token.end(), self._indent(token.end()))
+                self._begin(token.end())
+            elif token.lastgroup == "metadata":
+                self._begin(token.start())
+            elif token.lastgroup == "open":
+                self._open(token.start())
+            elif token.lastgroup == "close":
+                self._close(token.start())
+        while self._owners:
+            self.text += b"\n "
+            self._supply_close(len(self.text) - 1)
+        self._finish(len(self.text))
+        return self._statements
+
+    def _line_start(self, offset: int) -> int:
+        return self.original.rfind(b"\n", 0, offset) + 1
+
+    def _indent(self, offset: int) -> int:
+        line = self.original[self._line_start(offset) : offset]
+        return len(line) - len(line.lstrip())
+
+    def _begin(self, start: int) -> None:
+        if self._current and self._current.start == start:
+            return
+        self._finish(start)
+        self._current = _Statement(start, self._indent(start))
+        self._statements.append(self._current)
+
+    def _finish(self, end: int) -> None:
+        if self._current:
+            self._current.end = end
+            self._surplus -= self._current.open_dictionaries
+            self._current = None
+
+    def _open(self, brace: int) -> None:
+        if self._current is None:
+            self._begin(brace)
+        assert self._current
+        if not opens_region(self.original, brace):
+            self._current.open_dictionaries += 1
+            return
+        self._current.regions.append((brace, brace))
+        self._owners.append(self._current)
+        self._current = None
+        self._begin(len(self.original) - len(self.original[brace + 1 :].lstrip()))
+
+    def _close(self, brace: int) -> None:
+        line_start, indent, current = self._line_start(brace), self._indent(brace), self._current
+        first_on_line = line_start + indent == brace
+        if current and current.open_dictionaries and not (first_on_line and indent < current.indent):
+            current.open_dictionaries -= 1
+            return
+        if first_on_line:
+            if self._surplus < 0 and (not self._owners or indent > self._owners[-1].indent):
+                self._spare_close(brace, indent)
+                return
+            self._close_unclosed(brace, indent + 1)
+        opened_here = bool(self._owners) and self._owners[-1].regions[-1][0] >= line_start
+        if self._owners and (first_on_line or opened_here or _ONLY_CLOSERS.match(self.original, brace)):
+            self._end_region(brace)
+        else:
+            self._surplus += 1
+
+    def _end_region(self, brace: int) -> None:
+        self._finish(brace)
+        self._current = self._owners.pop()
+        self._current.regions[-1] = (self._current.regions[-1][0], brace)
+
+    def _close_unclosed(self, offset: int, indent: int) -> None:
+        """Closes the regions that the layout says have ended before this offset, while `}` are missing."""
+        missing = self._surplus - (self._current.open_dictionaries if self._current else 0)
+        ended = 0
+        while ended < min(missing, len(self._owners)) and self._owners[-1 - ended].indent >= indent:
+            ended += 1
+        is_label = self.original[offset : offset + 1] == b"^"
+        if ended and not is_label and self.text[offset - ended - 1 : offset].isspace():
+            for brace in range(offset - ended - 1, offset - 1):
+                self._supply_close(brace)
+
+    def _supply_close(self, offset: int) -> None:
+        opening = self._owners[-1].regions[-1][0]
+        self.faults.append(SyntaxFault((opening, opening + 1), "this '{' is never closed"))
+        self.text[offset] = ord("}")
+        self._surplus -= 1
+        self._end_region(offset)
+
+    def _spare_close(self, brace: int, indent: int) -> None:
+        """Either the op at this indent lacks its `{`, or the `}` is one too many."""
+        self._surplus += 1
+        position = max((i for i, other in enumerate(self._statements) if other.indent <= indent), default=None)
+        if position is not None and position + 1 < len(self._statements):
+            owner, inner = self._statements[position : position + 2]
+            if owner.indent == indent and not owner.regions and self.text[inner.start - 2 : inner.start].isspace():
+                end = len(self.original[: owner.end].rstrip())
+                self.faults.append(SyntaxFault((end - 1, end), "'{' is missing after this"))
+                self.text[inner.start - 2 : inner.start] = b"{\n"
+                owner.regions.append((inner.start - 2, brace))
+                self._owners.append(owner)
+                self._end_region(brace)
+                return
+        self.faults.append(SyntaxFault((brace, brace + 1), "this '}' closes nothing"))
+        self.text[brace] = ord(" ")
+
+    def check(self, statement: _Statement) -> None:
+        start = statement.start
+        alone = self.text[start : statement.end]
+        for opening, closing in statement.regions:
+            alone[opening + 1 - start : closing - start] = b"\n".ljust(closing - opening - 1)[: closing - opening - 1]
+        is_label = alone.startswith(b"^")
+        prefix, suffix = (_BLOCK_PREFIX, b"\n}") if is_label else (b"", b"")
+        root = parse(prefix + alone + suffix)
+        if not root.has_error:
+            return
+        if len(self.faults) < _MOST_FAULTS:
+            fault = first_fault(prefix + alone, root)
+            at, end = (max(offset - len(prefix), 0) for offset in fault.span)
+            if self._is_new_statement(statement, alone, at):
+                self.check(_Statement(start + at, statement.indent, statement.end))
+                return
+            self.faults.append(SyntaxFault((start + at, start + end), fault.message))
+        self.lost_names.update(name.decode() for name in re.findall(rb"[%^#!][\w$.-]+", alone))
+        self._overwrite(statement, _blanked_label(alone) if is_label else _blanked_op(alone))
+
+    def _is_new_statement(self, statement: _Statement, alone: bytearray, at: int) -> bool:
+        """A half-typed line looks like no statement, but must not break the whole op above it."""
+        on_own_line = at > 0 and alone[alone.rfind(b"\n", 0, at) + 1 : at].strip() == b"" and b"\n" in alone[:at]
+        after_regions = all(closing < statement.start + at for _, closing in statement.regions)
+        return on_own_line and after_regions and not parse(bytes(alone[:at])).has_error
+
+    def _overwrite(self, statement: _Statement, blanked: bytearray) -> None:
+        start = statement.start
+        for opening, closing in statement.regions:
+            blanked[opening - start : closing + 1 - start] = self.text[opening : closing + 1]
+        self.text[start : statement.end] = blanked
+
+
+def _blanks(text: bytearray) -> bytearray:
+    return bytearray(re.sub(rb"[^\n]", b" ", text))
+
+
+def _blanked_label(text: bytearray) -> bytearray:
+    blanked = _blanks(text)
+    label = _WELL_FORMED.match(text)
+    if label and label.end() < len(text) and b"#" not in label[0]:
+        blanked[: label.end() + 1] = label[0] + b":"
+    return blanked
+
+
+def _blanked_op(text: bytearray) -> bytearray:
+    blanked = _blanks(text)
+    results = re.match(RESULTS, text)
+    keep = results is not None and all(map(_WELL_FORMED.fullmatch, re.findall(VALUE, results[0])))
+    head = (results[0] if results and keep else b"") + BROKEN_OP.encode()
+    if len(head) >= len(text):
+        return blanked
+    blanked[: len(head)] = head
+    for name in _KEPT.finditer(text, len(head) + 1):
+        if _WELL_FORMED.fullmatch(name[0]):
+            blanked[name.start() : name.end()] = name[0]
+    return blanked

@@ -1,0 +1,52 @@
+"""Diagnostics for a terminal, and as JSON."""
+
+import re
+from typing import Any
+
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.syntax.source import Source, Span
+
+_SHOWN_AROUND = 80
+# A file's text must not steer the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def place(name: str, source: Source, offset: int) -> str:
+    line, column = source.position(offset)
+    return f"{name}:{line + 1}:{column + 1}"
+
+
+def _excerpt(source: Source, span: Span) -> list[str]:
+    (number, start), (last, end) = source.position(span[0]), source.position(span[1])
+    line = source.line(number).decode(errors="replace")
+    end = min(end if last == number else len(line), start + _SHOWN_AROUND)
+    first = max(start - 2 * _SHOWN_AROUND, 0)
+    shown = line[first : end + _SHOWN_AROUND]
+    lead = re.sub(r"[^\t]", " ", line[first:start])
+    return [printable(shown), lead + "^" + "~" * (end - start - 1)]
+
+
+def render(name: str, source: Source, diagnostic: Diagnostic) -> str:
+    lines = [f"{place(name, source, diagnostic.span[0])}: {diagnostic.severity}: {printable(diagnostic.message)}"]
+    lines += _excerpt(source, diagnostic.span)
+    for note in diagnostic.notes:
+        lines.append(f"  note: {printable(note.message)}" + (f" ({place(name, source, note.span[0])})" if note.span else ""))
+    return "\n".join(lines)
+
+
+def as_json(name: str, source: Source, diagnostic: Diagnostic) -> dict[str, Any]:
+    (line, column), (end_line, end_column) = map(source.position, diagnostic.span)
+    return {
+        "file": name,
+        "line": line + 1,
+        "column": column + 1,
+        "end_line": end_line + 1,
+        "end_column": end_column + 1,
+        "severity": diagnostic.severity,
+        "code": diagnostic.code,
+        "message": diagnostic.message,
+    }

@@ -1,0 +1,1 @@
+"""What an editor shows, as plain functions: no protocol types and no I/O."""
