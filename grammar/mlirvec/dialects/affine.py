@@ -21,7 +21,7 @@ from mlirvec.dialects.scf import verify_else
 from mlirvec.ir import decoders
 from mlirvec.ir.affine import AffineMap, Variable
 from mlirvec.ir.attributes import NumberAttribute
-from mlirvec.ir.diagnostics import Diagnostic, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation, count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Body, Check, Property, Row, TypeList
 from mlirvec.ir.spellings import OpText, newer
@@ -58,7 +58,8 @@ def _verify_map(op: Operation) -> None:
 def _check_subscripts(op: Operation, base: str = "base", name: str = "map", group: str = "indices") -> None:
     memref, given = op.memref(base), len(op[name].results)
     if given != memref.rank:
-        raise Violation("index-count", f"{memref} takes {count(memref.rank, 'index')}, not {given}", name)
+        message = f"{memref} takes {count(memref.rank, 'index')}, not {given}"
+        raise Doubt(message, name) if "dma" in op.kind else Violation("index-count", message, name)
     _check_inputs(op, name, group)
 
 

@@ -26,7 +26,7 @@ _DPP_KINDS = (
     "quad_perm row_shl row_shr row_ror wave_shl wave_shr wave_ror wave_rol row_mirror row_half_mirror row_bcast_15"
     " row_bcast_31"
 )
-_SCHEDULED = "none non_mem_non_sideffect valu salu mfma_wmma all_vmem vmem_read vmem_write all_ds ds_read ds_write transcendental"
+_SCHEDULED = "none all non_mem_non_sideffect valu salu mfma_wmma all_vmem vmem_read vmem_write all_ds ds_read ds_write transcendental"
 _TRANSPOSED_LANES = {4: 16, 6: 16, 8: 8, 16: 4}
 _ANY_FP8 = f"{FP8}/{FP8_FNUZ}"
 _BUFFER = "base: memref, indices*: i32, offset?: i32"

@@ -23,7 +23,7 @@ def one_of(**choices: str) -> Check:
 
     def matches(type_: Type, choice: str) -> bool:
         lengths, _, elements = choice.rpartition("x")
-        length = str(type_.lanes) if isinstance(type_, VectorType) else ""
+        length = "" if not isinstance(type_, VectorType) else "scalable" if type_.is_scalable else str(type_.lanes)
         return length in lengths.split("/") and str(element_of(type_)) in elements.split("/")
 
     def check(op: Operation) -> None:

@@ -23,6 +23,7 @@ from mlirvec.ir import decoders
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import UNIT, ElementsAttribute, StridedLayout
 from mlirvec.ir.diagnostics import Diagnostic, Violation, count
+from mlirvec.ir.layouts import has_identity_layout
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Body, Property, Row
 from mlirvec.ir.spellings import OpText, old
@@ -43,7 +44,7 @@ def check_same_space(op: Operation) -> None:
 
 def check_identity_layouts(op: Operation) -> None:
     for group in ("source", "result"):
-        if op.memref(group).layout is not None:
+        if not has_identity_layout(op.memref(group)):
             raise Violation("layout", f"{op.name} needs the identity layout, which {op.type(group)} does not have", group)
 
 

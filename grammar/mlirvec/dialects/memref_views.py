@@ -16,11 +16,12 @@ from mlirvec.dialects.slices import (
     check_slice_lists,
     implied_output_shape,
     kept_dimensions,
+    slice_dimensions,
 )
 from mlirvec.ir import decoders
 from mlirvec.ir.attributes import StridedLayout
 from mlirvec.ir.diagnostics import Diagnostic, Violation
-from mlirvec.ir.layouts import add, strided_layout
+from mlirvec.ir.layouts import add, has_identity_layout, strided_layout
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.spellings import OpText, newer
@@ -47,7 +48,7 @@ def _verify_cast(op: Operation) -> None:
     source, result = op.memref("source"), op.memref("result")
     check_same_element(op, "source", "result")
     check_same_space(op)
-    if not (source.ranked or result.ranked) or not shapes_agree(source, result):
+    if not shapes_agree(source, result):
         message = f"a cast only adds or drops what is known of the shape, so {source} cannot become {result}"
         raise Violation("cast-shape", message, "result")
     if not (source.ranked and result.ranked) or source.layout == result.layout:
@@ -58,7 +59,9 @@ def _verify_cast(op: Operation) -> None:
         raise Violation("layout", f"a cast cannot change the layout from {have} to {want}", "result")
 
 
-def _unit_stride_cast(op: Operation, text: OpText) -> Diagnostic | None:
+def _newer_cast(op: Operation, text: OpText) -> Diagnostic | None:
+    if not (op.memref("source").ranked or op.memref("result").ranked):
+        return newer("a cast between two unranked memrefs", op.locate("result"))
     return newer("a cast that changes the stride of a size of 1", op.locate("result")) if _clashing_strides(op) else None
 
 
@@ -66,20 +69,28 @@ def _verify_space_cast(op: Operation) -> None:
     check_type(op, "result", replace(op.memref("source"), space=op.memref("result").space), "only the space may change")
 
 
+def _subview_strides(op: Operation) -> list[Size]:
+    return [product(pair) for pair in zip(op.constants("static_strides"), _strides(op, "source").strides, strict=True)]
+
+
+def subview_dimensions(op: Operation) -> list[int] | None:
+    """The source's dimensions that the result keeps. Among sizes of 1, the strides tell which."""
+    sizes = op.constants("static_sizes")
+    full = list(zip(sizes, _subview_strides(op), strict=True))
+    reduced = list(zip(op.memref("result").shape, _strides(op, "result").strides, strict=True))
+    return kept_dimensions(full, reduced, [size == 1 for size in sizes])
+
+
 def _verify_subview(op: Operation) -> None:
     check_same_space(op)
-    layout = _strides(op, "source")
+    layout, result = _strides(op, "source"), op.memref("result")
     check_slice(op, "source", "result")
     offset = layout.offset
     for start, stride in zip(op.constants("static_offsets"), layout.strides, strict=True):
         offset = add(offset, product([start, stride]))
-    strides = [product(pair) for pair in zip(op.constants("static_strides"), layout.strides, strict=True)]
-    sizes, result, stated = op.constants("static_sizes"), op.memref("result"), _strides(op, "result")
-    droppable = [size == 1 for size in sizes]
-    full, reduced = list(zip(sizes, strides, strict=True)), list(zip(result.shape, stated.strides, strict=True))
-    if stated.offset != offset or kept_dimensions(full, reduced, droppable) is None:
-        kept = kept_dimensions(sizes, result.shape, droppable) or []
-        expected = replace(result, layout=StridedLayout(tuple(strides[axis] for axis in kept), offset))
+    if _strides(op, "result").offset != offset or subview_dimensions(op) is None:
+        strides = tuple(_subview_strides(op)[axis] for axis in slice_dimensions(op, "result") or ())
+        expected = replace(result, layout=StridedLayout(strides, offset))
         raise Violation("layout", f"this subview is {expected}, not {result}", "result")
 
 
@@ -97,7 +108,7 @@ def _verify_reinterpret_cast(op: Operation) -> None:
 
 def _check_reshaped_layout(op: Operation, strides: list[Size]) -> None:
     source = op.memref("source")
-    layout = source.layout and StridedLayout(tuple(strides), _strides(op, "source").offset)
+    layout = None if has_identity_layout(source) else StridedLayout(tuple(strides), _strides(op, "source").offset)
     check_type(op, "result", replace(source, shape=op.memref("result").shape, layout=layout))
 
 
@@ -152,7 +163,7 @@ _VIEW = "source: {} -> result: {}"
 ROWS = [
     Row(
         "memref.cast", "The same view, with more or less of its shape and layout known.",
-        _VIEW.format("any_memref", "any_memref"), "source result", verify=_verify_cast, spellings=[_unit_stride_cast],
+        _VIEW.format("any_memref", "any_memref"), "source result", verify=_verify_cast, spellings=[_newer_cast],
         pure=True,
     ),
     Row(

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from mlirvec.dialects.common import check_length, check_mixed, check_same_element, integers
 from mlirvec.ir import decoders
-from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation, count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Property
 from mlirvec.ir.spellings import OpText, old
-from mlirvec.ir.types import ShapedType, Size, joined, product, show_size
+from mlirvec.ir.types import MemRefType, ShapedType, Size, joined, product, show_size
 
 SLICE_OPERANDS = "offsets*: index, sizes*: index, strides*: index"
 SLICE_PROPERTIES = [integers(f"static_{name}", name) for name in ("offsets", "sizes", "strides")]
@@ -32,7 +32,7 @@ def check_slice(op: Operation, whole: str, part: str) -> None:
     check_slice_lists(op, outer, outer.rank)
     check_same_element(op, whole, part)
     sizes = op.constants("static_sizes")
-    if kept_dimensions(sizes, inner.shape, [size == 1 for size in sizes]) is None:
+    if slice_dimensions(op, part) is None:
         shape = "x".join(map(show_size, sizes))
         raise Violation("slice-type", f"the slice is {shape}, and only sizes of 1 may be left out, so it is not {inner}", part)
     lists = zip(op.constants("static_offsets"), sizes, op.constants("static_strides"), outer.shape, strict=True)
@@ -43,6 +43,12 @@ def check_slice(op: Operation, whole: str, part: str) -> None:
         if max(offset, last) >= limit:
             message = f"this slice reaches index {max(offset, last)} of dimension {axis}, whose size is {limit}"
             raise Violation("slice-range", message, "static_offsets" if offset >= limit else "static_sizes")
+
+
+def slice_dimensions(op: Operation, part: str) -> list[int] | None:
+    """The dimensions of the slice that the part keeps."""
+    sizes = op.constants("static_sizes")
+    return kept_dimensions(sizes, op.shaped(part).shape, [size == 1 for size in sizes])
 
 
 def kept_dimensions(full: Sequence[T], reduced: Sequence[T], droppable: Sequence[bool]) -> list[int] | None:
@@ -59,8 +65,11 @@ def check_reassociation(op: Operation, collapsed_group: str, expanded_group: str
     check_same_element(op, "source", "result")
     check_length(op, "reassociation", collapsed.rank, f"a group for each dimension of {collapsed}")
     if not groups:
-        if any(size != 1 for size in expanded.shape):
-            raise Violation("reassociation", f"only sizes of 1 go with rank 0, so {expanded} does not", expanded_group)
+        message = f"only sizes of 1 go with rank 0, so {expanded} does not"
+        if isinstance(expanded, MemRefType) and any(size != 1 for size in expanded.shape):
+            raise Violation("reassociation", message, expanded_group)
+        if any(size not in (1, None) for size in expanded.shape):
+            raise Doubt(message, expanded_group)
         return
     if [axis for group in groups for axis in group] != list(range(expanded.rank)) or not all(groups):
         message = f"the groups must list the dimensions of {expanded}, 0 to {expanded.rank - 1}, in order"

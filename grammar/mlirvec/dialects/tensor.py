@@ -86,7 +86,7 @@ def _verify_pad(op: Operation) -> None:
     sums = zip(op.constants("static_low"), source.shape, op.constants("static_high"), strict=True)
     shape = tuple(add(add(low, size), high) for low, size, high in sums)
     if result.rank != source.rank or any(size not in (None, stated) for size, stated in zip(shape, result.shape, strict=True)):
-        raise Violation("inferred-type", f"the padded tensor is {replace(source, shape=shape)}, not {result}", "result")
+        raise Violation("inferred-type", f"the padded tensor is {replace(source, shape=shape)}, not {result}")
     if source.element != result.element:
         raise Doubt(f"padding {source} cannot give {result.element} elements", "result")
 

@@ -188,7 +188,7 @@ def _verify_mask(op: Operation) -> None:
         raise Violation("masked-op", "this must yield the results of the masked op", block.terminator.name_span)
     if op.type("mask") != (expected := _MASK_TYPES[inner.kind](inner)):
         raise Violation("mask-shape", f"the mask is {op.type('mask')}, but this {inner.name} needs {expected}", "mask")
-    if op.has("pass_thru") and inner.kind != "vector.gather":
+    if op.has("pass_thru") and inner.kind not in ("vector.gather", "vector.transfer_read"):
         raise Violation("masked-op", f"{inner.name} takes no pass-through value", op.operand_span("pass_thru"))
 
 
@@ -242,7 +242,7 @@ ROWS = [
     ),
     Row(
         "vector.mask", "Runs the op inside it on the lanes that the mask sets.",
-        "mask: mask, pass_thru?: any -> results*: any", "mask results", derive={"pass_thru": _pass_thru},
+        "mask: nd_mask, pass_thru?: any -> results*: any", "mask results", derive={"pass_thru": _pass_thru},
         bodies=[Body(terminators=("vector.yield",), yields=_mask_yields, implicit_terminator=True)],
         verify_in_context=_verify_mask,
     ),

@@ -16,6 +16,11 @@ def row_major(shape: Sequence[Size]) -> StridedLayout:
     return StridedLayout(tuple(product(shape[axis + 1 :]) for axis in range(len(shape))))
 
 
+def has_identity_layout(memref: MemRefType) -> bool:
+    """MLIR also counts the strided layouts that equal `(d0) -> (d0)`."""
+    return memref.layout in (None, StridedLayout((1,)))
+
+
 def strided_layout(memref: MemRefType) -> StridedLayout | None:
     """None if the layout has no strides, as a tiled one."""
     layout = memref.layout

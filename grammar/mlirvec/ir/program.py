@@ -62,5 +62,8 @@ class Program:
         return sorted(found, key=lambda diagnostic: diagnostic.span)
 
     def _is_on(self, diagnostic: Diagnostic, lines: set[int]) -> bool:
-        offsets = (diagnostic.span[0], diagnostic.op_start)
+        offsets = [diagnostic.span[0], diagnostic.op_start]
+        if diagnostic.code == "yield-mismatch":
+            # MLIR blames the terminator for some ops, and the op around it for others.
+            offsets += [note.span[0] for note in diagnostic.notes if note.span]
         return any(self.source.line_of(offset) in lines for offset in offsets if lines and offset is not None)

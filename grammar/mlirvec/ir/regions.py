@@ -82,9 +82,26 @@ def check_placement(op: Operation, row: Row) -> None:
     if body.terminators and row.name not in body.terminators:
         raise Violation("wrong-terminator", f"this region of {parent.name} ends with {body.terminators[0]}, not {op.name}")
     if body.yields and not op.successors and (body.terminators or parent.kind in row.parents):
-        passed = op.operands[row.operands[-1].name]
-        note = Note(f"the {parent.name} is here", parent.name_span)
-        check_passed(passed, body.yields(parent), "yield-mismatch", f"the enclosing {parent.name}", op.name_span, note)
+        _check_yield(op, parent, body.yields(parent))
+
+
+def _passed(terminator: Operation) -> list[Use]:
+    assert terminator.row
+    return terminator.operands[terminator.row.operands[-1].name]
+
+
+def _check_yield(op: Operation, parent: Operation, expected: Sequence[Type]) -> None:
+    types = [use.type for use in _passed(op)]
+    if types != list(expected) and op.kind == "scf.yield" and not parent.has("init"):
+        # If all ways out agree and nothing else bears out the result types, those are what is wrong.
+        exits = [other for other in parent.children() if other.kind == op.kind]
+        if parent.annotation and all(not other.broken and [u.type for u in _passed(other)] == types for other in exits):
+            if op is not exits[0]:
+                return
+            message = f"this {parent.name} yields {joined(types) or 'nothing'}, not {joined(expected) or 'nothing'}"
+            raise Violation("yield-mismatch", message, parent.annotation, Note("it does so here", op.name_span))
+    note = Note(f"the {parent.name} is here", parent.name_span)
+    check_passed(_passed(op), expected, "yield-mismatch", f"the enclosing {parent.name}", op.name_span, note)
 
 
 def check_block_ends(op: Operation) -> None:

@@ -23,6 +23,7 @@ def verify(
     # All types come first, since a use may stand before its definition.
     faults = {op: fault for op in islice(root.walk(), 1, None) if not op.broken and (fault := _check_alone(op))}
     distrust(redefined)
+    rejected: list[Operation] = []
     for op in islice(root.walk(), 1, None):
         if op.broken and op not in faults:
             continue
@@ -33,11 +34,14 @@ def verify(
         elif op in faults:
             found = [diagnose(faults[op], op)]
         elif op.row:
-            found = _check_in_context(op, op.row, text)
+            found = _check_in_context(op, op.row, text, rejected)
         elif diagnostic := check_foreign(op, OpText(op, text)):
             found = [diagnostic]
         for diagnostic in found:
             report(replace(diagnostic, op_start=op.name_span[0]))
+    # Only now, since their types are sound, and the ops inside them had to be checked against those.
+    for op in rejected:
+        op.broken = True
 
 
 def _check_alone(op: Operation) -> Violation | None:
@@ -100,7 +104,7 @@ def _explanation(op: Operation, use: Use) -> list[Note]:
     return [Note(reasons[group])] if group in reasons else []
 
 
-def _check_in_context(op: Operation, row: Row, text: bytes) -> list[Diagnostic]:
+def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Operation]) -> list[Diagnostic]:
     try:
         check_placement(op, row)
         if op.regions:
@@ -108,6 +112,7 @@ def _check_in_context(op: Operation, row: Row, text: bytes) -> list[Diagnostic]:
         if row.verify_in_context:
             row.verify_in_context(op)
     except Violation as violation:
+        rejected.append(op)
         return [diagnose(violation, op)]
     except Unreadable:
         return []

@@ -1,0 +1,133 @@
+"""The little that the lints need to know of values: integers that follow from constants, and poison lanes."""
+
+import operator
+from collections.abc import Callable, Sequence
+
+from mlirvec.dialects.index import COUNTERPARTS
+from mlirvec.ir.affine import OPERATORS, AffineMap, Expression, Variable
+from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute
+from mlirvec.ir.operations import Operation, Use, Value
+from mlirvec.ir.types import VectorType, element_of, is_integer_or_index, width_of
+
+_FOLDS: dict[str, Callable[[int, int], int]] = {
+    "arith.addi": operator.add,
+    "arith.subi": operator.sub,
+    "arith.muli": operator.mul,
+}
+_COPIES = ("vector.broadcast", "vector.splat", "arith.index_cast", "arith.extsi")
+_SIZES = ("memref.dim", "tensor.dim", "memref.rank", "tensor.rank")
+_WIDEST = 4096
+_ALL = None
+
+
+class Constants:
+    def __init__(self) -> None:
+        self._lanes: dict[Value | None, tuple[int, ...]] = {}
+        """The distinct integers in a value."""
+        self._settled: set[Value | None] = set()
+        """Values that may not depend on any input, although we did not work them out."""
+        self._poison: dict[Value | None, frozenset[int] | None] = {}
+        """The poison entries of a value's first dimension, or `_ALL`."""
+
+    @property
+    def any_poison(self) -> bool:
+        return bool(self._poison)
+
+    def lanes(self, use: Use) -> tuple[int, ...]:
+        return self._lanes.get(use.value, ())
+
+    def scalar(self, use: Use) -> int | None:
+        lanes = self.lanes(use)
+        return lanes[0] if len(lanes) == 1 else None
+
+    def has_poison(self, use: Use) -> bool:
+        return use.value in self._poison
+
+    def apply(self, applied: AffineMap, uses: Sequence[Use]) -> list[int | None]:
+        def evaluate(expression: Expression) -> int | None:
+            if isinstance(expression, int):
+                return expression
+            if isinstance(expression, Variable):
+                return self.scalar(uses[expression.position + applied.dimensions * expression.is_symbol])
+            lhs, rhs = evaluate(expression.lhs), evaluate(expression.rhs)
+            if lhs is None or rhs is None or (rhs <= 0 and expression.operator not in "+*"):
+                return None
+            return int(OPERATORS[expression.operator](lhs, rhs))
+
+        return list(map(evaluate, applied.results))
+
+    def learn(self, op: Operation) -> None:
+        """Call it on the ops in the order of the text."""
+        if not op.results or not op.row:
+            return
+        uses, result = op.uses(), op.results[0]
+        if op.kind in _SIZES or all(use.value in self._settled for use in uses) or op.regions:
+            self._settled.update(op.results)
+        element = element_of(result.type)
+        if is_integer_or_index(element) and 0 < (width := width_of(element)) <= _WIDEST and (lanes := self._fold(op, uses)):
+            half = 1 << (width - 1)
+            self._lanes[result] = tuple({(lane + half) % (2 * half) - half: None for lane in lanes})
+        self._learn_poison(op, uses, result)
+
+    def _fold(self, op: Operation, uses: list[Use]) -> Sequence[int]:
+        kind = COUNTERPARTS.get(op.kind, op.kind)
+        if kind.endswith(".constant") and kind != "func.constant":
+            value = op.attributes["value"].value
+            if isinstance(value, ElementsAttribute) and isinstance(value.values, tuple) and value.coordinates is None:
+                return [lane for lane in value.values if isinstance(lane, int)]
+            return [int(value.value)] if isinstance(value, NumberAttribute) else []
+        if kind in _COPIES:
+            return self.lanes(uses[0])
+        if kind in _FOLDS and (lhs := self.scalar(uses[0])) is not None and (rhs := self.scalar(uses[1])) is not None:
+            return [_FOLDS[kind](lhs, rhs)]
+        return [index for index in self.apply(op["map"], uses) if index is not None] if kind == "affine.apply" else []
+
+    def _learn_poison(self, op: Operation, uses: list[Use], result: Value) -> None:
+        if op.kind == "ub.poison":
+            self._poison[result] = _ALL
+        elif op.kind == "vector.shuffle" and -1 in op["mask"]:
+            self._poison[result] = frozenset(lane for lane, picked in enumerate(op["mask"]) if picked == -1)
+        elif op.kind == "vector.extract":
+            position, source = op.constants("static_position"), self._poison.get(uses[0].value, frozenset())
+            if -1 in position or source is _ALL or (position and source and position[0] in source):
+                self._poison[result] = _ALL
+        elif self._poison and op.kind != "arith.select" and op.kind.startswith(("arith.", "math.", "index.")):
+            for use in filter(self.has_poison, uses):
+                if isinstance(use.type, VectorType) == isinstance(result.type, VectorType):
+                    self._poison[result] = self._poison[use.value]
+
+    def may_run(self, op: Operation) -> bool:
+        """False wherever a guard could keep the op from ever running: code that is dead is not wrong."""
+        inner = op
+        for outer in op.ancestors():
+            block = inner.block
+            assert block
+            if block is not block.region.blocks[0] and any(map(self._is_decided, (b.ops[-1] for b in block.region.blocks if b.ops))):
+                return False
+            if not outer.row and outer.operands.get("operands"):
+                return False
+            if outer.row and self._is_decided(outer) and not self._enters(outer, block.region.field):
+                return False
+            inner = outer
+        return True
+
+    def _is_decided(self, op: Operation) -> bool:
+        """Whether constants may decide which way the op goes."""
+        if op.kind in ("scf.while", "affine.if"):
+            return True
+        groups = [op.operands[name] for name in ("condition", "operand", "flag", "lower", "upper") if name in op.operands]
+        return bool(groups) and all(use.value in self._settled for group in groups for use in group)
+
+    def _enters(self, op: Operation, field: str) -> bool:
+        if op.broken:
+            return False
+        if op.kind == "scf.if":
+            condition = self.scalar(op.operands["condition"][0])
+            return condition is not None and bool(condition) == (field == "then")
+        if op.kind in ("scf.for", "scf.parallel") and not op.properties.get("unsignedCmp"):
+            lower, upper = ([self.scalar(use) for use in op.operands[name]] for name in ("lower", "upper"))
+        elif op.kind == "affine.for":
+            lower, upper = (self.apply(op[f"{name}BoundMap"], op.operands[name]) for name in ("lower", "upper"))
+        else:
+            return op.kind == "scf.while" and field == "before"
+        return len(lower) == len(upper) and all(a is not None and b is not None and a < b for a, b in zip(lower, upper, strict=True))

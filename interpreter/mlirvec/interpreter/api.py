@@ -1,0 +1,107 @@
+"""The public way to call MLIR from Python."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+
+from mlirvec.dialects import read_program
+from mlirvec.interpreter.arrays import from_array, to_array
+from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries, run
+from mlirvec.interpreter.faults import Fault, Interrupted
+from mlirvec.interpreter.machine import Settings
+from mlirvec.interpreter.memory import MemRef
+from mlirvec.interpreter.values import Array
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.types import Type
+from mlirvec.syntax.source import NotText, Source, decode
+
+_DEFAULTS = Settings()
+
+
+class MlirError(Exception):
+    """The text has an error, or a run stopped. `line` and `column` count from 1."""
+
+    def __init__(self, file: str, line: int, column: int, code: str, message: str) -> None:
+        super().__init__(f"{file}:{line}:{column}: error: {message}")
+        self.file, self.line, self.column, self.code, self.message = file, line, column, code, message
+
+
+def _write_back(memory: MemRef, type_: Type, array: Array) -> None:
+    """An array that the function merely read keeps its digits, even if the memref's elements are narrower."""
+    if memory.buffer.allocation.is_written and not memory.buffer.allocation.ended:
+        if array.shape != memory.shape + memory.element_shape or not array.flags.writeable:
+            raise ValueError(f"the function writes to a {type_}, so it needs a writable array of that shape")
+        array[...] = to_array(memory, type_)
+
+
+class Module:
+    """A checked MLIR text. `load` and `loads` make one."""
+
+    def __init__(self, raw: bytes, name: str) -> None:
+        self._name = name
+        try:
+            self._program = read_program(Source(decode(raw)))
+        except NotText as error:
+            raise MlirError(name, 1, 1, "syntax", str(error)) from None
+        if errors := errors_of(self._program):
+            raise self._error(errors[0])
+
+    def _error(self, diagnostic: Diagnostic) -> MlirError:
+        line, column = self._program.source.position(diagnostic.span[0])
+        return MlirError(self._name, line + 1, column + 1, diagnostic.code, diagnostic.message)
+
+    def call(
+        self,
+        name: str,
+        *arguments: Any,
+        vscale: int = _DEFAULTS.vscale,
+        output: TextIO | None = None,
+        max_steps: int = _DEFAULTS.max_steps,
+        max_depth: int = _DEFAULTS.max_depth,
+        max_memory: int = _DEFAULTS.max_memory,
+    ) -> Any:
+        """Runs a function. Gives None, an array or a tuple of arrays, as it has no, one or more results.
+
+        An array that is passed as a memref gets what the function wrote. Poison lanes come back masked.
+        """
+        try:
+            entry = find_entries(self._program, name)[0]
+        except NoEntry as error:
+            raise LookupError(str(error)) from None
+        if entry.function.broken:
+            raise self._error(entry.errors()[0])
+        signature = entry.signature
+        if len(arguments) != len(signature.inputs):
+            raise TypeError(f"@{entry.name} has the type {signature}, but gets {len(arguments)} arguments")
+        if vscale < 1:
+            raise ValueError(f"vscale must be positive, not {vscale}")
+        settings = Settings(vscale, max_steps=max_steps, max_depth=max_depth, max_memory=max_memory)
+        try:
+            site, values = entry.start(settings, (output or sys.stdout).write), []
+            for parameter, argument in zip(entry.parameters, arguments, strict=True):
+                try:
+                    values.append(from_array(site, argument, parameter.type))
+                except ValueError as error:
+                    raise ValueError(f"argument {parameter.name} of @{entry.name}: {error}") from None
+            results = tuple(map(to_array, run(site, values), signature.results))
+            for argument, value, type_ in zip(arguments, values, signature.inputs, strict=True):
+                if isinstance(value, MemRef) and isinstance(argument, np.ndarray):
+                    _write_back(value, type_, argument)
+        except Fault as fault:
+            if isinstance(fault, Interrupted):
+                raise KeyboardInterrupt from None
+            raise self._error(entry.describe(fault)) from None
+        return results[0] if len(results) == 1 else results or None
+
+
+def load(path: str | os.PathLike[str]) -> Module:
+    """Reads and checks a file."""
+    return Module(Path(path).read_bytes(), os.fspath(path))
+
+
+def loads(text: str) -> Module:
+    """Reads and checks a text."""
+    return Module(text.encode(errors="surrogateescape"), "<string>")

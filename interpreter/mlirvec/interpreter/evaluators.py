@@ -1,0 +1,23 @@
+"""Importing this registers every evaluator."""
+
+from mlirvec.interpreter import (
+    affine,
+    arith,
+    casts,
+    control,
+    linalg,
+    math,
+    memref,
+    memref_views,
+    printing,
+    shapes,
+    tensor,
+    vector_compute,
+    vector_memory,
+    vector_shapes,
+)
+
+MODULES = (
+    affine, arith, casts, control, linalg, math, memref, memref_views, printing, shapes, tensor, vector_compute,
+    vector_memory, vector_shapes,
+)  # fmt: skip

@@ -1,0 +1,38 @@
+"""Why a run stops."""
+
+from mlirvec.ir.operations import Operation
+
+
+class Fault(Exception):
+    """The machine fills in where it happened."""
+
+    code = ""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.op: Operation | None = None
+        self.callers: list[Operation] = []
+        """The calls that led there, innermost first."""
+
+
+class UndefinedBehaviour(Fault):
+    code = "undefined-behaviour"
+
+
+class AssertionFailed(Fault):
+    code = "assertion-failed"
+
+
+class CannotRun(Fault):
+    """A limit of this interpreter, not a fault of the program."""
+
+    code = "cannot-run"
+
+
+class LimitReached(Fault):
+    code = "limit-reached"
+
+
+class Interrupted(Fault):
+    code = "interrupted"

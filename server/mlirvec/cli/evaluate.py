@@ -1,0 +1,72 @@
+"""`vector-eval`: its options."""
+
+import argparse
+import os
+from collections.abc import Callable
+
+from mlirvec.cli.common import new_parser, run
+
+
+def _at_least(lowest: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if int(text) < lowest:
+            raise argparse.ArgumentTypeError(f"must be {lowest} or more")
+        return int(text)
+
+    return number
+
+
+def _parse_options() -> argparse.Namespace:
+    parser = new_parser("vector-eval", "Runs an MLIR function, and prints what mlir-runner would.")
+    add = parser.add_argument
+    add("file", metavar="FILE", help="an MLIR file, or - for standard input")
+    add("--entry", metavar="NAME", help="the function to run (default: @main, or the only one)")
+    add(
+        "--arg", action="append", default=[], metavar="VALUE",
+        help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
+    )  # fmt: skip
+    add("--vscale", type=_at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
+    add("--engine", choices=["numpy", "native"], default="numpy", help="only numpy exists so far; native fails")
+    add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--trace", action="store_true", help="show each op's value beside its line, on standard error")
+    add("--hex", action="store_true", help="show values as their bits")
+    add("--json", action="store_true", help="print one JSON object with the output, results and error")
+    add("--save", metavar="FILE.npz", help="write the results and the memref arguments")
+    add("--provenance", action="store_true", help="do not run; say where each lane of each data-moving op comes from")
+
+    add = parser.add_argument_group("comparing").add_argument
+    add("--compare", metavar="FILE", help="run this file too, on the same inputs; `--arg _` has an input generated")
+    add("--ulp", type=_at_least(0), default=0, metavar="N", help="how many floats apart results may be (default: 0)")
+    add("--trials", type=_at_least(1), default=100, metavar="N", help="how many inputs to try (default: 100)")
+    add("--seed", type=_at_least(0), default=0, metavar="N", help="for the random inputs (default: 0)")
+
+    add = parser.add_argument_group("limits").add_argument
+    add("--max-steps", type=_at_least(0), metavar="N", help="ops to run, 0 for no limit (default: 50000000)")
+    add("--max-depth", type=_at_least(1), metavar="N", help="nested calls (default: 1000)")
+    add("--max-memory", type=_at_least(1), metavar="MIB", help="for all buffers, and for one value (default: 4096)")
+    options = parser.parse_args()
+    for mode in ("compare", "provenance"):
+        clashing = [name for name in ("trace", "json", "save", "compare") if name != mode and getattr(options, name)]
+        if getattr(options, mode) and clashing:
+            parser.error(f"--{mode} does not go with --{clashing[0]}")
+    return options
+
+
+def _evaluate() -> int:
+    options = _parse_options()
+    # No evaluator calls BLAS, whose threads take time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imported late, so that --help and a wrong call do not wait for NumPy.
+    if options.compare:
+        from mlirvec.cli.comparing import compare_files
+
+        return compare_files(options)
+    from mlirvec.cli.running import run_file, show_provenance
+
+    return show_provenance(options) if options.provenance else run_file(options)
+
+
+def main() -> int:
+    return run(_evaluate)
