@@ -119,7 +119,10 @@ def _verify_parallel(op: Operation) -> None:
 def _verify_basis(op: Operation, indices: int) -> None:
     check_mixed(op, "static_basis", "basis")
     if len(op["static_basis"]) not in (indices, indices - 1):
-        message = f"with {count(indices, 'index')} the basis has {indices} sizes, or all but the first, not {len(op['static_basis'])}"
+        message = (
+            f"with {count(indices, 'index')} the basis has {indices} sizes, or all but the first, not"
+            f" {len(op['static_basis'])}"
+        )
         raise Violation("list-length", message, "static_basis")
 
 
@@ -139,8 +142,9 @@ def _yielding(field: str, arguments: TypeList = lambda op: (), arity: str = "") 
 
 def _mapping(name: str, doc: str) -> Row:
     return Row(
-        f"affine.{name}", doc, "operands*: index -> result: index", "", [Property("map", decoders.affine_map, field="operands")],
-        verify=_verify_map, verify_in_context=check_no_dimension_as_symbol if name == "apply" else None, pure=True,
+        f"affine.{name}", doc, "operands*: index -> result: index", "",
+        [Property("map", decoders.affine_map, field="operands")], verify=_verify_map,
+        verify_in_context=check_no_dimension_as_symbol if name == "apply" else None, pure=True,
     )  # fmt: skip
 
 
@@ -204,7 +208,8 @@ ROWS = [
         "base vector", lambda op: check_same_element(op, "base", "vector"),
     ),
     _access(
-        "vector_store", "Writes a box of neighbouring elements.", "vector@value: nd_vector, base: memref, indices*: index ->",
+        "vector_store", "Writes a box of neighbouring elements.", "vector@value: nd_vector, base: memref,"
+        " indices*: index ->",
         "base vector", lambda op: check_same_element(op, "base", "vector"),
     ),
     replace(_PREFETCH, properties=[*_PREFETCH.properties, *PREFETCH_HINTS]),
@@ -225,7 +230,8 @@ ROWS = [
     ),
     Row(
         "affine.linearize_index", "Joins one index for each size of a basis into a flat index.",
-        "indices*: =result, basis*: index -> result: indices", "result", [integers("static_basis", "basis"), flag("disjoint")],
+        "indices*: =result, basis*: index -> result: indices", "result",
+        [integers("static_basis", "basis"), flag("disjoint")],
         verify=lambda op: _verify_basis(op, len(op.operands["indices"])), spellings=[_vector_of_indices], pure=True,
         versions="from 20",
     ),

@@ -54,7 +54,10 @@ def check_operands(op: Operation, uses: Sequence[Use], dimensions: int) -> None:
     for position, use in enumerate(uses):
         if validity.is_valid(use.value, position < dimensions):
             continue
-        rule = "a symbol is fixed in the function: defined at its top level, or computed from such values without side effects"
+        rule = (
+            "a symbol is fixed in the function: defined at its top level, or computed from such values without"
+            " side effects"
+        )
         if position < dimensions:
             rule = f"a dimension is a symbol, an affine loop's variable or an affine function of those; {rule}"
         role = "dimension" if position < dimensions else "symbol"

@@ -26,7 +26,10 @@ _DPP_KINDS = (
     "quad_perm row_shl row_shr row_ror wave_shl wave_shr wave_ror wave_rol row_mirror row_half_mirror row_bcast_15"
     " row_bcast_31"
 )
-_SCHEDULED = "none all non_mem_non_sideffect valu salu mfma_wmma all_vmem vmem_read vmem_write all_ds ds_read ds_write transcendental"
+_SCHEDULED = (
+    "none all non_mem_non_sideffect valu salu mfma_wmma all_vmem vmem_read vmem_write all_ds ds_read ds_write"
+    " transcendental"
+)
 _TRANSPOSED_LANES = {4: 16, 6: 16, 8: 8, 16: 4}
 _ANY_FP8 = f"{FP8}/{FP8_FNUZ}"
 _BUFFER = "base: memref, indices*: i32, offset?: i32"
@@ -59,10 +62,16 @@ def _verify_buffer_cast(op: Operation) -> None:
     source = op.memref("source")
     layout = source.layout
     if op["resetOffset"] and isinstance(layout, StridedLayout):
-        layout = None if replace(layout, offset=0) == row_major(source.shape) and None not in layout.strides else replace(layout, offset=0)
+        layout = (
+            None
+            if replace(layout, offset=0) == row_major(source.shape) and None not in layout.strides
+            else replace(layout, offset=0)
+        )
     elif op["resetOffset"] and layout is not None:
         raise Violation("layout", f"the offset of {source} cannot be reset, since it has no strides", "source")
-    check_type(op, "result", replace(source, layout=layout, space=OpaqueAttribute("#amdgpu.address_space", "<fat_raw_buffer>")))
+    check_type(
+        op, "result", replace(source, layout=layout, space=OpaqueAttribute("#amdgpu.address_space", "<fat_raw_buffer>"))
+    )
 
 
 def _verify_gather_to_lds(op: Operation) -> None:
@@ -74,7 +83,11 @@ def _verify_gather_to_lds(op: Operation) -> None:
     check_space(op, "source", "global", "fat_raw_buffer")
     check_space(op, "destination", "workgroup")
     layout = op.memref("destination").layout
-    if isinstance(layout, StridedLayout) and layout.strides[-1:] not in ((), (1,)) and op.memref("destination").shape[-1] != 1:
+    if (
+        isinstance(layout, StridedLayout)
+        and layout.strides[-1:] not in ((), (1,))
+        and op.memref("destination").shape[-1] != 1
+    ):
         raise Violation("layout", "the last dimension of the destination must be contiguous", "destination")
 
 
@@ -117,7 +130,9 @@ def _verify_packed_matrix(op: Operation) -> None:
     else:
         fits = byte in ((0, 1) if block == 16 else (0, 2))
     if not fits:
-        raise Violation("attribute-value", f"blocks of {block} {source.element} cannot start at this scale byte", "firstScaleByte")
+        raise Violation(
+            "attribute-value", f"blocks of {block} {source.element} cannot start at this scale byte", "firstScaleByte"
+        )
 
 
 def _verify_dma_base(op: Operation) -> None:
@@ -151,7 +166,11 @@ def _dialect_types(**names: str) -> Check:
     return check
 
 
-_DESCRIPTOR_LISTS = {"global_static_sizes": "sizes", "global_static_strides": "strides", "shared_static_sizes": "shared_sizes"}
+_DESCRIPTOR_LISTS = {
+    "global_static_sizes": "sizes",
+    "global_static_strides": "strides",
+    "shared_static_sizes": "shared_sizes",
+}
 _DESCRIPTOR = (
     "sizes*: index, strides*: index, shared_sizes*: index, mask?: mask16, early_timeout?: i1, pad_amount?: i32,"
     " pad_interval?: i32, barrier?: memref, barrier_indices*: index, global_increment?: index, lds_increment?: i32,"
@@ -168,7 +187,9 @@ def _index(name: str, last: int) -> list[Property]:
 
 def _dma_base(name: str, doc: str, result: str) -> Row:
     verify = all_of(_dialect_types(result=result), _verify_dma_base)
-    return Row(f"amdgpu.{name}", doc, f"{_TWO_PLACES} -> result: any", "source destination result", verify=verify, pure=True)
+    return Row(
+        f"amdgpu.{name}", doc, f"{_TWO_PLACES} -> result: any", "source destination result", verify=verify, pure=True
+    )
 
 
 def _tensor_transfer(name: str, doc: str) -> Row:
@@ -214,8 +235,14 @@ ROWS = [
     ),
     Row("amdgpu.memory_counter_wait", "Waits until few enough memory operations are in flight."),
     Row(
-        "amdgpu.dpp", "The value of a neighbouring lane, by a fixed pattern.", "old: =result, source: =result -> result: any",
-        "result", [Property("kind", decoders.enumeration(_DPP_KINDS)), Property("permArgument", decoders.anything, UNIT, "argument")],
+        "amdgpu.dpp", "The value of a neighbouring lane, by a fixed pattern.",
+        "old: =result, source: =result"
+        " -> result: any",
+        "result",
+        [
+            Property("kind", decoders.enumeration(_DPP_KINDS)),
+            Property("permArgument", decoders.anything, UNIT, "argument")
+        ],
         verify=_verify_dpp,
     ),
     Row(
@@ -233,7 +260,8 @@ ROWS = [
         pure=True,
     ),
     Row(
-        "amdgpu.scaled_ext_packed", "Widens and scales two packed small floats.", "source: any, scale: f32 -> result: any",
+        "amdgpu.scaled_ext_packed", "Widens and scales two packed small floats.", "source: any, scale: f32 ->"
+        " result: any",
         "source result", _index("index", 7),
         verify=one_of(source=f"1/2/3/4x{FP8} 1/2/3/4/5/6/7/8xf4E2M1FN", result="2xf32/f16/bf16"), pure=True,
     ),

@@ -77,7 +77,9 @@ def _check_alike(op: Operation, same_length: bool = True) -> None:
 def _verify_mfma(op: Operation) -> None:
     _check_alike(op)
     # A scalar i32 or i64 is packed bytes.
-    packed = 1 if lanes_of(op.type("lhs")) > 1 or isinstance(op.type("lhs"), FloatType) else width_of(op.type("lhs")) // 8
+    packed = (
+        1 if lanes_of(op.type("lhs")) > 1 or isinstance(op.type("lhs"), FloatType) else width_of(op.type("lhs")) // 8
+    )
     _check_lanes(op, "lhs", op["m"] * op["k"] * op["blocks"], _WAVE * packed)
     _check_lanes(op, "acc", op["m"] * op["n"] * op["blocks"])
     is_double = element_of(op.type("acc")) == F64
@@ -120,9 +122,7 @@ def _verify_scaled_wmma(op: Operation) -> None:
             raise Violation("matrix-operands", "only f4E2M1FN takes another scale than f8E8M0FNU", f"{side}_scale")
 
 
-_MFMA_INPUTS = (
-    f"f32/f64/i32/i64 2xf32 4/8xf16 2/4/8xbf16 4/8/16xi8 8x{FP8_FNUZ} 8/32x{FP8} 32x{FP6}/f4E2M1FN"
-)
+_MFMA_INPUTS = f"f32/f64/i32/i64 2xf32 4/8xf16 2/4/8xbf16 4/8/16xi8 8x{FP8_FNUZ} 8/32x{FP8} 32x{FP6}/f4E2M1FN"
 _WMMA_INPUTS = f"2xf32 4/8/16xf16/bf16 4/8/16/32xi8/si8/ui8 4/8/32/64x{FP8} 4/8/16xi4/si4/ui4"
 _SCALED_INPUTS = f"32x{FP8}/{FP6}/f4E2M1FN"
 _SCALED_WMMA_INPUTS = f"64x{FP8}/{FP6} 64/128xf4E2M1FN"
@@ -133,7 +133,8 @@ _SCALED_TYPES = "lhs_scale lhs rhs_scale rhs acc"
 
 ROWS = [
     Row(
-        "amdgpu.mfma", "A CDNA matrix multiply and add, with each lane holding a fragment.", f"{_PRODUCT} -> result: =acc",
+        "amdgpu.mfma", "A CDNA matrix multiply and add, with each lane holding a fragment.", f"{_PRODUCT} ->"
+        " result: =acc",
         "lhs rhs acc",
         [
             *_SHAPE, *_BROADCAST, *map(flag, _NEGATIONS), Property("blocks", decoders.among(1, 2, 4, 16), 1),
@@ -144,7 +145,8 @@ ROWS = [
         spellings=[_shape_in_dictionary], pure=True,
     ),
     Row(
-        "amdgpu.wmma", "An RDNA matrix multiply and add, with each lane holding a fragment.", f"{_PRODUCT} -> result: =acc",
+        "amdgpu.wmma", "An RDNA matrix multiply and add, with each lane holding a fragment.", f"{_PRODUCT} ->"
+        " result: =acc",
         "lhs rhs acc",
         [*_SHAPE, *map(flag, ("unsignedA", "unsignedB", "clamp")), Property("subwordOffset", decoders.among(0, 1), 0)],
         prepare=_shape((16,), (16,), (4, 16, 32, 64, 128)),

@@ -55,7 +55,11 @@ def _as_wide(source: Type, result: Type) -> str | None:
 def _one_index(source: Type, result: Type) -> str | None:
     if (source == INDEX) != (result == INDEX):
         return None
-    return "must be a sized integer, since the source is index" if source == INDEX else f"must be index, since the source is {source}"
+    return (
+        "must be a sized integer, since the source is index"
+        if source == INDEX
+        else f"must be index, since the source is {source}"
+    )
 
 
 def _cast(
@@ -143,7 +147,8 @@ ROWS = [
     }),
     _two_results("addui_extended", "The unsigned sum and its carry.", "carry: bools(result)", "result carry"),
     _two_results(
-        "subui_extended", "The unsigned difference and its borrow.", "borrow: bools(result)", "result borrow", [newer_op]
+        "subui_extended", "The unsigned difference and its borrow.", "borrow: bools(result)", "result borrow",
+        [newer_op],
     ),
     _two_results("mulsi_extended", "The low and high halves of the signed product.", "high: =result", "result"),
     _two_results("mului_extended", "The low and high halves of the unsigned product.", "high: =result", "result"),
@@ -155,7 +160,9 @@ ROWS = [
         "operand", "floats", {"arith.flush_denormals": "Turns a subnormal into the zero of its sign."}, FASTMATH,
         spellings=[newer_op],
     ),
-    _comparison("cmpi", "Compares integers; the predicate says whether they have a sign.", "integers", INTEGER_PREDICATES),
+    _comparison(
+        "cmpi", "Compares integers; the predicate says whether they have a sign.", "integers", INTEGER_PREDICATES,
+    ),
     _comparison(
         "cmpf", "Compares floats; with a NaN the `o` predicates fail and the `u` ones hold.", "floats",
         _FLOAT_PREDICATES, FASTMATH,
@@ -184,7 +191,9 @@ ROWS = [
         spellings=_NEWER_FLAGS,
     ),
     _cast("fptosi", "Cuts towards zero to a signed integer; poison if that does not fit.", "floats", "sized_integers"),
-    _cast("fptoui", "Cuts towards zero to an unsigned integer; poison if that does not fit.", "floats", "sized_integers"),
+    _cast(
+        "fptoui", "Cuts towards zero to an unsigned integer; poison if that does not fit.", "floats", "sized_integers",
+    ),
     _cast(
         "index_cast", "To or from index, copying the sign bit or keeping the low bits.", "castable_integers",
         "castable_integers", _one_index, _EXACT, spellings=_NEWER_FLAGS,

@@ -64,7 +64,11 @@ class Constants:
         if op.kind in _SIZES or all(use.value in self._settled for use in uses) or op.regions:
             self._settled.update(op.results)
         element = element_of(result.type)
-        if is_integer_or_index(element) and 0 < (width := width_of(element)) <= _WIDEST and (lanes := self._fold(op, uses)):
+        if (
+            is_integer_or_index(element)
+            and 0 < (width := width_of(element)) <= _WIDEST
+            and (lanes := self._fold(op, uses))
+        ):
             half = 1 << (width - 1)
             self._lanes[result] = tuple({(lane + half) % (2 * half) - half: None for lane in lanes})
         self._learn_poison(op, uses, result)
@@ -102,7 +106,9 @@ class Constants:
         for outer in op.ancestors():
             block = inner.block
             assert block
-            if block is not block.region.blocks[0] and any(map(self._is_decided, (b.ops[-1] for b in block.region.blocks if b.ops))):
+            if block is not block.region.blocks[0] and any(
+                map(self._is_decided, (b.ops[-1] for b in block.region.blocks if b.ops))
+            ):
                 return False
             if not outer.row and outer.operands.get("operands"):
                 return False
@@ -115,7 +121,9 @@ class Constants:
         """Whether constants may decide which way the op goes."""
         if op.kind in ("scf.while", "affine.if"):
             return True
-        groups = [op.operands[name] for name in ("condition", "operand", "flag", "lower", "upper") if name in op.operands]
+        groups = [
+            op.operands[name] for name in ("condition", "operand", "flag", "lower", "upper") if name in op.operands
+        ]
         return bool(groups) and all(use.value in self._settled for group in groups for use in group)
 
     def _enters(self, op: Operation, field: str) -> bool:
@@ -130,4 +138,6 @@ class Constants:
             lower, upper = (self.apply(op[f"{name}BoundMap"], op.operands[name]) for name in ("lower", "upper"))
         else:
             return op.kind == "scf.while" and field == "before"
-        return len(lower) == len(upper) and all(a is not None and b is not None and a < b for a, b in zip(lower, upper, strict=True))
+        return len(lower) == len(upper) and all(
+            a is not None and b is not None and a < b for a, b in zip(lower, upper, strict=True)
+        )

@@ -62,7 +62,9 @@ def _verify_branch(op: Operation) -> None:
     for successor, uses in zip(op.successors, passed, strict=True):
         if block := successor.block:
             types = [argument.type for argument in block.arguments]
-            check_passed(uses, types, "branch-arguments", block.label, successor.span, Note("the block is here", block.span))
+            check_passed(
+                uses, types, "branch-arguments", block.label, successor.span, Note("the block is here", block.span)
+            )
 
 
 def _verify_cond_br(op: Operation) -> None:
@@ -73,7 +75,11 @@ def _verify_cond_br(op: Operation) -> None:
 
 def _verify_switch(op: Operation) -> None:
     segments = op["case_operand_segments"]
-    if len(segments) != len(op["case_values"]) or sum(segments) != len(op.operands["case"]) or min(segments, default=0) < 0:
+    if (
+        len(segments) != len(op["case_values"])
+        or sum(segments) != len(op.operands["case"])
+        or min(segments, default=0) < 0
+    ):
         raise Violation("list-length", "each case needs a value, a block and a count of its operands", "case_values")
 
 
@@ -135,6 +141,8 @@ ROWS = [
         ],
         verify=_verify_switch, verify_in_context=_verify_branch, terminator=True,
     ),
-    Row("ub.poison", "A value that is poison in every lane.", "-> result: any", "result", pure=True, versions="from 17"),
+    Row(
+        "ub.poison", "A value that is poison in every lane.", "-> result: any", "result", pure=True, versions="from 17",
+    ),
     Row("ub.unreachable", "Marks a place that no run may reach.", terminator=True, versions="from 22"),
 ]  # fmt: skip

@@ -10,7 +10,10 @@ from mlirvec.ir.spellings import Spelling
 from mlirvec.ir.types import ShapedType, Type, VectorType, element_of, shapes_agree, with_element
 
 ROUNDING = Property(
-    "roundingmode", decoders.enumeration("to_nearest_even downward upward toward_zero to_nearest_away"), None, "rounding"
+    "roundingmode",
+    decoders.enumeration("to_nearest_even downward upward toward_zero to_nearest_away"),
+    None,
+    "rounding",
 )
 
 
@@ -19,7 +22,9 @@ def uniform(
 ) -> list[Row]:
     """Ops whose operands and result have one type."""
     signature = ", ".join(f"{name}: =result" for name in operands.split()) + f" -> result: {constraint}"
-    return [Row(name, doc, signature, "result", properties, spellings=spellings, pure=True) for name, doc in docs.items()]
+    return [
+        Row(name, doc, signature, "result", properties, spellings=spellings, pure=True) for name, doc in docs.items()
+    ]
 
 
 def _shape(type_: Type) -> object:
@@ -34,8 +39,10 @@ def check_same_shape(op: Operation, first: str, second: str, exactly: bool = Tru
     if _shape(have) == _shape(other):
         return
     same_kind = type(have) is type(other) and not isinstance(have, VectorType)
-    if not exactly and same_kind and isinstance(have, ShapedType) and isinstance(other, ShapedType):
-        if shapes_agree(have, other):
-            return
-    message = f"{op.name} works lane by lane, so with {have} the {second} is {with_element(have, element_of(other))}, not {other}"
+    if not exactly and same_kind and isinstance(have, ShapedType) and shapes_agree(have, op.shaped(second)):
+        return
+    message = (
+        f"{op.name} works lane by lane, so with {have} the {second} is {with_element(have, element_of(other))},"
+        f" not {other}"
+    )
     raise Violation("operand-shape", message, second)

@@ -53,7 +53,9 @@ def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:
         if dot and (dialect in COMPLETE_DIALECTS or (dialect == "gpu" and op.name not in _HOST_SIDE_GPU)):
             current = [name for name, row in rows.items() if name == row.name and not row.versions.startswith("up to")]
             hint = nearest(op.name, [*current, *_HOST_SIDE_GPU], 0.6)
-            return Diagnostic("unknown-op", f"MLIR 22 has no {op.name}, so it is not checked{hint}", op.name_span, "warning")
+            return Diagnostic(
+                "unknown-op", f"MLIR 22 has no {op.name}, so it is not checked{hint}", op.name_span, "warning"
+            )
         return None
 
     return check

@@ -7,7 +7,7 @@ from mlirvec.dialects.control import FUNCTION_TYPE, returned
 from mlirvec.ir import decoders
 from mlirvec.ir.attributes import OpaqueAttribute
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
-from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.regions import check_passed
 from mlirvec.ir.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.spellings import OpText, newer_attribute, old
@@ -73,7 +73,9 @@ def _verify_rotate(op: Operation) -> None:
 
 def _verify_broadcast(op: Operation) -> None:
     if op.has("lane") != (op["broadcast_type"] == "specific_lane"):
-        raise Violation("operand-count", "specific_lane takes a lane, and first_active_lane takes none", "broadcast_type")
+        raise Violation(
+            "operand-count", "specific_lane takes a lane, and first_active_lane takes none", "broadcast_type"
+        )
 
 
 def _check_reduction_kind(op: Operation) -> None:
@@ -125,18 +127,27 @@ def _verify_warp(op: Operation) -> None:
     yielded = block.terminator.uses() if block.terminator else []
     if block.ops and (block.ops[-1].broken or not block.ops[-1].row):
         return
-    for noun, inside, outside in (("argument", block.arguments, op.types["operands"]), ("result", yielded, results_of(op))):
-        if len(inside) != len(outside):
-            raise Violation("warp-distribution", f"the op has {count(len(outside), noun)}, but its region has {len(inside)}")
-        for whole, share in zip(inside, outside, strict=True):
-            _check_distribution(op, whole.type, share, whole.span)
+    _check_shares(op, "argument", block.arguments, op.types["operands"])
+    _check_shares(op, "result", yielded, results_of(op))
+
+
+def _check_shares(op: Operation, noun: str, inside: Sequence[Value | Use], outside: Sequence[Type]) -> None:
+    if len(inside) != len(outside):
+        message = f"the op has {count(len(outside), noun)}, but its region has {len(inside)}"
+        raise Violation("warp-distribution", message)
+    for whole, share in zip(inside, outside, strict=True):
+        _check_distribution(op, whole.type, share, whole.span)
 
 
 def _old_warp(op: Operation, text: OpText) -> Diagnostic | None:
     last = op.regions[0].blocks[0].terminator
-    stale = [(op, op.kind)] * (op.name != op.kind) + ([(last, "gpu.yield")] if last and last.kind == "vector.yield" else [])
+    stale = [(op, op.kind)] * (op.name != op.kind) + (
+        [(last, "gpu.yield")] if last and last.kind == "vector.yield" else []
+    )
     fix = [Edit(each.name_span, f'"{name}"' if each.generic else name) for each, name in stale]
-    return old(20, "warp execution in the vector dialect", "it is in gpu now", stale[0][0].name_span, fix) if fix else None
+    return (
+        old(20, "warp execution in the vector dialect", "it is in gpu now", stale[0][0].name_span, fix) if fix else None
+    )
 
 
 def _printf_comma(op: Operation, text: OpText) -> Diagnostic | None:
@@ -160,28 +171,38 @@ def _query(name: str, doc: str, written: str = "result") -> Row:
     return Row(f"gpu.{name}", doc, "-> result: index", written, [_UPPER_BOUND], pure=True)
 
 
-_SIZES = ", ".join(f"{name}_{axis}@{name}{'?' * (name == 'cluster')}: index" for name in _LAUNCH_SIZES for axis in "xyz")
+_SIZES = ", ".join(
+    f"{name}_{axis}@{name}{'?' * (name == 'cluster')}: index" for name in _LAUNCH_SIZES for axis in "xyz"
+)
 
 ROWS = [
-    Row("gpu.module", "A scope for kernels that are compiled together.", properties=[SYMBOL_NAME], bodies=[Body()], isolated=True, symbol_table=True),
+    Row(
+        "gpu.module", "A scope for kernels that are compiled together.", properties=[SYMBOL_NAME], bodies=[Body()],
+        isolated=True, symbol_table=True,
+    ),
     Row("gpu.module_end", "Ended a gpu.module.", terminator=True, spellings=[_module_end], versions="up to 19"),
     Row(
         "gpu.func", "Defines a kernel, or a function that kernels call.",
         properties=[SYMBOL_NAME, FUNCTION_TYPE, flag("kernel"), *_ATTRIBUTIONS], verify=_verify_function, isolated=True,
         parents=("gpu.module",),
-        bodies=[Body("body", lambda op: _with_buffers(op, op["function_type"].inputs), None, returned, single_block=False)],
+        bodies=[
+            Body("body", lambda op: _with_buffers(op, op["function_type"].inputs), None, returned, single_block=False)
+        ],
     ),
     Row("gpu.return", "Leaves a gpu.func.", "results*: any ->", "results", terminator=True, parents=("gpu.func",)),
     Row(
         "gpu.launch", "Runs its region on every thread of a grid of blocks.",
         f"dependencies*: token, {_SIZES}, shared_memory?: i32, stream?: any -> token?: token", "",
-        [flag("async"), *_ATTRIBUTIONS], {"token": lambda op: op.types.get("token", [DialectType("!gpu.async.token")] * op["async"])},
+        [flag("async"), *_ATTRIBUTIONS],
+        {"token": lambda op: op.types.get("token", [DialectType("!gpu.async.token")] * op["async"])},
         prepare=_order_launch_arguments, verify=_verify_attributions,
-        bodies=[Body("body", _launch_arguments, None, single_block=False)],
-        spellings=[newer_attribute("cooperative")],
+        bodies=[Body("body", _launch_arguments, None, single_block=False)], spellings=[newer_attribute("cooperative")],
     ),
     Row("gpu.terminator", "Ends a thread of gpu.launch.", terminator=True, parents=("gpu.launch",)),
-    Row("gpu.yield", "Ends the region of a gpu op, and passes on its values.", "results*: any ->", "results", terminator=True),
+    Row(
+        "gpu.yield", "Ends the region of a gpu op, and passes on its values.", "results*: any ->", "results",
+        terminator=True,
+    ),
     _dimension("thread_id", "The thread's place in its block."),
     _dimension("block_id", "The block's place in the grid."),
     _dimension("block_dim", "The number of threads in a block."),
@@ -212,7 +233,8 @@ ROWS = [
         verify=_verify_rotate,
     ),
     Row(
-        "gpu.subgroup_broadcast", "One lane's value, in all lanes.", "value: =result, lane?: i32 -> result: any", "result",
+        "gpu.subgroup_broadcast", "One lane's value, in all lanes.", "value: =result, lane?: i32 -> result:"
+        " any", "result",
         [Property("broadcast_type", decoders.enumeration("first_active_lane specific_lane"), field="mode")],
         verify=_verify_broadcast,
     ),
@@ -226,14 +248,17 @@ ROWS = [
         verify=_verify_subgroup_reduce, spellings=[_old_kind],
     ),
     Row(
-        "gpu.all_reduce", "Combines a value over the threads of a block.", "value: number -> result: =value", FUNCTIONAL,
-        [Property("op", _KIND, None, "kind")], verify=_verify_all_reduce, verify_in_context=_verify_reduction_body,
-        bodies=[Body(arguments=None, single_block=False)], isolated=True, spellings=[_old_kind],
+        "gpu.all_reduce", "Combines a value over the threads of a block.", "value: number -> result: =value",
+        FUNCTIONAL, [Property("op", _KIND, None, "kind")], verify=_verify_all_reduce,
+        verify_in_context=_verify_reduction_body, bodies=[Body(arguments=None, single_block=False)], isolated=True,
+        spellings=[_old_kind],
     ),
     Row(
-        "gpu.warp_execute_on_lane_0", "Runs its region on lane 0 with whole vectors, of which each lane has a share outside.",
-        "lane: index, operands*: any -> results*: any", "results", [Property("warp_size", decoders.integer, field="size")],
-        verify_in_context=_verify_warp,
+        "gpu.warp_execute_on_lane_0",
+        "Runs its region on lane 0 with whole vectors, of which each lane has a"
+        " share outside.",
+        "lane: index, operands*: any -> results*: any", "results",
+        [Property("warp_size", decoders.integer, field="size")], verify_in_context=_verify_warp,
         bodies=[Body(arguments=None, terminators=("gpu.yield", "vector.yield"), implicit_terminator=True)],
         aliases=("vector.warp_execute_on_lane_0",), spellings=[_old_warp],
     ),

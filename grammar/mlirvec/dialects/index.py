@@ -32,13 +32,17 @@ def _row(name: str) -> Row:
         predicate = Property("pred", decoders.enumeration(INTEGER_PREDICATES), field="predicate")
         return Row(name, doc, "lhs: index, rhs: index -> result: i1", "", [predicate], pure=True)
     if name.startswith("index.cast"):
-        return Row(name, doc, "source@in: any_integer -> result: any_integer", "source result", verify=_verify_cast, pure=True)
+        return Row(
+            name, doc, "source@in: any_integer -> result: any_integer", "source result", verify=_verify_cast, pure=True
+        )
     return Row(name, doc, "lhs: index, rhs: index -> result: index", pure=True)
 
 
 ROWS = [
     *map(_row, COUNTERPARTS),
-    Row("index.constant", "A constant index.", "-> result: index", "", [Property("value", decoders.integer)], pure=True),
+    Row(
+        "index.constant", "A constant index.", "-> result: index", "", [Property("value", decoders.integer)], pure=True
+    ),
     Row("index.bool.constant", "A constant i1.", "-> result: i1", "", [Property("value", decoders.boolean)], pure=True),
     Row("index.sizeof", "The number of bits in an index.", "-> result: index", pure=True),
 ]

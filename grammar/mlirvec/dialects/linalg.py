@@ -91,7 +91,14 @@ def _split_at_outputs(op: Operation, types: Sequence[Type]) -> list[int]:
 
 def _named(name: str, pattern: Pattern) -> Row:
     action = "Sums products" if pattern.combine == "mul" else f"Pools by {pattern.combine.replace('_', ', ')}"
-    return Row(name, f"{action} into the output: `{pattern.subscripts}`.", _OPERANDS, "results", [_MAPS, _CAST, *_WINDOW], bodies=_BODY)
+    return Row(
+        name,
+        f"{action} into the output: `{pattern.subscripts}`.",
+        _OPERANDS,
+        "results",
+        [_MAPS, _CAST, *_WINDOW],
+        bodies=_BODY,
+    )
 
 
 ROWS = [
@@ -112,5 +119,8 @@ ROWS = [
         "linalg.index", "The position in one dimension of the enclosing op's iteration space.", "-> result: index",
         "result", [Property("dim", decoders.integer, field="dimension")], pure=True,
     ),
-    Row("linalg.yield", "Ends the body of a structured op, and gives the new elements.", "results*: any ->", "results", terminator=True),
+    Row(
+        "linalg.yield", "Ends the body of a structured op, and gives the new elements.", "results*: any ->", "results",
+        terminator=True,
+    ),
 ]  # fmt: skip

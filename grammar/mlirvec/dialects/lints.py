@@ -41,7 +41,11 @@ def _vector_access(op: Operation, constants: Constants) -> Iterator[Finding]:
     for axis, lanes in zip(range(base.rank - vector.rank, base.rank), vector.shape, strict=True):
         index, span = indices[axis]
         if index is not None and _outside(index + lanes - 1, base.shape[axis]):
-            yield "out-of-bounds", f"{lanes} lanes from index {index} run past the end of dimension {axis} of {base}", span
+            yield (
+                "out-of-bounds",
+                f"{lanes} lanes from index {index} run past the end of dimension {axis} of {base}",
+                span,
+            )
 
 
 def _transfer(op: Operation, constants: Constants) -> Iterator[Finding]:
@@ -49,7 +53,9 @@ def _transfer(op: Operation, constants: Constants) -> Iterator[Finding]:
     if op.has("mask") or (op.parent and op.parent.kind == "vector.mask") or not op["in_bounds"]:
         return
     base, indices = op.shaped("base"), _indices(op, constants)
-    for axis, lanes, promised in zip(permutation_map(op).positions, op.vector("vector").shape, op["in_bounds"], strict=False):
+    for axis, lanes, promised in zip(
+        permutation_map(op).positions, op.vector("vector").shape, op["in_bounds"], strict=False
+    ):
         if axis is None or not promised or (size := base.shape[axis]) is None:
             continue
         index = indices[axis][0]
@@ -103,12 +109,17 @@ def _each(names: str, check: Lint) -> dict[str, Lint]:
 
 
 _LINTS = {
-    **_each("memref.load memref.store memref.atomic_rmw tensor.extract tensor.insert affine.load affine.store", _element_access),
+    **_each(
+        "memref.load memref.store memref.atomic_rmw tensor.extract tensor.insert affine.load affine.store",
+        _element_access,
+    ),
     **_each("vector.load vector.store affine.vector_load affine.vector_store", _vector_access),
     **_each("vector.transfer_read vector.transfer_write", _transfer),
     **_each("vector.extract vector.insert", _position),
     **_each("arith.shli arith.shrsi arith.shrui", _shift),
-    **_each("arith.divsi arith.divui arith.ceildivsi arith.ceildivui arith.floordivsi arith.remsi arith.remui", _division),
+    **_each(
+        "arith.divsi arith.divui arith.ceildivsi arith.ceildivui arith.floordivsi arith.remsi arith.remui", _division
+    ),
 }
 
 
@@ -119,7 +130,9 @@ def lint(root: Operation) -> Iterator[Diagnostic]:
             continue
         constants.learn(op)
         check = _LINTS.get(COUNTERPARTS.get(op.kind, op.kind))
-        finding = (check and next(check(op, constants), None)) or (constants.any_poison and next(_poison_uses(op, constants), None))
+        finding = (check and next(check(op, constants), None)) or (
+            constants.any_poison and next(_poison_uses(op, constants), None)
+        )
         if finding and constants.may_run(op):
             yield Diagnostic(*finding, severity="warning")
         is_unused = op.row.pure and op.results and op.results[0].name and not any(value.uses for value in op.results)

@@ -45,7 +45,9 @@ def check_same_space(op: Operation) -> None:
 def check_identity_layouts(op: Operation) -> None:
     for group in ("source", "result"):
         if not has_identity_layout(op.memref(group)):
-            raise Violation("layout", f"{op.name} needs the identity layout, which {op.type(group)} does not have", group)
+            raise Violation(
+                "layout", f"{op.name} needs the identity layout, which {op.type(group)} does not have", group
+            )
 
 
 def _verify_allocation(op: Operation) -> None:
@@ -86,7 +88,9 @@ def _verify_get_global(op: Operation, target: Operation) -> None:
 def _verify_copy(op: Operation) -> None:
     check_same_element(op, "source", "destination")
     if not shapes_agree(op.shaped("source"), op.shaped("destination")):
-        raise Violation("operand-shape", f"{op.type('source')} and {op.type('destination')} differ in shape", "destination")
+        raise Violation(
+            "operand-shape", f"{op.type('source')} and {op.type('destination')} differ in shape", "destination"
+        )
 
 
 def _stored_tensor(op: Operation) -> Type:
@@ -103,13 +107,17 @@ def _upgrade_tensor_store(op: Operation, text: OpText) -> Diagnostic:
 
 def check_atomic_kind(kind: str, type_: Type, at: str) -> None:
     if kind != "assign" and kind.endswith("f") != isinstance(type_, FloatType):
-        raise Violation("combining-kind", f"'{kind}' combines {'floats' if kind.endswith('f') else 'integers'}, not {type_}", at)
+        raise Violation(
+            "combining-kind", f"'{kind}' combines {'floats' if kind.endswith('f') else 'integers'}, not {type_}", at
+        )
 
 
 def _verify_atomic_body(op: Operation) -> None:
     for inner in op.regions[0].blocks[0].ops:
         if inner.row and not (inner.row.pure or inner.row.terminator or inner.regions):
-            raise Violation("misplaced-op", f"{inner.name} may touch memory, which this region must not", inner.name_span)
+            raise Violation(
+                "misplaced-op", f"{inner.name} may touch memory, which this region must not", inner.name_span
+            )
 
 
 def verify_dma_strides(op: Operation) -> None:
@@ -159,7 +167,8 @@ ROWS = [
     Row("memref.dealloc", "Frees what memref.alloc gave.", "source: any_memref ->", "source"),
     Row(
         "memref.alloca_scope", "Runs its region, and then ends the memory that alloca gave there.", "-> results*: any",
-        "results", bodies=[Body(terminators=("memref.alloca_scope.return",), yields=results_of, implicit_terminator=True)],
+        "results",
+        bodies=[Body(terminators=("memref.alloca_scope.return",), yields=results_of, implicit_terminator=True)],
     ),
     Row(
         "memref.alloca_scope.return", "Ends an alloca scope, and passes on its results.", "results*: any ->", "results",
@@ -186,11 +195,13 @@ ROWS = [
         [ALIGNMENT, NONTEMPORAL], verify=check_indices, spellings=[inline_attributes],
     ),
     Row(
-        "memref.copy", "Copies all elements to a memref of the same shape.", "source: any_memref, destination: any_memref ->",
+        "memref.copy", "Copies all elements to a memref of the same shape.", "source: any_memref, destination:"
+        " any_memref ->",
         "source destination", verify=_verify_copy,
     ),
     Row(
-        "memref.tensor_store", "Writes a tensor to a memref of the same shape.", "source: any, destination: any_memref ->",
+        "memref.tensor_store", "Writes a tensor to a memref of the same shape.", "source: any, destination:"
+        " any_memref ->",
         "destination", derive={"source": _stored_tensor}, spellings=[_upgrade_tensor_store], versions="up to 17",
     ),
     Row(

@@ -62,7 +62,9 @@ def _verify_cast(op: Operation) -> None:
 def _newer_cast(op: Operation, text: OpText) -> Diagnostic | None:
     if not (op.memref("source").ranked or op.memref("result").ranked):
         return newer("a cast between two unranked memrefs", op.locate("result"))
-    return newer("a cast that changes the stride of a size of 1", op.locate("result")) if _clashing_strides(op) else None
+    return (
+        newer("a cast that changes the stride of a size of 1", op.locate("result")) if _clashing_strides(op) else None
+    )
 
 
 def _verify_space_cast(op: Operation) -> None:
@@ -124,7 +126,9 @@ def _verify_collapse(op: Operation) -> None:
         for axis in reversed(group[1:]):
             stride = product([stride, shape[axis]])
             if shape[axis - 1] != 1 and not sizes_agree(stride, before[axis - 1]):
-                message = f"the dimensions {list(group)} of {op.type('source')} are not contiguous, so they cannot merge"
+                message = (
+                    f"the dimensions {list(group)} of {op.type('source')} are not contiguous, so they cannot merge"
+                )
                 raise Violation("layout", message, "reassociation")
     _check_reshaped_layout(op, strides)
 
@@ -204,15 +208,18 @@ ROWS = [
     ),
     Row(
         "memref.expand_shape", "A view with dimensions split into groups.",
-        "source: strided_memref, sizes*: index -> result: strided_memref", "source result", [REASSOCIATION, OUTPUT_SHAPE],
-        verify=_verify_expand, spellings=[implied_output_shape], pure=True,
+        "source: strided_memref, sizes*: index -> result: strided_memref", "source result",
+        [REASSOCIATION, OUTPUT_SHAPE], verify=_verify_expand, spellings=[implied_output_shape], pure=True,
     ),
     Row(
         "memref.reshape", "A view under the shape that another memref holds.",
         "source: any_memref, shape: shape_memref -> result: any_memref", FUNCTIONAL,
         verify=all_of(check_reshape, check_identity_layouts),
     ),
-    Row("memref.dim", "The size of one dimension.", "source: nd_memref, index: index -> result: index", "source", pure=True),
+    Row(
+        "memref.dim", "The size of one dimension.", "source: nd_memref, index: index -> result: index", "source",
+        pure=True,
+    ),
     Row("memref.rank", "The number of dimensions.", "source: any_memref -> result: index", "source", pure=True),
     Row(
         "memref.extract_strided_metadata", "The allocation, offset, sizes and strides of a view.",

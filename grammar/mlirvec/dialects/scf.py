@@ -2,16 +2,24 @@
 
 from collections.abc import Sequence
 
-from mlirvec.dialects.common import check_length, check_mixed, constant_integer, flag, integers, results_of, spread_signature
+from mlirvec.dialects.common import (
+    check_length,
+    check_mixed,
+    constant_integer,
+    flag,
+    integers,
+    results_of,
+    spread_signature,
+)
 from mlirvec.dialects.scf_upgrades import merge_old_reductions, old_reductions
 from mlirvec.ir import decoders
 from mlirvec.ir.attributes import ArrayAttribute
 from mlirvec.ir.diagnostics import Violation, count
-from mlirvec.ir.operations import Operation, WrittenType
+from mlirvec.ir.operations import Operation
 from mlirvec.ir.regions import check_passed
 from mlirvec.ir.rows import Body, Property, Row, TypeList
 from mlirvec.ir.spellings import renamed
-from mlirvec.ir.types import INDEX, FunctionType, Type
+from mlirvec.ir.types import INDEX, Type
 
 _YIELD = ("scf.yield",)
 
@@ -37,7 +45,9 @@ def _verify_index_switch(op: Operation) -> None:
 def _verify_parallel(op: Operation) -> None:
     sizes = [len(op.operands[name]) for name in ("lower", "upper", "step")]
     if not sizes[0] or len(set(sizes)) > 1:
-        message = "there must be a lower bound, an upper bound and a step for each of one or more loops, not {}, {} and {}"
+        message = (
+            "there must be a lower bound, an upper bound and a step for each of one or more loops, not {}, {} and {}"
+        )
         raise Violation("operand-count", message.format(*sizes))
 
 
@@ -50,7 +60,9 @@ def _verify_parallel_steps(op: Operation) -> None:
 def _verify_reduce(op: Operation) -> None:
     types = op.types["operands"]
     if len(op.regions) != len(types):
-        raise Violation("region-count", f"each of the {count(len(types), 'value')} needs a region, but there are {len(op.regions)}")
+        raise Violation(
+            "region-count", f"each of the {count(len(types), 'value')} needs a region, but there are {len(op.regions)}"
+        )
 
 
 def _verify_reducers(op: Operation) -> None:
@@ -78,7 +90,9 @@ def _verify_forall(op: Operation) -> None:
     # A mapping may end with a mask, which belongs to no loop.
     mapped = [item for item in mapping.items if "mask" not in str(item)] if isinstance(mapping, ArrayAttribute) else []
     if mapped and len(mapped) != loops:
-        raise Violation("list-length", f"the mapping needs {count(loops, 'entry')}, one for each loop, but has {len(mapped)}")
+        raise Violation(
+            "list-length", f"the mapping needs {count(loops, 'entry')}, one for each loop, but has {len(mapped)}"
+        )
 
 
 def _verify_in_parallel(op: Operation) -> None:
@@ -112,14 +126,16 @@ ROWS = [
     ),
     Row(
         "scf.while", "Runs its first region, and while that says so the second and then the first again.",
-        "init*: any -> results*: any", "init results", prepare=lambda op: spread_signature(op, len(op.operands["init"])),
+        "init*: any -> results*: any", "init results",
+        prepare=lambda op: spread_signature(op, len(op.operands["init"])),
         bodies=[
             Body("before", lambda op: op.types["init"], ("scf.condition",), results_of),
             Body("after", results_of, _YIELD, lambda op: op.types["init"]),
         ],
     ),
     Row(
-        "scf.condition", "Says whether a while loop goes on, and with which values.", "condition: i1, operands*: any ->",
+        "scf.condition", "Says whether a while loop goes on, and with which values.", "condition: i1,"
+        " operands*: any ->",
         "operands", terminator=True, parents=("scf.while",),
     ),
     Row(
@@ -127,7 +143,8 @@ ROWS = [
         parents=("scf.for", "scf.if", "scf.while", "scf.execute_region", "scf.index_switch"),
     ),
     Row(
-        "scf.execute_region", "Runs its region once; the region may have several blocks.", "-> results*: any", "results",
+        "scf.execute_region", "Runs its region once; the region may have several blocks.", "-> results*: any",
+        "results",
         bodies=[Body(terminators=None, yields=results_of, single_block=False)],
     ),
     Row(

@@ -34,7 +34,9 @@ def check_slice(op: Operation, whole: str, part: str) -> None:
     sizes = op.constants("static_sizes")
     if slice_dimensions(op, part) is None:
         shape = "x".join(map(show_size, sizes))
-        raise Violation("slice-type", f"the slice is {shape}, and only sizes of 1 may be left out, so it is not {inner}", part)
+        raise Violation(
+            "slice-type", f"the slice is {shape}, and only sizes of 1 may be left out, so it is not {inner}", part
+        )
     lists = zip(op.constants("static_offsets"), sizes, op.constants("static_strides"), outer.shape, strict=True)
     for axis, (offset, size, stride, limit) in enumerate(lists):
         if offset is None or limit is None:
@@ -94,7 +96,10 @@ def check_output_shape(op: Operation) -> str | None:
     check_mixed(op, "static_output_shape", "sizes")
     for axis, (size, stated) in enumerate(zip(result.shape, op.constants("static_output_shape"), strict=True)):
         if size is not None and size != stated:
-            return f"dimension {axis} of {result} is {size}, but output_shape says {'a value' if stated is None else stated}"
+            return (
+                f"dimension {axis} of {result} is {size}, but output_shape says"
+                f" {'a value' if stated is None else stated}"
+            )
     return None
 
 
@@ -106,7 +111,9 @@ def implied_output_shape(op: Operation, text: OpText) -> Diagnostic | None:
     for axis, group in enumerate(op["reassociation"]):
         for member in (member for member in group if result.shape[member] is None):
             others = product(result.shape[other] for other in group if other != member)
-            number, whole, divisor, sizes[member] = (text.fresh(f"{role}{axis}") for role in ("axis", "dim", "by", "size"))
+            number, whole, divisor, sizes[member] = (
+                text.fresh(f"{role}{axis}") for role in ("axis", "dim", "by", "size")
+            )
             statements += [
                 f"{number} = arith.constant {axis} : index",
                 f"{whole} = {op.name.split('.')[0]}.dim {text.operand('source')}, {number} : {text.type('source')}",
@@ -125,5 +132,7 @@ def check_reshape(op: Operation) -> None:
     check_same_element(op, "source", "result")
     result, length = op.shaped("result"), op.shaped("shape").shape[0]
     if result.ranked and length != result.rank:
-        message = f"{result} needs a shape of {count(result.rank, 'entry')}, but {op.type('shape')} has {show_size(length)}"
+        message = (
+            f"{result} needs a shape of {count(result.rank, 'entry')}, but {op.type('shape')} has {show_size(length)}"
+        )
         raise Violation("rank", message, "shape")

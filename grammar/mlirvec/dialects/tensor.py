@@ -46,7 +46,9 @@ def _verify_cast(op: Operation) -> None:
 def _verify_bitcast(op: Operation) -> None:
     before, after = op.shaped("source").element, op.shaped("result").element
     if width_of(before) != width_of(after):
-        raise Violation("cast-width", f"{before} has {width_of(before)} bits, but {after} has {width_of(after)}", "result")
+        raise Violation(
+            "cast-width", f"{before} has {width_of(before)} bits, but {after} has {width_of(after)}", "result"
+        )
     _check_cast_shape(op)
 
 
@@ -71,7 +73,9 @@ def _verify_concat(op: Operation) -> None:
             raise Violation("operand-shape", f"{use} is {part}, but needs the rank and elements of {result}", use.span)
         for other, size in enumerate(part.shape):
             if other != axis and not sizes_agree(shape[other], size):
-                message = f"{use} has size {size} in dimension {other}, where the operands before it have {shape[other]}"
+                message = (
+                    f"{use} has size {size} in dimension {other}, where the operands before it have {shape[other]}"
+                )
                 raise Violation("operand-shape", message, use.span)
             shape[other] = add(shape[other], size) if other == axis else shape[other] if size is None else size
     if not shapes_agree(result, expected := replace(result, shape=tuple(shape))):
@@ -85,7 +89,9 @@ def _verify_pad(op: Operation) -> None:
         check_mixed(op, f"static_{side}", side)
     sums = zip(op.constants("static_low"), source.shape, op.constants("static_high"), strict=True)
     shape = tuple(add(add(low, size), high) for low, size, high in sums)
-    if result.rank != source.rank or any(size not in (None, stated) for size, stated in zip(shape, result.shape, strict=True)):
+    if result.rank != source.rank or any(
+        size not in (None, stated) for size, stated in zip(shape, result.shape, strict=True)
+    ):
         raise Violation("inferred-type", f"the padded tensor is {replace(source, shape=shape)}, not {result}")
     if source.element != result.element:
         raise Doubt(f"padding {source} cannot give {result.element} elements", "result")
@@ -111,17 +117,23 @@ def _verify_coordinates(op: Operation, name: str, whole: str, parts: str) -> Non
     if not axes or list(axes) != sorted(set(axes)) or axes[0] < 0 or axes[-1] >= tensor.rank:
         raise Violation("position-range", f"these must be one or more dimensions of {tensor}, in rising order", name)
     if indices.shape[-1:] != (len(axes),):
-        raise Violation("operand-shape", f"the last dimension of {indices} must be {len(axes)}, the length of {name}", "indices")
+        raise Violation(
+            "operand-shape", f"the last dimension of {indices} must be {len(axes)}, the length of {name}", "indices"
+        )
     reduced = tuple(size for axis, size in enumerate(tensor.shape) if axis not in axes)
     if op.type(parts) != replace(tensor, shape=indices.shape[:-1] + reduced):
         full = tuple(1 if axis in axes else size for axis, size in enumerate(tensor.shape))
-        check_type(op, parts, replace(tensor, shape=indices.shape[:-1] + full), "the gathered sizes of 1 may all be left out")
+        check_type(
+            op, parts, replace(tensor, shape=indices.shape[:-1] + full), "the gathered sizes of 1 may all be left out"
+        )
 
 
 def _verify_scatter(op: Operation) -> None:
     _verify_coordinates(op, "scatter_dims", "destination", "source")
     if not op["unique"]:
-        raise Violation("missing-attribute", "tensor.scatter needs `unique`, the promise that no place is written twice")
+        raise Violation(
+            "missing-attribute", "tensor.scatter needs `unique`, the promise that no place is written twice"
+        )
 
 
 _GENERATOR = Body(
@@ -133,25 +145,31 @@ _INSERTED_SLICE = f"source: tensor, destination: tensor, {SLICE_OPERANDS} ->"
 
 ROWS = [
     Row(
-        "tensor.cast", "The same tensor, with more or less of its shape known.", "source: any_tensor -> result: any_tensor",
+        "tensor.cast", "The same tensor, with more or less of its shape known.", "source: any_tensor ->"
+        " result: any_tensor",
         "source result", verify=_verify_cast, pure=True,
     ),
     Row(
-        "tensor.bitcast", "Reads each element's bits as another type.", "source: number_tensor -> result: number_tensor",
+        "tensor.bitcast", "Reads each element's bits as another type.", "source: number_tensor -> result:"
+        " number_tensor",
         "source result", verify=_verify_bitcast, pure=True,
     ),
     Row(
         "tensor.empty", "A tensor of a shape, with no contents.", "sizes*: index -> result: tensor", "result",
         verify=check_dynamic_sizes, pure=True,
     ),
-    Row("tensor.dim", "The size of one dimension.", "source: nd_tensor, index: index -> result: index", "source", pure=True),
+    Row(
+        "tensor.dim", "The size of one dimension.", "source: nd_tensor, index: index -> result: index", "source",
+        pure=True,
+    ),
     Row("tensor.rank", "The number of dimensions.", "source: any_tensor -> result: index", "source", pure=True),
     Row(
         "tensor.from_elements", "A tensor of the given elements, in row-major order.",
         "elements@operands*: any -> result: static_tensor", "result", derive={"elements": _elements}, pure=True,
     ),
     Row(
-        "tensor.splat", "One value in every element.", "source@operand: element(result), sizes*: index -> result: tensor",
+        "tensor.splat", "One value in every element.", "source@operand: element(result), sizes*: index ->"
+        " result: tensor",
         "result", verify=check_dynamic_sizes, pure=True,
     ),
     Row(
@@ -200,7 +218,8 @@ ROWS = [
     ),
     Row(
         "tensor.expand_shape", "Splits dimensions into groups.", "source: tensor, sizes*: index -> result: tensor",
-        "source result", [REASSOCIATION, OUTPUT_SHAPE], verify=_verify_expand, spellings=[implied_output_shape], pure=True,
+        "source result", [REASSOCIATION, OUTPUT_SHAPE], verify=_verify_expand, spellings=[implied_output_shape],
+        pure=True,
     ),
     Row(
         "tensor.reshape", "The same elements under the shape that another tensor holds.",

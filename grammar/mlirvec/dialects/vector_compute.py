@@ -84,7 +84,9 @@ def _verify_contract(op: Operation) -> None:
             raise Violation("contraction", f"d{loop} indexes neither the lhs nor the rhs", "indexing_maps")
     space = iteration_space(op)
     expected = vector_or_scalar([space[loop] for loop in kept], element_of(result))
-    has_free_dimensions = any(loop not in shared or kind == "parallel" for loop, kind in enumerate(op["iterator_types"]))
+    has_free_dimensions = any(
+        loop not in shared or kind == "parallel" for loop, kind in enumerate(op["iterator_types"])
+    )
     if has_free_dimensions != isinstance(result, VectorType):
         wanted = "a vector, since some dimension is not contracted" if has_free_dimensions else "a scalar"
         raise Violation("contraction", f"the result must be {wanted}", "result")
@@ -198,7 +200,9 @@ def _pass_thru(op: Operation) -> list[Type]:
 
 def _verify_print(op: Operation) -> None:
     if op["stringLiteral"] is not None and (op.has("source") or op["punctuation"] != "newline"):
-        raise Violation("operand-count", "vector.print with a string takes no value and no punctuation", "stringLiteral")
+        raise Violation(
+            "operand-count", "vector.print with a string takes no value and no punctuation", "stringLiteral"
+        )
 
 
 ROWS = [

@@ -35,7 +35,9 @@ def _upgrade_element_access(op: Operation, text: OpText) -> Diagnostic:
     position, fix = text.operand("position") if op.has("position") else "", []
     if position and op.type("position") != INDEX:
         # The position was read without a sign.
-        fix.append(text.before(f"{text.fresh('index')} = arith.index_castui {position} : {op.type('position')} to index"))
+        fix.append(
+            text.before(f"{text.fresh('index')} = arith.index_castui {position} : {op.type('position')} to index")
+        )
         position = text.fresh("index")
     place, element, vector = f"{text.operand('vector')}[{position}]", op.vector("vector").element, text.type("vector")
     if op.has("source"):
@@ -47,7 +49,9 @@ def _upgrade_element_access(op: Operation, text: OpText) -> Diagnostic:
 
 def _check_matrix(op: Operation, group: str, rows: str, columns: str) -> None:
     if op.vector(group).lanes != op[rows] * op[columns]:
-        message = f"a {op[rows]}x{op[columns]} matrix has {op[rows] * op[columns]} elements, but this is {op.type(group)}"
+        message = (
+            f"a {op[rows]}x{op[columns]} matrix has {op[rows] * op[columns]} elements, but this is {op.type(group)}"
+        )
         raise Doubt(message, group)
 
 
@@ -158,7 +162,8 @@ ROWS = [
     Row(
         "llvm.intr.matrix.transpose", "The transpose of a matrix that is laid flat in a vector.",
         "matrix: flat_vector -> result: flat_vector", "matrix result", _sizes("rows", "columns"),
-        verify=_verify_flat_transpose, aliases=("vector.flat_transpose",), spellings=[_upgrade_flat_transpose], pure=True,
+        verify=_verify_flat_transpose, aliases=("vector.flat_transpose",), spellings=[_upgrade_flat_transpose],
+        pure=True,
     ),
     Row(
         "vector.reshape", "Lays the elements of one run-time shape out under another, in tiles of fixed size.",

@@ -35,7 +35,9 @@ def _verify_contiguous(op: Operation) -> None:
     if vector.lanes > 1 or vector.is_scalable:
         layout = strided_layout(base)
         if layout is None or layout.strides[-1:] not in ((), (1,)):
-            raise Violation("layout", f"the last dimension of {base} must have stride 1; a transfer op allows others", "base")
+            raise Violation(
+                "layout", f"the last dimension of {base} must have stride 1; a transfer op allows others", "base"
+            )
     if base.rank < vector.rank:
         raise Violation("rank", f"{vector} has a higher rank than {base}", "vector")
     if not isinstance(base.element, VectorType):
@@ -56,7 +58,9 @@ def _masked_access(*groups: str, compared: slice = slice(None)) -> Check:
     def verify(op: Operation) -> None:
         vector = op.vector("vector")
         if op.shaped("base").element != vector.element:
-            raise Violation("element-type", f"{op.type('base')} does not hold the {vector.element} of {vector}", "vector")
+            raise Violation(
+                "element-type", f"{op.type('base')} does not hold the {vector.element} of {vector}", "vector"
+            )
         check_indices(op)
         for group in groups:
             _check_lane_for_lane(op, group, compared)
@@ -97,7 +101,9 @@ def _check_map(op: Operation) -> AffineMap:
         problem = f"must take {count(base.rank, 'dimension')}, as {base} has, and no symbols"
     elif len(layout.results) != _transferred(op):
         problem = f"has {count(len(layout.results), 'result')}, but {op.type('vector')} needs {_transferred(op)}"
-    elif any(position is None and result != 0 for position, result in zip(layout.positions, layout.results, strict=True)):
+    elif any(
+        position is None and result != 0 for position, result in zip(layout.positions, layout.results, strict=True)
+    ):
         problem = "may hold only plain dimensions, and 0 for a broadcast"
     elif len(set(layout.selected)) != len(layout.selected):
         problem = "names a dimension twice"
@@ -126,7 +132,9 @@ def _verify_transfer(op: Operation) -> None:
         message = f"a row of {vector} has {_row_bits(vector)} bits, which is no whole number of {base.element}"
         raise Violation("element-type", message, "vector")
     if isinstance(base.element, VectorType) and op.has("mask"):
-        raise Violation("mask-shape", f"a transfer of whole {base.element} elements takes no mask", op.operand_span("mask"))
+        raise Violation(
+            "mask-shape", f"a transfer of whole {base.element} elements takes no mask", op.operand_span("mask")
+        )
     if op["in_bounds"] is not None:
         check_length(op, "in_bounds", rank, f"one for each transferred dimension of {vector}")
 
@@ -138,20 +146,26 @@ def _is_identity(memref: MemRefType) -> bool:
 def _verify_type_cast(op: Operation) -> None:
     source, result = op.memref("source"), op.memref("result")
     if not (_is_identity(source) and _is_identity(result)):
-        raise Violation("layout", "both memrefs must have the identity layout", "result" if _is_identity(source) else "source")
+        raise Violation(
+            "layout", "both memrefs must have the identity layout", "result" if _is_identity(source) else "source"
+        )
     if source.space != result.space:
         raise Violation("memory-space", f"{source} and {result} must be in the same memory space", "result")
     if element_of(source.element) != element_of(result.element):
         raise Violation("element-type", f"{source} and {result} must hold the same scalars", "result")
     have, want = ([*side.shape, *(size for size, _ in dimensions_of(side.element))] for side in (source, result))
     if have != want:
-        raise Violation("cast-shape", f"memref and vector dimensions together are {have}, and cannot become {want}", "result")
+        raise Violation(
+            "cast-shape", f"memref and vector dimensions together are {have}, and cannot become {want}", "result"
+        )
 
 
 def _access(name: str, doc: str, signature: str, written: str, verify: Check) -> Row:
     spellings = [inline_attributes, *([_scalable_compression] if name in ("expandload", "compressstore") else [])]
     derive = {"result": _updated_tensor} if name == "scatter" else {}
-    return Row(f"vector.{name}", doc, signature, written, [ALIGNMENT, NONTEMPORAL], derive, verify=verify, spellings=spellings)
+    return Row(
+        f"vector.{name}", doc, signature, written, [ALIGNMENT, NONTEMPORAL], derive, verify=verify, spellings=spellings
+    )
 
 
 _TRANSFER_PROPERTIES = [
@@ -177,7 +191,10 @@ ROWS = [
         "maskedload", "Reads the lanes that the mask sets, and takes the others from pass_thru.",
         _MASKED_LOAD, "base mask pass_thru vector", _masked_access("mask"),
     ),
-    _access("maskedstore", "Writes the lanes that the mask sets.", _MASKED_STORE, "base mask vector", _masked_access("mask")),
+    _access(
+        "maskedstore", "Writes the lanes that the mask sets.", _MASKED_STORE, "base mask vector",
+        _masked_access("mask"),
+    ),
     _access(
         "expandload", "Reads neighbouring elements into the lanes that the mask sets.",
         _MASKED_LOAD, "base mask pass_thru vector", _masked_access("mask", compared=_FIRST),
@@ -197,19 +214,22 @@ ROWS = [
         _masked_access("offsets", "mask"),
     ),
     Row(
-        "vector.transfer_read", "Reads a box in any order of dimensions; lanes out of bounds or masked off get the padding.",
+        "vector.transfer_read", "Reads a box in any order of dimensions; lanes out of bounds or masked off get"
+        " the padding.",
         "base@source: buffer, indices*: index, padding@paddingMask: element(base), mask@paddingMask?: any"
         " -> vector: vector", "base vector", _TRANSFER_PROPERTIES, _TRANSFER_MASK, {"mask": _MASK_ORDER},
         verify=_verify_transfer, spellings=[implied_in_bounds],
     ),
     Row(
-        "vector.transfer_write", "Writes a box in any order of dimensions, without the lanes out of bounds or masked off.",
+        "vector.transfer_write", "Writes a box in any order of dimensions, without the lanes out of bounds or"
+        " masked off.",
         "vector: vector, base@source: buffer, indices*: index, mask?: any -> result?: tensor", "vector base",
         _TRANSFER_PROPERTIES, {**_TRANSFER_MASK, "result": _updated_tensor}, {"mask": _MASK_ORDER},
         verify=_verify_transfer, spellings=[implied_in_bounds],
     ),
     Row(
-        "vector.type_cast", "Views a memref of scalars as a memref of vectors.", "source@in: static_memref -> result: memref",
+        "vector.type_cast", "Views a memref of scalars as a memref of vectors.", "source@in: static_memref ->"
+        " result: memref",
         "source result", verify=_verify_type_cast, pure=True,
     ),
 ]  # fmt: skip

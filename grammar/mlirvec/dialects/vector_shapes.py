@@ -53,7 +53,9 @@ def _verify_broadcast(op: Operation) -> None:
         raise Violation("rank", f"a broadcast cannot lower the rank from {len(source)} to {len(result)}", "result")
     for have, want in zip(reversed(source), reversed(result), strict=False):
         if have not in (want, (1, False)):
-            message = f"a dimension of {show_dimension(have)} cannot stretch to {show_dimension(want)}; only 1 stretches"
+            message = (
+                f"a dimension of {show_dimension(have)} cannot stretch to {show_dimension(want)}; only 1 stretches"
+            )
             raise Violation("broadcast-shape", message, "result", "the shapes are lined up at their last dimensions")
 
 
@@ -76,7 +78,9 @@ def _verify_shape_cast(op: Operation) -> None:
         message = f"{source} has {count(source.lanes, 'lane')}, but {result} has {result.lanes}"
         raise Violation("element-count", message, "result")
     if sum(source.scalable) != sum(result.scalable):
-        message = f"{source} has {count(sum(source.scalable), 'scalable dimension')}, but {result} has {sum(result.scalable)}"
+        message = (
+            f"{source} has {count(sum(source.scalable), 'scalable dimension')}, but {result} has {sum(result.scalable)}"
+        )
         raise Violation("scalable-dimension", message, "result")
 
 
@@ -135,7 +139,9 @@ def _check_slice(op: Operation, whole: VectorType, sizes: list[int], sizes_at: s
             message = f"offset {offset} is outside dimension {axis} of {whole}, which runs from 0 to {limit - 1}"
             raise Violation("slice-range", message, "offsets")
         if not 0 < size <= limit - offset:
-            message = f"from offset {offset}, dimension {axis} of {whole} has room for 1 to {limit - offset}, not {size}"
+            message = (
+                f"from offset {offset}, dimension {axis} of {whole} has room for 1 to {limit - offset}, not {size}"
+            )
             raise Violation("slice-range", message, sizes_at)
         if whole.scalable[axis] and size != limit and axis >= whole.rank - op.vector("source").rank:
             message = f"dimension {axis} of {whole} is scalable, so a slice takes all of it, not {size}"
@@ -213,7 +219,9 @@ def _verify_constant_mask(op: Operation) -> None:
     check_length(op, "mask_dim_sizes", max(result.rank, 1), f"as a mask of type {result} does")
     for bound, (size, scalable) in zip(bounds, result.dimensions or [(1, False)], strict=True):
         if not 0 <= bound <= size:
-            raise Violation("mask-bound", f"a bound of this dimension is from 0 to {size}, not {bound}", "mask_dim_sizes")
+            raise Violation(
+                "mask-bound", f"a bound of this dimension is from 0 to {size}, not {bound}", "mask_dim_sizes"
+            )
         if scalable and bound not in (0, size):
             message = f"a scalable dimension is all set or all clear, so its bound is 0 or {size}, not {bound}"
             raise Violation("scalable-dimension", message, "mask_dim_sizes")
@@ -229,7 +237,9 @@ def _verify_create_mask(op: Operation) -> None:
 
 
 def _cast(name: str, doc: str, source: str, verify: Check) -> Row:
-    return Row(f"vector.{name}", doc, f"source@in: {source} -> result: vector", "source result", verify=verify, pure=True)
+    return Row(
+        f"vector.{name}", doc, f"source@in: {source} -> result: vector", "source result", verify=verify, pure=True
+    )
 
 
 ROWS = [

@@ -12,7 +12,9 @@ def renamed_attribute(before: str, now: str) -> Check:
         from_generic = op.attributes.get(before) if op.generic and now not in op.attributes else None
         if from_generic and op.row:
             op.attributes[now] = from_generic
-            op.properties[now] = next(entry for entry in op.row.properties if entry.name == now).decode(from_generic.value)
+            op.properties[now] = next(entry for entry in op.row.properties if entry.name == now).decode(
+                from_generic.value
+            )
 
     return prepare
 
@@ -60,7 +62,9 @@ def zero_rank_element(group: str) -> Spelling:
         scalar, element, fix = text.fresh("scalar"), vector.element, []
         if not op.generic and group == "result":
             position = text.at(op.locate("static_position"))
-            extract = f"{scalar} = vector.extract {text.operand('source')}{position} : {element} from {text.type('source')}"
+            extract = (
+                f"{scalar} = vector.extract {text.operand('source')}{position} : {element} from {text.type('source')}"
+            )
             fix = [text.before(extract), text.rewrite(f"vector.broadcast {scalar} : {element} to {vector}")]
         elif not op.generic:
             extract = f"{scalar} = vector.extract {text.operand('source')}[] : {element} from {vector}"
@@ -81,7 +85,11 @@ def implied_in_bounds(op: Operation, text: OpText) -> Diagnostic | None:
 def iterator_strings(op: Operation, text: OpText) -> Diagnostic | None:
     span = op.locate("iterator_types")
     edits = text.substitute(span, r'"(\w+)"', r"#vector.iterator_type<\1>") if op.generic else []
-    return old(16, "a string as an iterator type in generic form", "write #vector.iterator_type<…>", span, edits) if edits else None
+    return (
+        old(16, "a string as an iterator type in generic form", "write #vector.iterator_type<…>", span, edits)
+        if edits
+        else None
+    )
 
 
 def contract_masks(op: Operation, text: OpText) -> Diagnostic | None:

@@ -117,7 +117,9 @@ class Chunk:
             if len(scopes) > 1 or not all(other.unit.is_whole for other in self.units):
                 return None
             hint = nearest(f"@{name}", (f"@{known}" for known in self._tables.get(scopes[0], ())))
-            return placed.place(diagnose(Violation("undefined-symbol", f"@{name} is not defined{hint}", row.symbol), user))
+            return placed.place(
+                diagnose(Violation("undefined-symbol", f"@{name} is not defined{hint}", row.symbol), user)
+            )
         try:
             if target.row and not target.broken:
                 row.verify_symbol(user, target)

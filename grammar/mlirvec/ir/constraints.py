@@ -139,7 +139,8 @@ CONSTRAINTS = {
         "a ranked memref of signless integers or floats", _of(MemRefType, lambda m: m.ranked and _is_bits(m.element))
     ),
     "shape_memref": Constraint(
-        "a 1-D memref of signless integers or indices", _of(MemRefType, lambda m: m.rank == 1 and _is_counter(m.element))
+        "a 1-D memref of signless integers or indices",
+        _of(MemRefType, lambda m: m.rank == 1 and _is_counter(m.element)),
     ),
     "any_tensor": Constraint("a tensor", _of(TensorType, lambda tensor: True)),
     "tensor": Constraint("a ranked tensor", _of(TensorType, lambda tensor: tensor.ranked)),
@@ -147,9 +148,11 @@ CONSTRAINTS = {
     "static_tensor": Constraint("a tensor with a static shape", _of(TensorType, lambda tensor: tensor.is_static)),
     "number_tensor": Constraint("a tensor of integers or floats", _of(TensorType, lambda t: _is_number(t.element))),
     "index_tensor": Constraint(
-        "a ranked tensor of signless integers or indices", _of(TensorType, lambda t: t.ranked and _is_counter(t.element))
+        "a ranked tensor of signless integers or indices",
+        _of(TensorType, lambda t: t.ranked and _is_counter(t.element)),
     ),
     "shape_tensor": Constraint(
-        "a 1-D tensor of signless integers or indices", _of(TensorType, lambda t: t.rank == 1 and _is_counter(t.element))
+        "a 1-D tensor of signless integers or indices",
+        _of(TensorType, lambda t: t.rank == 1 and _is_counter(t.element)),
     ),
 }

@@ -4,7 +4,9 @@ import re
 
 from mlirvec.syntax.source import Source
 
-_EXPECTATION = re.compile(rb"expected-(error|warning|remark|note)(?:-re)?[ \t]*(?:@[ \t]*([+-]\d{1,9}|above|below|unknown))?[ \t]*\{\{")
+_EXPECTATION = re.compile(
+    rb"expected-(error|warning|remark|note)(?:-re)?[ \t]*(?:@[ \t]*([+-]\d{1,9}|above|below|unknown))?[ \t]*\{\{"
+)
 
 
 def expected_error_lines(source: Source) -> tuple[set[int], list[int]]:

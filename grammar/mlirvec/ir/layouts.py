@@ -46,6 +46,8 @@ def strided_layout(memref: MemRefType) -> StridedLayout | None:
         if expression.operator == "+":
             return gather(expression.lhs, factor) and gather(expression.rhs, factor)
         inner, scale = sorted((expression.lhs, expression.rhs), key=is_symbolic)
-        return expression.operator == "*" and gather(inner, product([factor, scale if isinstance(scale, int) else None]))
+        return expression.operator == "*" and gather(
+            inner, product([factor, scale if isinstance(scale, int) else None])
+        )
 
     return StridedLayout(tuple(sums[:-1]), sums[-1]) if gather(layout.results[0], 1) else None

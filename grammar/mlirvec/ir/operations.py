@@ -181,7 +181,7 @@ class Operation:
         return [None if entry == DYNAMIC else entry for entry in self.properties[name]]
 
     def locate(self, at: Span | str | None) -> Span:
-        """A span as it is; for a name, that attribute, or that group's type or else its operands; else the op's name."""
+        """For a name: that attribute, that group's type, or its operands. The op's name is the last resort."""
         if isinstance(at, tuple):
             return at
         if at in self.attributes:

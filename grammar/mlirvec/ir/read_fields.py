@@ -111,7 +111,9 @@ class Fields:
     def _read_mixed_list(self, field: str, node: Node) -> None:
         entries = [part for part in parts(node) if part.type != "integer_type"]
         self.uses[field] += [read_use(entry) for entry in entries if entry.type == "value_use"]
-        self._set(field, integers([DYNAMIC if e.type == "value_use" else int(read_number(e, I64)) for e in entries]), node)
+        self._set(
+            field, integers([DYNAMIC if e.type == "value_use" else int(read_number(e, I64)) for e in entries]), node
+        )
 
     _read_mixed_tuple = _read_mixed_list
 

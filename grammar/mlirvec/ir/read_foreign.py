@@ -1,6 +1,7 @@
 """Takes what can be known from an op without a rule: its uses, successors, symbol, and sometimes its result types."""
 
 from contextlib import suppress
+from itertools import pairwise
 
 from tree_sitter import Node
 
@@ -70,7 +71,9 @@ class ForeignHeader:
             first = tokens[arrows[-1] + 1]
             after = parts(first) if first.type == "paren_group" else tokens[arrows[-1] + 1 :]
             return [WrittenType(self.aliases.type(t), t.byte_range) for t in after if t.type == "tensor_type"]
-        for word, group in zip(tokens, tokens[1:], strict=False):
+        for word, group in pairwise(tokens):
             if word.type == "bare_id" and word.text == b"outs":
-                return [written for written in self.aliases.written_types(group) if isinstance(written.type, TensorType)]
+                return [
+                    written for written in self.aliases.written_types(group) if isinstance(written.type, TensorType)
+                ]
         return []

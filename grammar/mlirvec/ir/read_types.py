@@ -87,7 +87,9 @@ class Aliases:
             meaning = self.type(node)
             if not isinstance(meaning, FunctionType):
                 raise Violation("type-kind", f"a function type must stand here, not {meaning}", node.byte_range)
-            inputs, outputs = ([WrittenType(t, node.byte_range) for t in ts] for ts in (meaning.inputs, meaning.results))
+            inputs, outputs = (
+                [WrittenType(t, node.byte_range) for t in ts] for ts in (meaning.inputs, meaning.results)
+            )
             return inputs, outputs
         results = child(node, "results")
         if results.type == "type_list":
@@ -142,7 +144,11 @@ class Aliases:
             scalable.append(text != digits)
         element_node = child(node, "element")
         element = self.type(element_node)
-        containers = {"vector": (), "tensor": (VectorType, ComplexType), "memref": (VectorType, ComplexType, MemRefType)}
+        containers = {
+            "vector": (),
+            "tensor": (VectorType, ComplexType),
+            "memref": (VectorType, ComplexType, MemRefType),
+        }
         if not is_scalar(element) and not isinstance(element, (DialectType, *containers[kind])):
             raise Violation("invalid-type", f"a {kind} cannot hold {element}", element_node.byte_range)
         if kind == "vector":
@@ -166,14 +172,18 @@ class Aliases:
                 layout, space = layout or space, attribute
                 continue
             if space is not None or not plain.ranked:
-                raise Violation("invalid-type", "a layout needs a ranked memref, and comes before the memory space", span)
+                raise Violation(
+                    "invalid-type", "a layout needs a ranked memref, and comes before the memory space", span
+                )
             rank, noun = (
                 (attribute.dimensions, "dimension")
                 if isinstance(attribute, AffineMap)
                 else (len(attribute.strides), "stride")
             )
             if rank != plain.rank:
-                raise Violation("invalid-type", f"this layout has {count(rank, noun)}, but the rank is {plain.rank}", span)
+                raise Violation(
+                    "invalid-type", f"this layout has {count(rank, noun)}, but the rank is {plain.rank}", span
+                )
             layout = attribute
         if isinstance(layout, AffineMap) and layout.is_identity:
             layout = None

@@ -44,11 +44,16 @@ def type_regions(op: Operation, row: Row) -> None:
 
 def _type_arguments(op: Operation, block: Block, types: Sequence[Type]) -> None:
     if len(block.arguments) != len(types):
-        message = f"this region of {op.name} takes {count(len(types), 'argument')} ({joined(types)}), not {len(block.arguments)}"
+        message = (
+            f"this region of {op.name} takes {count(len(types), 'argument')} ({joined(types)}), not"
+            f" {len(block.arguments)}"
+        )
         raise Violation("region-arguments", message, block.arguments[-1].span if block.arguments else block.span)
     for value, type_ in zip(block.arguments, types, strict=True):
         if value.type not in (UNKNOWN, type_):
-            raise Violation("region-arguments", f"{op.name} passes {type_} to {value.name}, not {value.type}", value.span)
+            raise Violation(
+                "region-arguments", f"{op.name} passes {type_} to {value.name}, not {value.type}", value.span
+            )
         value.type = type_
 
 
@@ -56,7 +61,9 @@ def check_passed(uses: Sequence[Use], types: Sequence[Type], code: str, receiver
     """Holds the values that a terminator or a call passes against what the other side takes."""
     if len(uses) != len(types):
         listed = f" ({joined(types)})" if types else ""
-        raise Violation(code, f"{receiver} takes {count(len(types), 'value')}{listed}, but gets {len(uses)}", at, *notes)
+        raise Violation(
+            code, f"{receiver} takes {count(len(types), 'value')}{listed}, but gets {len(uses)}", at, *notes
+        )
     for use, type_ in zip(uses, types, strict=True):
         if use.type != type_ and type_ != UNKNOWN:
             raise Violation(code, f"{use} is {use.type}, but {receiver} takes {type_} here", use.span, *notes)
@@ -80,7 +87,9 @@ def check_placement(op: Operation, row: Row) -> None:
     if not row.terminator or not body or parent.broken:
         return
     if body.terminators and row.name not in body.terminators:
-        raise Violation("wrong-terminator", f"this region of {parent.name} ends with {body.terminators[0]}, not {op.name}")
+        raise Violation(
+            "wrong-terminator", f"this region of {parent.name} ends with {body.terminators[0]}, not {op.name}"
+        )
     if body.yields and not op.successors and (body.terminators or parent.kind in row.parents):
         _check_yield(op, parent, body.yields(parent))
 

@@ -131,5 +131,7 @@ def _groups(text: str) -> tuple[Group, ...]:
         match = _GROUP.fullmatch(entry)
         assert match, entry
         name, field_name, arity, constraint, relation, other = match.groups()
-        groups.append(Group(name, field_name or name, arity, CONSTRAINTS[constraint] if constraint else ANY, relation, other))
+        groups.append(
+            Group(name, field_name or name, arity, CONSTRAINTS[constraint] if constraint else ANY, relation, other)
+        )
     return tuple(groups)

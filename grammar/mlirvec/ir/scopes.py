@@ -70,7 +70,9 @@ class Scopes:
             note = Note("the first definition is here", earlier[0].span)
             owner = values[0].op or current.region.op
             message = f"{name} is already defined"
-            self._report(Diagnostic("redefined-value", message, values[0].span, notes=(note,), op_start=owner.name_span[0]))
+            self._report(
+                Diagnostic("redefined-value", message, values[0].span, notes=(note,), op_start=owner.name_span[0])
+            )
         current.names[name] = values
         for value in values:
             value.block = current.region.blocks[-1]
@@ -134,7 +136,7 @@ class Scopes:
         if use.name in self._lost_names or (dominators and not dominators.reaches(block)):
             return
         if value.block is block:
-            own = value.op is reference.op or value.op in reference.op.ancestors()
+            own = value.op in (reference.op, *reference.op.ancestors())
             message = f"{use} is used by the op that defines it" if own else f"{use} is used before its definition"
         elif dominators and value.block and not dominators.dominates(value.block, block):
             message = f"{use} is defined in {value.block.label}, and not every path to here goes through that block"
@@ -149,7 +151,9 @@ class Scopes:
         for block in region.blocks:
             if block.label and blocks.setdefault(block.label, block) is not block:
                 note = Note("the first one is here", blocks[block.label].span)
-                self._report(Diagnostic("redefined-block", f"{block.label} is already a block", block.span, notes=(note,)))
+                self._report(
+                    Diagnostic("redefined-block", f"{block.label} is already a block", block.span, notes=(note,))
+                )
         for op in (op for block in region.blocks for op in block.ops if op.successors):
             for successor in op.successors:
                 successor.block = blocks.get(successor.label)

@@ -95,7 +95,9 @@ def _split_generic(op: Operation, row: Row) -> None:
         message = f"{count(len(uses), 'operand')} do not fit {op.name}, which takes: {_describe(row.operands)}"
         raise Violation("operand-count", message, segments.span if segments else None)
     remaining = iter(uses)
-    op.operands = {group.name: [next(remaining) for _ in range(size)] for group, size in zip(row.operands, sizes, strict=True)}
+    op.operands = {
+        group.name: [next(remaining) for _ in range(size)] for group, size in zip(row.operands, sizes, strict=True)
+    }
 
 
 def _state(op: Operation, group: Group, written: Sequence[WrittenType]) -> None:
@@ -198,5 +200,8 @@ def _check_relation(op: Operation, row: Row, group: Group) -> None:
     stated = op.types[group.name]
     expected = stated if derived is None else _expand(op, group, derived)
     if stated != expected and UNKNOWN not in expected:
-        message = f"the {group.name} of this {op.name} must be {joined(expected) or 'absent'}, not {joined(stated) or 'absent'}"
+        message = (
+            f"the {group.name} of this {op.name} must be {joined(expected) or 'absent'}, not"
+            f" {joined(stated) or 'absent'}"
+        )
         raise Violation("inferred-type", message, group.name)

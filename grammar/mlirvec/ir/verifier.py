@@ -18,7 +18,11 @@ ForeignCheck = Callable[[Operation, OpText], Diagnostic | None]
 
 
 def verify(
-    root: Operation, text: bytes, redefined: list[Value], check_foreign: ForeignCheck, report: Callable[[Diagnostic], None]
+    root: Operation,
+    text: bytes,
+    redefined: list[Value],
+    check_foreign: ForeignCheck,
+    report: Callable[[Diagnostic], None],
 ) -> None:
     # All types come first, since a use may stand before its definition.
     faults = {op: fault for op in islice(root.walk(), 1, None) if not op.broken and (fault := _check_alone(op))}

@@ -68,10 +68,16 @@ def _grouped(site: Site, side: str, operands: list[Lanes]) -> list[list[int]]:
 
 @evaluates("affine.parallel")
 def _parallel(site: Site, frame: Frame, lower: list[Lanes], upper: list[Lanes]) -> Sequence[Any]:
-    ranges = list(map(trips, map(max, _grouped(site, "lower", lower)), map(min, _grouped(site, "upper", upper)), site["steps"]))
-    reductions = [(kind, format_of(value.type)) for kind, value in zip(site["reductions"], site.op.results, strict=True)]
+    ranges = list(
+        map(trips, map(max, _grouped(site, "lower", lower)), map(min, _grouped(site, "upper", upper)), site["steps"])
+    )
+    reductions = [
+        (kind, format_of(value.type)) for kind, value in zip(site["reductions"], site.op.results, strict=True)
+    ]
     # A sum starts from +0, so that an empty one is not -0.
-    totals = [Lanes(np.zeros((), stored.dtype)) if kind == "addf" else neutral(kind, stored) for kind, stored in reductions]
+    totals = [
+        Lanes(np.zeros((), stored.dtype)) if kind == "addf" else neutral(kind, stored) for kind, stored in reductions
+    ]
     for point in points(ranges):
         terms = zip(reductions, totals, site.run(frame, point), strict=True)
         totals = [combiner(*reduction)(total, term) for reduction, total, term in terms]

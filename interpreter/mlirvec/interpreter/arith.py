@@ -22,7 +22,11 @@ from mlirvec.ir.types import TensorType
 _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     "eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge,
 }  # fmt: skip
-_EXACT_RESULTS: dict[str, Callable[[Any, Any], Any]] = {"addi": operator.add, "subi": operator.sub, "muli": operator.mul}
+_EXACT_RESULTS: dict[str, Callable[[Any, Any], Any]] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+}
 
 
 def elementwise(*names: str) -> Callable[[Callable[[Site], Evaluator]], None]:
@@ -144,7 +148,9 @@ def _division(site: Site) -> Evaluator:
         if not signed:
             a, b = stored.unsigned(a), stored.unsigned(b)
         elif name != "remsi" and (overflow := (a == stored.lowest) & (b == -1) & ~lhs.poison_mask()).any():
-            raise UndefinedBehaviour(f"{stored.lowest} divided by -1 does not fit in {stored.width} bits{in_lane(overflow)}")
+            raise UndefinedBehaviour(
+                f"{stored.lowest} divided by -1 does not fit in {stored.width} bits{in_lane(overflow)}"
+            )
         if stored.is_wide:
             a, b = a[None], b[None]
         result = Lanes(stored.wrap(divide(a, b)).reshape(lhs.shape), lhs.poison)
@@ -160,7 +166,9 @@ def _shift(site: Site) -> Evaluator:
 
     def shifted(how: str, data: Array, counts: Array) -> Array:
         numbers = np.asarray(data if how == "shrsi" else stored.unsigned(data))
-        return stored.wrap((operator.lshift if how == "shli" else operator.rshift)(numbers, counts.astype(numbers.dtype)))
+        return stored.wrap(
+            (operator.lshift if how == "shli" else operator.rshift)(numbers, counts.astype(numbers.dtype))
+        )
 
     def evaluate(lhs: Lanes, rhs: Lanes) -> Lanes:
         too_far = np.asarray(stored.unsigned(rhs.data) >= stored.width, bool)
@@ -233,5 +241,9 @@ def _negate(site: Site) -> Evaluator:
 @elementwise("arith.flush_denormals")
 def _flush_denormals(site: Site) -> Evaluator:
     stored = floats_of(site.op.type("result"))
-    zero_of = lambda data: stored.round(np.copysign(0.0, widened(data)))  # noqa: E731
-    return lanewise(lambda data: np.where(np.abs(widened(data)) < stored.smallest_normal, zero_of(data), data))
+
+    def flush(data: Array) -> Array:
+        numbers = widened(data)
+        return np.where(np.abs(numbers) < stored.smallest_normal, stored.round(np.copysign(0.0, numbers)), data)
+
+    return lanewise(flush)

@@ -34,6 +34,8 @@ class Budget(Listener):
             fault = LimitReached(f"the run has taken {self._limit:,} steps, which is the limit; --max-steps raises it")
             fault.op = op
             raise fault
-        self._next_check = min(self._steps + _STEPS_BETWEEN_REPORTS, self._limit or self._steps + _STEPS_BETWEEN_REPORTS)
+        self._next_check = min(
+            self._steps + _STEPS_BETWEEN_REPORTS, self._limit or self._steps + _STEPS_BETWEEN_REPORTS
+        )
         if self._on_progress:
             self._on_progress(self._steps, op)

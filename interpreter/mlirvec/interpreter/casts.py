@@ -41,21 +41,26 @@ def _formats(site: Site) -> tuple[Format, Format]:
 
 
 @elementwise(
-    "arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast", "arith.index_castui", "arith.sitofp", "arith.uitofp",
+    "arith.extsi", "arith.extui", "arith.trunci", "arith.index_cast", "arith.index_castui", "arith.sitofp",
+    "arith.uitofp",
     "arith.fptosi", "arith.fptoui", "arith.extf", "arith.truncf", "arith.convertf",
 )  # fmt: skip
 def _convert(site: Site) -> Evaluator:
     properties, signed = site.op.properties, short_name(site) not in _UNSIGNED
     convert = converter(*_formats(site), signed, properties.get("roundingmode"))
     # The signs with which the number is promised to stay the same.
-    promises = [flag == "nsw" for flag in properties.get("overflowFlags", ())] + [signed] * bool(properties.get("isExact"))
+    promises = [flag == "nsw" for flag in properties.get("overflowFlags", ())] + [signed] * bool(
+        properties.get("isExact")
+    )
     if not promises and not properties.get("nonNeg"):
         return convert
 
     def keeping_promises(value: Lanes) -> Lanes:
         source, result = integers_of(site.op.type("source")), convert(value)
         for with_sign in promises:
-            result = result.poisoned(~integers_of(site.op.type("result")).holds(source.exact(value.data, with_sign), with_sign))
+            result = result.poisoned(
+                ~integers_of(site.op.type("result")).holds(source.exact(value.data, with_sign), with_sign)
+            )
         return result.poisoned(value.data < 0) if properties.get("nonNeg") else result
 
     return keeping_promises
@@ -75,7 +80,9 @@ def _scaling(site: Site) -> Evaluator:
     def scale(data: Array, scales: Array) -> Array:
         # Only the exponent of a scale counts.
         numbers = widened(scales)
-        powers = np.where(np.isfinite(numbers), np.ldexp(1.0, np.where(numbers == 0, -127, np.frexp(numbers)[1] - 1)), np.nan)
+        powers = np.where(
+            np.isfinite(numbers), np.ldexp(1.0, np.where(numbers == 0, -127, np.frexp(numbers)[1] - 1)), np.nan
+        )
         return target.round(apply(widened(data), powers), mode)
 
     return lanewise(scale)

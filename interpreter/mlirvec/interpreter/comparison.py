@@ -16,7 +16,7 @@ from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Settings, Site
 from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.printing import POISON, exact_texts
-from mlirvec.interpreter.values import Array, Lanes, Mask, first_lane, in_lane, move
+from mlirvec.interpreter.values import Array, Lanes, Mask, in_lane
 from mlirvec.ir.types import INDEX, Type
 
 _LARGEST_DYNAMIC_SIZE = 8
@@ -95,8 +95,7 @@ def _compare_value(name: str, before: Any, after: Any, type_: Type, ulps: int) -
     differs = differing_lanes(before, after, type_, ulps)
     if not differs.any():
         return None
-    lane = (*first_lane(differs), ...)
-    old, new = (exact_texts(move(lambda data: np.asarray(data)[lane], side), type_)[0] for side in (before, after))
+    old, new = (exact_texts(side.lane(int(np.argmax(differs))), type_)[0] for side in (before, after))
     return f"{name}{in_lane(differs)} is {old}, then {new}"
 
 
@@ -105,7 +104,11 @@ def _compare_output(before: str, after: str) -> str | None:
     for number, (a, b) in enumerate(zip(old, new, strict=False), 1):
         words = list(zip(a.replace(",", "").split(" "), b.replace(",", "").split(" "), strict=False))
         same_length = a.count(" ") == b.count(" ")
-        if not same_length or any(x.lstrip("-") != y.lstrip("-") if "nan" in x else x not in (y, POISON) for x, y in words if not x.startswith("0x")):
+        if not same_length or any(
+            x.lstrip("-") != y.lstrip("-") if "nan" in x else x not in (y, POISON)
+            for x, y in words
+            if not x.startswith("0x")
+        ):
             return f"line {number} of the output is {a!r}, then {b!r}"
     return None if len(old) == len(new) else f"the output has {len(old) - 1} lines, then {len(new) - 1}"
 
@@ -145,7 +148,9 @@ def compare(
         except Fault as fault:
             raise FaultIn(entry, fault) from None
         with np.errstate(all="ignore"):
-            found = (_compare_value(name, a, b, type_, ulps) for (name, a, type_), (_, b, _) in zip(old, new, strict=True))
+            found = (
+                _compare_value(name, a, b, type_, ulps) for (name, a, type_), (_, b, _) in zip(old, new, strict=True)
+            )
             description = next(filter(None, found), None) or _compare_output(old_output, new_output)
         if description:
             outcome.difference = Difference(trial, inputs, description)

@@ -179,7 +179,9 @@ def _reduce(site: Site, frame: Frame, values: list[Any]) -> list[Any]:
 def _forall(site: Site, frame: Frame, *operands: list[Any]) -> Sequence[Any]:
     *bounds, initial = operands
     names = ("staticLowerBound", "staticUpperBound", "staticStep")
-    lists = (merged(site.op.constants(name), each, "a bound of the loop") for name, each in zip(names, bounds, strict=True))
+    lists = (
+        merged(site.op.constants(name), each, "a bound of the loop") for name, each in zip(names, bounds, strict=True)
+    )
     ranges = list(map(trips, *lists))
     shared, outputs = site.op.regions[0].blocks[0].arguments[len(ranges) :], site.machine.shared_outputs
     totals = initial

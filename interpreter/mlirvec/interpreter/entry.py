@@ -61,7 +61,9 @@ class Entry:
         on_progress: Callable[[int, Operation], None] | None = None,
     ) -> Site:
         """The function on a new machine."""
-        return Site(self.function, Machine(self.chunk, settings, write, [*listeners, Budget(settings.max_steps, on_progress)]))
+        return Site(
+            self.function, Machine(self.chunk, settings, write, [*listeners, Budget(settings.max_steps, on_progress)])
+        )
 
     def describe(self, fault: Fault) -> Diagnostic:
         """With the call stack as notes, and spans in the file."""
@@ -70,7 +72,9 @@ class Entry:
         notes = [Note("called from here", self.chunk.locate(call, call.name_span)) for call in frames]
         if skipped := len(fault.callers) - len(frames):
             outermost = fault.callers[-1]
-            notes.append(Note(f"and {skipped} more calls, the first here", self.chunk.locate(outermost, outermost.name_span)))
+            notes.append(
+                Note(f"and {skipped} more calls, the first here", self.chunk.locate(outermost, outermost.name_span))
+            )
         return Diagnostic(fault.code, fault.message, self.chunk.locate(op, op.name_span), notes=tuple(notes))
 
 
@@ -87,15 +91,21 @@ def find_entries(program: Program, name: str | None) -> list[Entry]:
         if op.kind == "func.func" and op.region("body")
     ]
     wanted = "main" if name is None else name.removeprefix("@")
-    if found := [entry for entry in entries if entry.name == wanted] or (entries if name is None and len(entries) == 1 else []):
+    if found := [entry for entry in entries if entry.name == wanted] or (
+        entries if name is None and len(entries) == 1 else []
+    ):
         return found
     names = list(dict.fromkeys(f"@{entry.name}" for entry in entries))
     if not names:
-        raise NoEntry("the file is empty" if not program.source.text.strip() else "the file has no function with a body to run")
+        raise NoEntry(
+            "the file is empty" if not program.source.text.strip() else "the file has no function with a body to run"
+        )
     listed = joined(names[:_MOST_LISTED] + ["…"] * (len(names) > _MOST_LISTED))
     if name is None:
         raise NoEntry(f"there is no @main; choose one of {listed} with --entry")
-    raise NoEntry(f"there is no function @{wanted} with a body{nearest(f'@{wanted}', names) or f'; there are {listed}'}")
+    raise NoEntry(
+        f"there is no function @{wanted} with a body{nearest(f'@{wanted}', names) or f'; there are {listed}'}"
+    )
 
 
 @contextmanager

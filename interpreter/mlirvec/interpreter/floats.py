@@ -1,6 +1,7 @@
 """Float formats, and arithmetic that rounds exactly once."""
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
 from functools import cache
 from typing import Any
@@ -15,18 +16,20 @@ from mlirvec.ir.types import FLOAT_WIDTHS
 NEAREST_EVEN = "to_nearest_even"
 _NUMPY = {"f16": np.float16, "f32": np.float32, "f64": np.float64, "tf32": np.float32}
 _WITHOUT_DTYPE = ("f80", "f128", "f8E5M3FNU")
-_ROUNDERS = {
-    NEAREST_EVEN: np.rint,
-    "downward": np.floor,
-    "upward": np.ceil,
-    "toward_zero": np.trunc,
-    "to_nearest_away": lambda scaled: round_half_away(scaled),
-}
 
 
 def round_half_away(numbers: Array) -> Array:
     whole = np.trunc(numbers)
     return np.where(np.abs(numbers - whole) >= 0.5, whole + np.copysign(1.0, numbers), whole)
+
+
+_ROUNDERS: dict[str, Callable[[Array], Array]] = {
+    NEAREST_EVEN: np.rint,
+    "downward": np.floor,
+    "upward": np.ceil,
+    "toward_zero": np.trunc,
+    "to_nearest_away": round_half_away,
+}
 
 
 class FloatFormat:
@@ -44,7 +47,7 @@ class FloatFormat:
 
             numpy_name = "bfloat16" if name == "bf16" else f"float{name[1]}_{name[2:].lower()}"
             self.dtype = np.dtype(getattr(ml_dtypes, numpy_name))
-            info = ml_dtypes.finfo(self.dtype)
+            info = ml_dtypes.finfo(self.dtype)  # type: ignore[no-untyped-call]
         # tf32 is kept in an f32 whose low bits are zero.
         self._unused_bits = 13 if name == "tf32" else 0
         self.fraction_bits = int(info.nmant) - self._unused_bits
@@ -63,7 +66,7 @@ class FloatFormat:
         towards_zero = {"toward_zero": True, "downward": numbers > 0, "upward": numbers < 0}.get(mode or "", False)
         stays_finite = (towards_zero & np.isfinite(numbers)) | (not self.has_nan)
         beyond = np.copysign(np.where(stays_finite, self.largest, np.inf), numbers)
-        return np.where(np.abs(rounded) > self.largest, beyond, rounded).astype(self.dtype)
+        return np.asarray(np.where(np.abs(rounded) > self.largest, beyond, rounded).astype(self.dtype))
 
     def to_integers(self, data: Array) -> Array:
         """The bit patterns, as integers of the same width are stored."""

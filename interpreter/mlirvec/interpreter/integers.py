@@ -54,7 +54,7 @@ class IntegerFormat:
     def to_bits(self, data: Array) -> Array:
         """With a new last dimension of zeros and ones, lowest bit first."""
         numbers = np.asarray(self.unsigned(data))
-        return ((numbers[..., None] >> np.arange(self.width).astype(numbers.dtype)) & 1).astype(np.uint8)
+        return np.asarray((numbers[..., None] >> np.arange(self.width).astype(numbers.dtype)) & 1, np.uint8)
 
     def from_bits(self, bits: Array) -> Array:
         dtype = self.unsigned_dtype
@@ -67,5 +67,4 @@ def integer_format(width: int) -> IntegerFormat:
 
 
 def from_bool(truth: Any) -> Array:
-    result: Array = -np.int8(truth) if isinstance(truth, bool | np.bool_) else -np.asarray(truth, bool).astype(np.int8)
-    return result
+    return np.asarray(np.negative(np.asarray(truth, bool).astype(np.int8)))

@@ -57,7 +57,9 @@ def _structured(*names: str, inputs: int | None = None) -> Callable[[Callable[..
                 raise CannotRun(f"the operands and results do not fit {site.op.name}")
             memories = _memories(site, ins + outs)
             compute(site, frame, memories)
-            return [memory.read_all() for memory, out in zip(memories[len(ins) :], outs, strict=True) if memory is not out]
+            return [
+                memory.read_all() for memory, out in zip(memories[len(ins) :], outs, strict=True) if memory is not out
+            ]
 
     return register
 
@@ -70,7 +72,9 @@ def _extents(subscripts: Sequence[Sequence[Any]], memories: Sequence[MemRef]) ->
             raise CannotRun(f"operand {number} must have rank {len(loops)}, not {len(memory.shape)}")
         for axis, (loop, size) in enumerate(zip(loops, memory.shape, strict=True)):
             if loop is not None and sizes.setdefault(loop, size) != size:
-                raise UndefinedBehaviour(f"dimension {axis} of operand {number} must have size {sizes[loop]}, not {size}")
+                raise UndefinedBehaviour(
+                    f"dimension {axis} of operand {number} must have size {sizes[loop]}, not {size}"
+                )
     return sizes
 
 

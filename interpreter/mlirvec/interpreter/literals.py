@@ -46,7 +46,9 @@ def _resource(name: str, resources: Mapping[str, bytes]) -> bytes:
         raise CannotRun(f"this file does not hold the data of the resource '{name}'") from None
 
 
-def literal_value(attribute: NumberAttribute | ElementsAttribute, shape: Shape, resources: Mapping[str, bytes]) -> Lanes:
+def literal_value(
+    attribute: NumberAttribute | ElementsAttribute, shape: Shape, resources: Mapping[str, bytes]
+) -> Lanes:
     stored = format_of(attribute.type)
     if isinstance(attribute, NumberAttribute):
         data = _from_literals([attribute.value], stored).reshape(())

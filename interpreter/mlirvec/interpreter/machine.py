@@ -146,7 +146,9 @@ class Machine:
         return tuple(shape)
 
     def _out_of_memory(self, what: str) -> LimitReached:
-        return LimitReached(f"{what} would pass the limit of {self.settings.max_memory >> 20} MiB; --max-memory raises it")
+        return LimitReached(
+            f"{what} would pass the limit of {self.settings.max_memory >> 20} MiB; --max-memory raises it"
+        )
 
     def allocate(self, kind: str, scalars: int, dtype: np.dtype[Any]) -> Buffer:
         size = scalars * dtype.itemsize
@@ -190,7 +192,11 @@ class Site:
         if isinstance(type_, VectorType):
             return self.machine.check_size(self.scaled(type_))
         remaining = iter(dynamic)
-        return tuple(next(remaining) if size is None else size for size in type_.shape) if isinstance(type_, ShapedType) else ()
+        return (
+            tuple(next(remaining) if size is None else size for size in type_.shape)
+            if isinstance(type_, ShapedType)
+            else ()
+        )
 
     def scaled(self, vector: VectorType) -> Shape:
         return tuple(size * self.machine.settings.vscale if scalable else size for size, scalable in vector.dimensions)

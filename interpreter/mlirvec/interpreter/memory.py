@@ -45,7 +45,9 @@ class Buffer:
     def check_alive(self) -> None:
         if self.allocation.ended:
             freed = self.allocation.kind == "alloc"
-            raise UndefinedBehaviour("this memory " + ("has been freed" if freed else "ended with the scope of its alloca"))
+            raise UndefinedBehaviour(
+                "this memory " + ("has been freed" if freed else "ended with the scope of its alloca")
+            )
 
     def read(self, addresses: Any) -> Lanes:
         self.check_alive()

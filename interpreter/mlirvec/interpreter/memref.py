@@ -57,7 +57,9 @@ def _dealloc(site: Site, source: MemRef) -> None:
 
 @evaluates("memref.realloc")
 def _realloc(site: Site, source: MemRef, size: Lanes | None) -> MemRef:
-    result = allocate(site, "alloc", site.op.memref("result"), site.shape(dynamic=as_ints([size] if size else [], "a size")))
+    result = allocate(
+        site, "alloc", site.op.memref("result"), site.shape(dynamic=as_ints([size] if size else [], "a size"))
+    )
     kept = min(source.shape, result.shape)
     result.view(0, kept, [1]).write_all(source.view(source.offset, kept, [1]).read_all())
     _dealloc(site, source)
@@ -74,7 +76,9 @@ def _alloca_scope(site: Site, frame: Frame) -> Sequence[Any]:
 def _get_global(site: Site) -> MemRef:
     machine = site.machine
     definition = machine.chunk.lookup(site.op, site["name"])
-    if definition is None or definition.broken or definition.kind != "memref.global" or definition["initial_value"] is None:
+    if definition is None or definition.broken or definition.properties.get("type") != site.op.type("result"):
+        raise CannotRun(f"@{site['name']} is no memref.global of this type")
+    if definition["initial_value"] is None and definition["sym_visibility"] != "private":
         raise CannotRun(f"the contents of @{site['name']} are not in this file")
     if definition not in machine.globals:
         memory = allocate(site, "global", site.op.memref("result"), site.shape())
@@ -135,9 +139,15 @@ def _no_effect(site: Site, *operands: object) -> None:
     """A hint changes nothing, and a background copy is done as soon as it starts."""
 
 
-def copy_run(source: MemRef, first: Sequence[int], destination: MemRef, target: Sequence[int], count: Lanes, strides: list[Lanes]) -> None:
+def copy_run(
+    source: MemRef, first: Sequence[int], destination: MemRef, target: Sequence[int], count: Lanes, strides: list[Lanes]
+) -> None:
     """A DMA moves elements that follow each other in memory."""
-    if strides or source.buffer.data.dtype != destination.buffer.data.dtype or source.element_shape != destination.element_shape:
+    if (
+        strides
+        or source.buffer.data.dtype != destination.buffer.data.dtype
+        or source.element_shape != destination.element_shape
+    ):
         raise CannotRun("only a DMA without strides, between equal element types, can be evaluated")
     length = as_int(count, "the number of elements")
     if not 0 <= length <= source.capacity:

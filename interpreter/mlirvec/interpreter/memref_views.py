@@ -1,6 +1,7 @@
 """Evaluators of the `memref` ops that view memory in another way."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 from mlirvec.dialects.memref_views import subview_dimensions
@@ -65,7 +66,11 @@ def _view(site: Site, source: MemRef, offset: Lanes, sizes: list[Lanes]) -> MemR
     if min(shape, default=0) < 0 or not 0 <= start <= end <= source.shape[0]:
         raise UndefinedBehaviour(f"this views the bytes from {start} to {end}, but there are {source.shape[0]}")
     whole = source.buffer
-    buffer = Buffer(whole.allocation, whole.data[start:end].view(stored.dtype), whole.marks[start:end].view(f"i{stored.dtype.itemsize}"))
+    buffer = Buffer(
+        whole.allocation,
+        whole.data[start:end].view(stored.dtype),
+        whole.marks[start:end].view(f"i{stored.dtype.itemsize}"),
+    )
     return MemRef(buffer, 0, shape, row_major_strides(shape), element_shape)
 
 
@@ -80,9 +85,11 @@ def _collapse_shape(site: Site, source: MemRef) -> MemRef:
     strides = []
     for group in site["reassociation"]:
         axes = [axis for axis in group if source.shape[axis] != 1] or [group[0]]
-        for outer, inner in zip(axes, axes[1:], strict=False):
+        for outer, inner in pairwise(axes):
             if source.strides[outer] != source.strides[inner] * source.shape[inner] and all(source.shape):
-                raise UndefinedBehaviour(f"the dimensions {list(group)} are not contiguous: the strides are {list(source.strides)}")
+                raise UndefinedBehaviour(
+                    f"the dimensions {list(group)} are not contiguous: the strides are {list(source.strides)}"
+                )
         strides.append(source.strides[axes[-1]])
     return source.view(source.offset, collapsed_shape(site, source.shape), strides)
 

@@ -106,7 +106,9 @@ class _Observer(Listener):
             return True
         if op.kind in _CALLS and not op.broken:
             callee = self.machine.chunk.lookup(op, op["callee"]) if op.kind == "func.call" else None
-            return callee is None or (not callee.region("body") and not (symbol_name(callee) or "").startswith("printMemref"))
+            return callee is None or (
+                not callee.region("body") and not (symbol_name(callee) or "").startswith("printMemref")
+            )
         return op.kind == "memref.extract_aligned_pointer_as_index"
 
     def wrap_step(self, op: Operation, step: Step) -> Step:
@@ -152,7 +154,9 @@ class _Observer(Listener):
     def explore(self, blocks: list[Block], frame: Frame) -> None:
         self._exploring += 1
         for block in blocks:
-            frame.update(dict.fromkeys([*block.arguments, *(value for op in block.ops for value in op.results)], _UNKNOWN))
+            frame.update(
+                dict.fromkeys([*block.arguments, *(value for op in block.ops for value in op.results)], _UNKNOWN)
+            )
         for block in blocks:
             self._forget_memory()
             self.next_is_free = True

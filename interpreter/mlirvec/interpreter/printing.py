@@ -30,7 +30,11 @@ def numbers(value: Lanes, type_: Type, signed_index: bool = False) -> Array:
     stored, scalar = format_of(type_), scalar_of(type_)
     if isinstance(stored, FloatFormat):
         return widened(value.data)
-    unsigned = scalar == I1 or (scalar == INDEX and not signed_index) or (isinstance(scalar, IntegerType) and scalar.sign == "u")
+    unsigned = (
+        scalar == I1
+        or (scalar == INDEX and not signed_index)
+        or (isinstance(scalar, IntegerType) and scalar.sign == "u")
+    )
     return np.asarray(stored.unsigned(value.data) if unsigned else value.data)
 
 

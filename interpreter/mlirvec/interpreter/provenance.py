@@ -117,7 +117,11 @@ def _accessed(site: Site) -> list[Provenance]:
     masked = op.has("mask") or (op.parent is not None and op.parent.kind == "vector.mask")
     may_leave = "transfer" in op.kind and not all(op["in_bounds"] or [False] * len(permutation_map(op).selected))
     which = " or ".join(["masked off"] * masked + ["out of bounds"] * may_leave)
-    fallback = "are not written" if is_write else f"get {joined(op.operands.get('padding') or op.operands.get('pass_thru', []))}"
+    fallback = (
+        "are not written"
+        if is_write
+        else f"get {joined(op.operands.get('padding') or op.operands.get('pass_thru', []))}"
+    )
     value = str(op.operands["vector"][0]) if is_write else op.results[0].name
     return [Provenance(value, shape, places, is_write, which and f"lanes that are {which} {fallback}")]
 

@@ -43,7 +43,8 @@ def _as_character(text: str) -> str:
 def _print_memref(site: Site, value: Any, type_: ShapedType, shape_only: bool) -> None:
     memory: MemRef = readable(value, len(value.shape))
     text = (
-        f"{'' if type_.ranked else 'Unranked '}Memref base@ = {memory.buffer.data.ctypes.data:#x} rank = {len(memory.shape)}"
+        f"{'' if type_.ranked else 'Unranked '}Memref base@ = {memory.buffer.data.ctypes.data:#x} rank ="
+        f" {len(memory.shape)}"
         f" offset = {memory.offset} sizes = {list(memory.shape)} strides = {list(memory.strides)}"
     )
     if not shape_only:
@@ -71,7 +72,12 @@ def call_runtime(site: Site, function: Operation, arguments: list[Any]) -> Seque
     elif (match := _SCALAR.fullmatch(name)) and only and is_scalar(only) and _is_named(match[1], only):
         shown = IntegerType(64, "u") if match[1] == "U64" else only
         site.machine.write(lane_texts(arguments[0], shown, site.machine.settings.as_hex)[0])
-    elif (match := _MEMREF.fullmatch(name)) and isinstance(only, ShapedType) and is_scalar(only.element) and _is_named(match[2], only):
+    elif (
+        (match := _MEMREF.fullmatch(name))
+        and isinstance(only, ShapedType)
+        and is_scalar(only.element)
+        and _is_named(match[2], only)
+    ):
         _print_memref(site, arguments[0], only, shape_only=bool(match[1]))
     else:
         raise CannotRun(f"@{name} has no body here, and with the type {signature} it is no function of the runner")

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirvec.dialects.slices import slice_dimensions
 from mlirvec.interpreter.faults import UndefinedBehaviour
 from mlirvec.interpreter.formats import dtype_of
 from mlirvec.interpreter.machine import Frame, Site
@@ -21,7 +22,6 @@ from mlirvec.interpreter.shapes import (
 )
 from mlirvec.interpreter.values import Lanes, Shape, all_poison, as_ints, defined, index_value, merged, move
 from mlirvec.interpreter.vector_shapes import replaced, reshaped
-from mlirvec.dialects.slices import slice_dimensions
 
 
 def _full_shape(site: Site, shape: Sequence[int]) -> Shape:
@@ -81,7 +81,9 @@ def _pad(site: Site, frame: Frame, source: Lanes, low: list[Lanes], high: list[L
     places = np.argwhere(is_padding)
     if not any(argument.uses for argument in site.op.regions[0].blocks[0].arguments):
         places = places[:1]
-    return replaced(result, is_padding, stacked(site, _generated(site, frame, places), (len(places), *site.element_shape())))
+    return replaced(
+        result, is_padding, stacked(site, _generated(site, frame, places), (len(places), *site.element_shape()))
+    )
 
 
 @evaluates("tensor.concat")
@@ -128,14 +130,18 @@ def _slice(site: Site, whole: Lanes, part: str, operands: Sequence[list[Lanes]])
 @evaluates("tensor.extract_slice")
 def _extract_slice(site: Site, source: Lanes, *operands: list[Lanes]) -> Lanes:
     index, _, shape = _slice(site, source, "result", operands)
-    return move(lambda data: np.zeros(shape, data.dtype) if index is None else np.asarray(data)[index].reshape(shape), source)
+    return move(
+        lambda data: np.zeros(shape, data.dtype) if index is None else np.asarray(data)[index].reshape(shape), source
+    )
 
 
 @evaluates("tensor.insert_slice")
 def insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> Lanes:
     index, full, shape = _slice(site, destination, "source", operands)
     if source.shape != shape:
-        raise UndefinedBehaviour(f"this puts a tensor of shape {list(source.shape)} into a slice of shape {list(shape)}")
+        raise UndefinedBehaviour(
+            f"this puts a tensor of shape {list(source.shape)} into a slice of shape {list(shape)}"
+        )
     return destination if index is None else replaced(destination, index, reshaped(source, full))
 
 
@@ -166,7 +172,9 @@ def _coordinates(site: Site, shape: Shape, rows: Lanes, axes: Sequence[int]) -> 
     space = site.machine.check_size((*rows.shape[:-1], *(shape[axis] for axis in free)))
     indices = dict(zip(free, grid(space)[len(rows.shape) - 1 :], strict=True))
     for column, axis in enumerate(axes):
-        indices[axis] = defined(rows, "a coordinate")[..., column].astype(np.int64).reshape(*rows.shape[:-1], *[1] * len(free))
+        indices[axis] = (
+            defined(rows, "a coordinate")[..., column].astype(np.int64).reshape(*rows.shape[:-1], *[1] * len(free))
+        )
     return [indices[axis] for axis in range(len(shape))], space
 
 
@@ -177,7 +185,9 @@ def _gather(site: Site, source: Lanes, rows: Lanes) -> Lanes:
     result = readable(source, len(shape)).gather(indices, np.ones(space, bool))
     if site.op.shaped("result").rank == len(space):
         return result
-    return reshaped(result, _full_shape(site, [*rows.shape[:-1], *(1 if axis in axes else size for axis, size in enumerate(shape))]))
+    return reshaped(
+        result, _full_shape(site, [*rows.shape[:-1], *(1 if axis in axes else size for axis, size in enumerate(shape))])
+    )
 
 
 @evaluates("tensor.scatter")
@@ -189,7 +199,9 @@ def _scatter(site: Site, source: Lanes, destination: Lanes, rows: Lanes) -> Lane
         raise UndefinedBehaviour("the coordinates are promised to be unique, but one occurs twice")
     full = _full_shape(site, space)
     if [size for size in source.shape if size != 1] != [size for size in full if size != 1]:
-        raise UndefinedBehaviour(f"this scatters a tensor of shape {list(source.shape)} to places of shape {list(space)}")
+        raise UndefinedBehaviour(
+            f"this scatters a tensor of shape {list(source.shape)} to places of shape {list(space)}"
+        )
     memory = readable(destination, len(shape))
     memory.scatter(indices, np.ones(space, bool), reshaped(source, full))
     return memory.read_all()

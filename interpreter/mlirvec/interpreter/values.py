@@ -31,6 +31,10 @@ class Lanes:
     def shape(self) -> Shape:
         return self.data.shape
 
+    def lane(self, number: int) -> "Lanes":
+        """By its place in row-major order."""
+        return move(lambda data: np.asarray(data).flat[number], self)
+
     def poison_mask(self) -> Mask:
         return np.zeros(self.shape, bool) if self.poison is None else self.poison
 

@@ -14,21 +14,16 @@ from mlirvec.interpreter.machine import Frame, Site
 from mlirvec.interpreter.reductions import reduce, running
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.scalar_functions import combiner, lanewise, neutral
-from mlirvec.interpreter.values import Array, Lanes, move, select
+from mlirvec.interpreter.values import Lanes, move, select
 from mlirvec.interpreter.vector_memory import in_vector_order
 from mlirvec.interpreter.vector_shapes import matrix_order
 
 
-def _active(site: Site) -> tuple[Array | None, Lanes | None]:
-    """The set lanes of the enclosing mask, and that mask."""
-    mask = site.enclosing_mask()
-    return (None, None) if mask is None else (mask.data != 0, mask)
-
-
 def _reduce_masked(site: Site, terms: Lanes, axes: Sequence[int], acc: Lanes | None) -> Lanes:
-    active, mask = _active(site)
-    if mask is not None and mask.poison is not None:
-        terms, active = terms.poisoned(mask.poison), active | mask.poison
+    mask, active = site.enclosing_mask(), None
+    if mask is not None:
+        # A poison lane of the mask may be set, so it spoils the result.
+        terms, active = terms.poisoned(mask.poison_mask()), (mask.data != 0) | mask.poison_mask()
     return reduce(site["kind"], format_of(site.op.type("result")), terms, axes, acc, active)
 
 
@@ -79,11 +74,11 @@ def _outerproduct(site: Site, lhs: Lanes, rhs: Lanes, acc: Lanes | None) -> Lane
         result = lanewise(stored.fma)(column, rhs, acc)
     elif acc is not None:
         result = combiner(site["kind"], stored)(result, acc)
-    active, mask = _active(site)
+    mask = site.enclosing_mask()
     if mask is None:
         return result
     # Without acc, a lane that is masked off has nothing to fall back on.
-    return select(active, result, acc or result.poisoned(True)).poisoned(mask.poison_mask())
+    return select(mask.data != 0, result, acc or result.poisoned(True)).poisoned(mask.poison_mask())
 
 
 @evaluates("vector.scan")

@@ -11,9 +11,9 @@ from mlirvec.interpreter.faults import CannotRun, UndefinedBehaviour
 from mlirvec.interpreter.formats import scalar_of
 from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
-from mlirvec.interpreter.memory import MemRef, grid, readable, row_major_strides
+from mlirvec.interpreter.memory import MemRef, grid, out_of_bounds, readable, row_major_strides
 from mlirvec.interpreter.registry import evaluates
-from mlirvec.interpreter.values import Array, Lanes, Mask, Shape, as_ints, defined, first_lane, in_lane
+from mlirvec.interpreter.values import Lanes, Mask, Shape, as_ints, defined, first_lane, in_lane
 from mlirvec.ir.operations import Operation
 
 
@@ -98,7 +98,9 @@ def _scattered_places(base: MemRef, indices: list[Lanes], offsets: Lanes, active
 
 
 @evaluates("vector.gather")
-def _gather(site: Site, base: MemRef | Lanes, indices: list[Lanes], offsets: Lanes, mask: Lanes, pass_thru: Lanes) -> Lanes:
+def _gather(
+    site: Site, base: MemRef | Lanes, indices: list[Lanes], offsets: Lanes, mask: Lanes, pass_thru: Lanes
+) -> Lanes:
     memory, active = readable(base, len(indices)), _set_lanes(site, mask)
     assert active is not None
     return memory.gather(_scattered_places(memory, indices, offsets, active), active, pass_thru)
@@ -109,7 +111,9 @@ def _written(base: MemRef | Lanes, memory: MemRef) -> list[Lanes]:
 
 
 @evaluates("vector.scatter")
-def _scatter(site: Site, base: MemRef | Lanes, indices: list[Lanes], offsets: Lanes, mask: Lanes, value: Lanes) -> list[Lanes]:
+def _scatter(
+    site: Site, base: MemRef | Lanes, indices: list[Lanes], offsets: Lanes, mask: Lanes, value: Lanes
+) -> list[Lanes]:
     memory, active = readable(base, len(indices)), defined(mask, "the mask") != 0
     memory.scatter(_scattered_places(memory, indices, offsets, active), active, value)
     return _written(base, memory)
@@ -130,7 +134,12 @@ def _transfer_places(site: Site, memory: MemRef, indices: list[Lanes], mask: Lan
     unmasked = np.broadcast_to(True if set_lanes is None else in_vector_order(site.op, set_lanes), shape)
     active, promised = np.array(unmasked), []
     in_bounds = site["in_bounds"] or [False] * len(shape)
-    for lanes, axis, is_promised in zip(grid(shape), permutation_map(site.op).positions, in_bounds, strict=True):
+    axes = permutation_map(site.op).positions
+    # The dimensions that the vector does not step through must be in bounds, whatever the mask says.
+    for fixed, (start, size) in enumerate(zip(places, memory.shape, strict=True)):
+        if fixed not in axes and not 0 <= start < size:
+            raise out_of_bounds("starts at", start, fixed, size)
+    for lanes, axis, is_promised in zip(grid(shape), axes, in_bounds, strict=True):
         if axis is not None:
             places[axis] = places[axis] + lanes
             if is_promised:
@@ -152,7 +161,9 @@ def _transfer_read(site: Site, base: MemRef | Lanes, indices: list[Lanes], paddi
 
 
 @evaluates("vector.transfer_write")
-def _transfer_write(site: Site, value: Lanes, base: MemRef | Lanes, indices: list[Lanes], mask: Lanes | None) -> list[Lanes]:
+def _transfer_write(
+    site: Site, value: Lanes, base: MemRef | Lanes, indices: list[Lanes], mask: Lanes | None
+) -> list[Lanes]:
     memory = readable(base, len(indices))
     memory.scatter(*_transfer_places(site, memory, indices, mask), value)
     return _written(base, memory)

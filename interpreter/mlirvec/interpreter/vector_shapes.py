@@ -76,8 +76,7 @@ def _from_elements(site: Site, elements: list[Lanes]) -> Lanes:
 def _to_elements(site: Site, source: Lanes) -> list[Lanes]:
     if source.data.size != len(site.op.results):
         raise UndefinedBehaviour(f"the vector has {source.data.size} lanes at this vscale, not {len(site.op.results)}")
-    flat = reshaped(source, [-1])
-    return [move(lambda data, lane=lane: data[lane, ...], flat) for lane in range(source.data.size)]
+    return [source.lane(number) for number in range(source.data.size)]
 
 
 def _place(site: Site, position: list[Lanes], shape: Shape, verb: str) -> Shape | None:
@@ -102,9 +101,11 @@ def _extract(site: Site, source: Lanes, position: list[Lanes]) -> Lanes:
     place, shape = _place(site, position, source.shape, "extracts"), site.shape()
     if place is None:
         return all_poison(shape, source.data.dtype)
-    part = move(lambda data: np.asarray(data)[(*place, ...)], source)
+    part = move(lambda data: np.asarray(data)[place], source)
     # A lone lane may be written as a scalar or as a vector of one.
-    return part if part.shape == shape else move(lambda data: np.broadcast_to(data.ravel()[:1].reshape(()), shape), part)
+    return (
+        part if part.shape == shape else move(lambda data: np.broadcast_to(data.ravel()[:1].reshape(()), shape), part)
+    )
 
 
 @evaluates("vector.insert")
@@ -124,7 +125,7 @@ def _lane(site: Site, position: Lanes | None, vector: Lanes, verb: str) -> Shape
 @evaluates("vector.extractelement")
 def _extractelement(site: Site, vector: Lanes, position: Lanes | None) -> Lanes:
     place = _lane(site, position, vector, "extracts")
-    return move(lambda data: np.asarray(data)[(*place, ...)], vector)
+    return move(lambda data: np.asarray(data)[place], vector)
 
 
 @evaluates("vector.insertelement")
@@ -212,8 +213,12 @@ def _mask_below(bounds: Sequence[int], shape: Shape) -> Lanes:
 
 @evaluates("vector.constant_mask")
 def _constant_mask(site: Site) -> Lanes:
-    scales = [site.machine.settings.vscale if scalable else 1 for scalable in site.op.vector("result").scalable or [False]]
-    return _mask_below([bound * scale for bound, scale in zip(site["mask_dim_sizes"], scales, strict=True)], site.shape())
+    scales = [
+        site.machine.settings.vscale if scalable else 1 for scalable in site.op.vector("result").scalable or [False]
+    ]
+    return _mask_below(
+        [bound * scale for bound, scale in zip(site["mask_dim_sizes"], scales, strict=True)], site.shape()
+    )
 
 
 @evaluates("vector.create_mask")

@@ -20,11 +20,15 @@ class Refusal(Exception):
         self.status = status
 
 
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: Any) -> NoReturn:
-        from importlib.metadata import version  # Slow to import, and needed only here.
+def version() -> str:
+    from importlib import metadata  # Slow to import, and seldom needed.
 
-        print(f"{parser.prog} {version('vector-lsp')}")
+    return metadata.version("vector-lsp")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> NoReturn:
+        print(f"{parser.prog} {version()}")
         parser.exit()
 
 

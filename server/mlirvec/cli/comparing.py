@@ -20,7 +20,10 @@ _STEPS_PER_TRIAL = 1_000_000
 
 def _report(options: argparse.Namespace, before: Entry, after: Entry, outcome: Comparison) -> int:
     if difference := outcome.difference:
-        print(f"{options.file} and {options.compare} differ on input {difference.trial + 1}: {printable(difference.description)}")
+        print(
+            f"{options.file} and {options.compare} differ on input {difference.trial + 1}:"
+            f" {printable(difference.description)}"
+        )
         for parameter, value in zip(before.parameters, difference.inputs, strict=True):
             text = nested(exact_texts(value, parameter.type), value.shape, "[", "]")
             print(f"  {parameter.name}: --arg={shlex.quote(text)}")
@@ -29,9 +32,14 @@ def _report(options: argparse.Namespace, before: Entry, after: Entry, outcome: C
             print(render(options.compare, after.program.source, after.describe(difference.fault)), file=sys.stderr)
         return INPUT_ERROR
     if not outcome.agreed:
-        print(f"{options.file}: error: nothing was compared, since it stops on every input; fix some with --arg", file=sys.stderr)
+        print(
+            f"{options.file}: error: nothing was compared, since it stops on every input; fix some with --arg",
+            file=sys.stderr,
+        )
         return HasErrors(options.file, before.program, [before.describe(outcome.skipped[0])]).report()
-    skipped = f"; {len(outcome.skipped)} more were left out, since {options.file} stops on them" if outcome.skipped else ""
+    skipped = (
+        f"; {len(outcome.skipped)} more were left out, since {options.file} stops on them" if outcome.skipped else ""
+    )
     print(f"no difference on {count(outcome.agreed, 'input')}{skipped}")
     return FINE
 

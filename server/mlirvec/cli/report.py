@@ -34,7 +34,9 @@ def render(name: str, source: Source, diagnostic: Diagnostic) -> str:
     lines = [f"{place(name, source, diagnostic.span[0])}: {diagnostic.severity}: {printable(diagnostic.message)}"]
     lines += _excerpt(source, diagnostic.span)
     for note in diagnostic.notes:
-        lines.append(f"  note: {printable(note.message)}" + (f" ({place(name, source, note.span[0])})" if note.span else ""))
+        lines.append(
+            f"  note: {printable(note.message)}" + (f" ({place(name, source, note.span[0])})" if note.span else "")
+        )
     return "\n".join(lines)
 
 

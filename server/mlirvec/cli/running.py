@@ -45,7 +45,11 @@ class HasErrors(Exception):
 def settings_of(options: argparse.Namespace) -> Settings:
     if options.engine == "native":
         raise Refusal(options.file, "this release has no native engine; leave --engine out", INPUT_ERROR)
-    limits = {"max_steps": options.max_steps, "max_depth": options.max_depth, "max_memory": options.max_memory and options.max_memory << 20}
+    limits = {
+        "max_steps": options.max_steps,
+        "max_depth": options.max_depth,
+        "max_memory": options.max_memory and options.max_memory << 20,
+    }
     given = {name: limit for name, limit in limits.items() if limit is not None}
     return Settings(options.vscale, options.matrix_layout == "row-major", options.hex, **given)
 
@@ -72,14 +76,18 @@ def _arguments(options: argparse.Namespace, entry: Entry, site: Site) -> list[An
         signature = joined(f"{parameter.name}: {parameter.type}" for parameter in entry.parameters)
         call = ["vector-eval", options.file, *(["--entry", entry.name] if options.entry else [])]
         call += [word for parameter in entry.parameters for word in ("--arg", example(site, parameter.type))]
-        message = f"@{entry.name}({signature}) takes {count(len(entry.parameters), 'argument')}, but gets {len(options.arg)}"
+        message = (
+            f"@{entry.name}({signature}) takes {count(len(entry.parameters), 'argument')}, but gets {len(options.arg)}"
+        )
         raise Refusal(options.file, printable(f"{message}; try: {shlex.join(call)}"))
     values = []
     for text, parameter in zip(options.arg, entry.parameters, strict=True):
         try:
             values.append(parse_argument(site, text, parameter.type))
         except ValueError as error:
-            raise Refusal(options.file, printable(f"--arg {text[:40]} does not suit {parameter.name}: {error}")) from None
+            raise Refusal(
+                options.file, printable(f"--arg {text[:40]} does not suit {parameter.name}: {error}")
+            ) from None
     return values
 
 
@@ -102,7 +110,11 @@ def _exported(value: Any, type_: Type) -> Any:
 
 def _json_values(values: Named) -> list[dict[str, Any]]:
     return [
-        {"name": name, "type": str(type_), "value": None if _is_freed(value) else _plain(_exported(value, type_).tolist())}
+        {
+            "name": name,
+            "type": str(type_),
+            "value": None if _is_freed(value) else _plain(_exported(value, type_).tolist()),
+        }
         for name, value, type_ in values
     ]
 
@@ -157,7 +169,10 @@ def run_file(options: argparse.Namespace) -> int:
         results, buffers = _run(options, output)
     except HasErrors as failure:
         sys.stdout.flush()
-        status, errors = failure.report(), [as_json(failure.name, failure.program.source, each) for each in failure.errors]
+        status, errors = (
+            failure.report(),
+            [as_json(failure.name, failure.program.source, each) for each in failure.errors],
+        )
     with np.errstate(all="ignore"):
         if isinstance(output, io.StringIO):
             values = {"results": _json_values(results), "arguments": _json_values(buffers)}
@@ -177,7 +192,9 @@ def show_provenance(options: argparse.Namespace) -> int:
     if errors := errors_of(program):
         return HasErrors(options.file, program, errors).report()
     try:
-        roots = [(entry.chunk, entry.function) for entry in find_entries(program, options.entry)] if options.entry else []
+        roots = (
+            [(entry.chunk, entry.function) for entry in find_entries(program, options.entry)] if options.entry else []
+        )
     except NoEntry as error:
         raise Refusal(options.file, printable(str(error))) from None
     for chunk, root in roots or [(chunk, placed.unit.root) for chunk, placed in program.units()]:

@@ -74,7 +74,12 @@ class Progress:
         if now < self._next or self._is_mid_line:
             return
         where = place(self._name, self._entry.program.source, self._entry.chunk.locate(op, op.name_span)[0])
-        print(f"{_CLEAR_LINE}{steps:,} steps in {now - self._start:.0f} s, at {where}", end="", file=sys.stderr, flush=True)
+        print(
+            f"{_CLEAR_LINE}{steps:,} steps in {now - self._start:.0f} s, at {where}",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
         self._next, self._is_shown = now + _SECONDS_BETWEEN_UPDATES, True
 
     def clear(self) -> None:

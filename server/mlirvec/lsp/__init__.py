@@ -1,0 +1,1 @@
+"""The language server: pygls wiring, scheduling, and conversion to the protocol."""

@@ -1,0 +1,14 @@
+"""`vector-lsp`: the language server."""
+
+from mlirvec.cli.common import new_parser, version
+
+
+def main() -> int:
+    parser = new_parser("vector-lsp", "A language server for MLIR's vector dialect and the dialects around it.")
+    parser.add_argument("--stdio", action="store_true", help="talk over standard input and output, as it always does")
+    parser.add_argument("stream", nargs="?", choices=["-"], help="the same as --stdio")
+    parser.add_argument("--clientProcessId", metavar="PID", help="ignored; some clients pass it")
+    parser.parse_args()
+    from mlirvec.lsp.server import serve  # Slow to import, so --help comes first.
+
+    return serve(version())

@@ -1,0 +1,30 @@
+"""What can be folded: regions, attributes over several lines, and runs of comments."""
+
+import re
+from dataclasses import dataclass
+
+from mlirvec.ir.program import Program
+
+_COMMENT_RUN = re.compile(rb"(?:(?<![^\r\n])[ \t]*//(?! -----(?!-))[^\r\n]*(?:\r\n?|\n|\Z)){2,}")
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Fold:
+    first_line: int
+    last_line: int
+    is_comment: bool = False
+
+
+def folds(program: Program) -> list[Fold]:
+    source = program.source
+    found = [
+        Fold(source.line_of(run.start()), source.line_of(run.end() - 1), is_comment=True)
+        for run in _COMMENT_RUN.finditer(source.text)
+    ]
+    for _, placed in program.units():
+        root = placed.unit.root
+        regions = [region.span for op in root.walk() if op is not root for region in op.regions]
+        for start, end in map(placed.to_file, regions + placed.unit.attribute_spans):
+            # The closing line stays in view, since it may go on with `else {` or a type.
+            found.append(Fold(source.line_of(start), source.line_of(end - 1) - 1))
+    return sorted({fold for fold in found if fold.last_line > fold.first_line})

@@ -1,0 +1,71 @@
+"""Between byte offsets and plain results on one side, and the protocol on the other."""
+
+from dataclasses import dataclass
+
+from lsprotocol import types
+
+from mlirvec.ide.upgrade import in_line_ends_of
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.syntax.source import Encoding, Source, Span
+
+_SEVERITIES = {
+    "error": types.DiagnosticSeverity.Error,
+    "warning": types.DiagnosticSeverity.Warning,
+    "info": types.DiagnosticSeverity.Information,
+    "hint": types.DiagnosticSeverity.Hint,
+}
+_TAGS = {"unused-value": [types.DiagnosticTag.Unnecessary], "deprecated": [types.DiagnosticTag.Deprecated]}
+
+
+def to_bytes(text: str) -> bytes:
+    """A lone surrogate becomes U+FFFD, which also counts as one unit of UTF-16."""
+    try:
+        return text.encode()
+    except UnicodeEncodeError:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+@dataclass(frozen=True, slots=True)
+class Converter:
+    uri: str
+    source: Source
+    encoding: Encoding
+
+    def offset(self, position: types.Position) -> int:
+        return self.source.offset(position.line, position.character, self.encoding)
+
+    def span(self, range_: types.Range) -> Span:
+        start, end = sorted((self.offset(range_.start), self.offset(range_.end)))
+        return start, end
+
+    def position(self, offset: int) -> types.Position:
+        return types.Position(*self.source.position(offset, self.encoding))
+
+    def range(self, span: Span) -> types.Range:
+        return types.Range(self.position(span[0]), self.position(span[1]))
+
+    def diagnostic(self, found: Diagnostic) -> types.Diagnostic:
+        related = [
+            types.DiagnosticRelatedInformation(types.Location(self.uri, self.range(note.span)), note.message)
+            for note in found.notes
+            if note.span
+        ]
+        return types.Diagnostic(
+            self.range(found.span),
+            "\n".join([found.message, *(f"note: {note.message}" for note in found.notes if not note.span)]),
+            _SEVERITIES[found.severity],
+            code=found.code,
+            source="vector-lsp",
+            tags=_TAGS.get(found.code),
+            related_information=related or None,
+        )
+
+    def quick_fix(self, found: Diagnostic) -> types.CodeAction:
+        edits = [types.TextEdit(self.range(edit.span), edit.text) for edit in in_line_ends_of(self.source, found.fix)]
+        return types.CodeAction(
+            "Upgrade to the current spelling",
+            types.CodeActionKind.QuickFix,
+            [self.diagnostic(found)],
+            is_preferred=True,
+            edit=types.WorkspaceEdit({self.uri: edits}),
+        )
