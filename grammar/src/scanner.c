@@ -163,6 +163,11 @@ static bool opens_region(TSLexer *lexer) {
   bool line_ended = pass_trivia(lexer);
   enum Start start = classify(lexer);
   if (start == CLOSE || start == LONE_NAME) return line_ended;
+  // `{ arith.addf {...} }` names the payload of a structured op.
+  if (start == PREFIXED_NAME && !line_ended && lexer->lookahead == '{' && pass_brackets(lexer)) {
+    pass_trivia(lexer);
+    return lexer->lookahead != '}';
+  }
   return start != NO_START && start != FILE_ITEM;
 }
 

@@ -20,12 +20,12 @@ from mlirvec.dialects.memref import PREFETCH_HINTS, check_atomic_kind, verify_dm
 from mlirvec.dialects.scf import verify_else
 from mlirvec.ir import decoders
 from mlirvec.ir.affine import AffineMap, Variable
-from mlirvec.ir.attributes import NumberAttribute
-from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation, count
+from mlirvec.ir.attributes import DYNAMIC, NumberAttribute
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation, count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Body, Check, Property, Row, TypeList
-from mlirvec.ir.spellings import OpText, newer
-from mlirvec.ir.types import INDEX, Attribute, Type
+from mlirvec.ir.spellings import OpText, newer, old
+from mlirvec.ir.types import INDEX, Attribute, Type, joined
 
 _LONE_SYMBOL = AffineMap(0, 1, (Variable(True, 0),))
 _BOUNDS = {"lower": "lowerBoundMap", "upper": "upperBoundMap"}
@@ -95,6 +95,21 @@ def _verify_for(op: Operation) -> None:
             raise Violation("map-results", message, name)
 
 
+def _split_for(op: Operation, types: Sequence[Type]) -> list[int]:
+    sizes = [op[name].inputs for name in _BOUNDS.values()]
+    return [*sizes, len(types) - sum(sizes)]
+
+
+def _old_bounds(op: Operation, text: OpText) -> Diagnostic | None:
+    if "lower_bound" not in op.attributes or "upper_bound" not in op.attributes or not op.generic:
+        return None
+    after_body = (op.regions[0].span[1], op.span[1])
+    sizes = f"operandSegmentSizes = array<i32: {joined(map(len, op.operands.values()))}>"
+    fix = text.substitute(after_body, r"\blower_bound\b", f"{sizes}, lowerBoundMap")
+    fix += text.substitute(after_body, r"\bupper_bound\b", "upperBoundMap")
+    return old(18, "'lower_bound' and 'upper_bound'", "they are lowerBoundMap and upperBoundMap now", op.name_span, fix)
+
+
 def _verify_if(op: Operation) -> None:
     _check_inputs(op, "condition", "operands", op["condition"].map)
     verify_else(op)
@@ -130,6 +145,19 @@ def _verify_delinearize(op: Operation) -> None:
     _verify_basis(op, len(results_of(op)))
     if any(size is not None and size <= 0 for size in op.constants("static_basis")):
         raise Violation("attribute-value", "the sizes of a basis must be positive", "static_basis")
+
+
+def _fill_dynamic_basis(op: Operation) -> None:
+    if op["static_basis"] is None:
+        op.properties["static_basis"] = (DYNAMIC,) * len(op.operands["basis"])
+
+
+def _without_static_basis(op: Operation, text: OpText) -> Diagnostic | None:
+    if "static_basis" in op.attributes:
+        return None
+    end = op.locate("operands_list")[1]
+    fix = [Edit((end, end), f" <{{static_basis = array<i64: {joined(op['static_basis'])}>}}>")]
+    return old(20, f"a generic {op.name} without 'static_basis'", "add it", op.name_span, fix)
 
 
 def _vector_of_indices(op: Operation, text: OpText) -> Diagnostic | None:
@@ -169,10 +197,10 @@ ROWS = [
         "affine.for", "A counted loop with affine bounds and a constant step.",
         "lower*: index, upper*: index, init*: =results -> results*: any", "results",
         [
-            *(Property(name, _bound, _LONE_SYMBOL, group) for group, name in _BOUNDS.items()),
+            *(Property(name, _bound, _LONE_SYMBOL, group, f"{group}_bound") for group, name in _BOUNDS.items()),
             Property("step", decoders.integer_where("zero or more", lambda step: step >= 0), 1),
         ],
-        verify=_verify_for, verify_in_context=_valid_operands(_BOUNDS),
+        split=_split_for, verify=_verify_for, verify_in_context=_valid_operands(_BOUNDS), spellings=[_old_bounds],
         bodies=[_yielding("body", lambda op: [INDEX, *results_of(op)])],
     ),
     Row(
@@ -225,8 +253,10 @@ ROWS = [
     ),
     Row(
         "affine.delinearize_index", "Splits a flat index into one index for each size of a basis.",
-        "index: any, basis*: index -> results*: indices", "results", [integers("static_basis", "basis")],
-        {"index": lambda op: results_of(op)[:1]}, verify=_verify_delinearize, spellings=[_vector_of_indices], pure=True,
+        "index: any, basis*: index -> results*: indices", "results",
+        [Property("static_basis", decoders.integers, None, "basis")], {"index": lambda op: results_of(op)[:1]},
+        prepare=_fill_dynamic_basis, verify=_verify_delinearize, spellings=[_vector_of_indices, _without_static_basis],
+        pure=True,
     ),
     Row(
         "affine.linearize_index", "Joins one index for each size of a basis into a flat index.",

@@ -11,6 +11,7 @@ from mlirvec.dialects.common import (
     check_same_element,
     check_type,
     flag,
+    i32,
     integers,
 )
 from mlirvec.ir import decoders
@@ -32,6 +33,7 @@ _SCHEDULED = (
 )
 _TRANSPOSED_LANES = {4: 16, 6: 16, 8: 8, 16: 4}
 _ANY_FP8 = f"{FP8}/{FP8_FNUZ}"
+_BUFFER_PROPERTIES = [Property("boundsCheck", decoders.boolean, True), i32("indexOffset", default=0)]
 _BUFFER = "base: memref, indices*: i32, offset?: i32"
 
 
@@ -54,7 +56,8 @@ def _atomic_result(op: Operation, text: OpText) -> Diagnostic | None:
 def _atomic(name: str, doc: str, types: str) -> Row:
     return Row(
         f"amdgpu.raw_buffer_atomic_{name}", doc, f"value: any, {_BUFFER} -> old?: any", "value base indices",
-        derive={"old": _old_value}, verify=all_of(one_of(value=types), _verify_buffer), spellings=[_atomic_result],
+        _BUFFER_PROPERTIES, derive={"old": _old_value}, verify=all_of(one_of(value=types), _verify_buffer),
+        spellings=[_atomic_result],
     )  # fmt: skip
 
 
@@ -182,7 +185,7 @@ _PACKED_INTO = "destination?: =result -> result: any"
 
 
 def _index(name: str, last: int) -> list[Property]:
-    return [Property(name, decoders.between(0, last), field="index")]
+    return [i32(name, decoders.between(0, last), field="index")]
 
 
 def _dma_base(name: str, doc: str, result: str) -> Row:
@@ -199,11 +202,13 @@ def _tensor_transfer(name: str, doc: str) -> Row:
 ROWS = [
     Row(
         "amdgpu.raw_buffer_load", "Reads through a buffer descriptor; out of bounds gives zeros.",
-        f"{_BUFFER} -> value: any", "base indices value", verify=_verify_buffer,
+        f"{_BUFFER} -> value: any", "base indices value",
+        _BUFFER_PROPERTIES, verify=_verify_buffer,
     ),
     Row(
         "amdgpu.raw_buffer_store", "Writes through a buffer descriptor; out of bounds does nothing.",
-        f"value: any, {_BUFFER} ->", "value base indices", verify=_verify_buffer,
+        f"value: any, {_BUFFER} ->", "value base indices",
+        _BUFFER_PROPERTIES, verify=_verify_buffer,
     ),
     _atomic("fadd", "Adds a float into a buffer in one step.", "f32 2xf16/bf16"),
     _atomic("fmax", "Keeps the larger float in a buffer, in one step.", "f32/f64"),
@@ -212,7 +217,7 @@ ROWS = [
     Row(
         "amdgpu.raw_buffer_atomic_cmpswap", "Replaces a buffer's element if it equals another, and gives the old one.",
         f"source@value: =value, compared@value: =value, {_BUFFER} -> value: any", "value base indices",
-        verify=_verify_buffer,
+        _BUFFER_PROPERTIES, verify=_verify_buffer,
     ),
     Row(
         "amdgpu.fat_raw_buffer_cast", "Views a memref through a buffer descriptor.",
@@ -248,30 +253,30 @@ ROWS = [
     Row(
         "amdgpu.swizzle_bitmode", "The value of the lane whose number is this one's under three bit masks.",
         "source: =result -> result: lane_value", "result",
-        [Property(f"{name}_mask", decoders.integer) for name in ("and", "or", "xor")],
+        [i32(f"{name}_mask", decoders.integer) for name in ("and", "or", "xor")],
     ),
     Row(
         "amdgpu.permlane_swap", "Swaps values between neighbouring rows of 16 or 32 lanes.",
-        "source: =result -> result: lane_value", "result", [Property("row_length", decoders.among(16, 32))],
+        "source: =result -> result: lane_value", "result", [i32("row_length", decoders.among(16, 32))],
     ),
     Row(
         "amdgpu.ext_packed_fp8", "Widens one or two of four packed 8-bit floats.", "source: any -> result: any",
-        "source result", _index("index", 3), verify=one_of(source=f"{_ANY_FP8} 1/2/3/4x{_ANY_FP8}", result="f32 2xf32"),
-        pure=True,
+        "source result", _index("index", 3),
+        verify=one_of(source=f"{_ANY_FP8} 1/2/3/4x{_ANY_FP8}", result="f32 2xf32!"), pure=True,
     ),
     Row(
         "amdgpu.scaled_ext_packed", "Widens and scales two packed small floats.", "source: any, scale: f32 ->"
         " result: any",
         "source result", _index("index", 7),
-        verify=one_of(source=f"1/2/3/4x{FP8} 1/2/3/4/5/6/7/8xf4E2M1FN", result="2xf32/f16/bf16"), pure=True,
+        verify=one_of(source=f"1/2/3/4x{FP8} 1/2/3/4/5/6/7/8xf4E2M1FN", result="2xf32/f16/bf16!"), pure=True,
     ),
     Row(
         "amdgpu.scaled_ext_packed_matrix", "Widens and scales a wave's matrix of small floats.",
         "source: vector, scale: any -> result: vector", "source scale result",
         [
-            Property("blockSize", decoders.among(16, 32), field="block_size"),
-            Property("firstScaleLane", decoders.among(0, 16), field="first_lane"),
-            Property("firstScaleByte", decoders.between(0, 3), field="first_byte"),
+            i32("blockSize", decoders.among(16, 32), field="block_size"),
+            i32("firstScaleLane", decoders.among(0, 16), field="first_lane"),
+            i32("firstScaleByte", decoders.between(0, 3), field="first_byte"),
         ],
         verify=all_of(
             one_of(source=f"8xf4E2M1FN/{FP8} 16x{FP6}", scale="4xf8E8M0FNU", result="8/16xf32/f16/bf16"),
@@ -282,17 +287,17 @@ ROWS = [
     Row(
         "amdgpu.packed_trunc_2xfp8", "Rounds two floats into one half of four packed 8-bit floats.",
         f"lhs: f32, rhs?: f32, {_PACKED_INTO}", "lhs result destination", _index("wordIndex", 1),
-        verify=one_of(result=f"4x{_ANY_FP8}"), pure=True,
+        verify=one_of(result=f"4x{_ANY_FP8}!"), pure=True,
     ),
     Row(
         "amdgpu.packed_scaled_trunc", "Scales and rounds two floats into packed small floats.",
         f"source: any, scale: f32, {_PACKED_INTO}", "source result destination", _index("index", 7),
-        verify=one_of(source="1/2xf32/f16/bf16", result=f"4x{FP8} 8xf4E2M1FN"), pure=True,
+        verify=one_of(source="1/2xf32/f16/bf16", result=f"4x{FP8}! 8xf4E2M1FN!"), pure=True,
     ),
     Row(
         "amdgpu.packed_stoch_round_fp8", "Rounds a float at random into one of four packed 8-bit floats.",
         f"source: f32, seed: i32, {_PACKED_INTO}", "source result destination", _index("storeIndex", 3),
-        verify=one_of(result=f"4x{_ANY_FP8}"), pure=True,
+        verify=one_of(result=f"4x{_ANY_FP8}!"), pure=True,
     ),
     _dma_base("make_dma_base", "Pairs a global and an LDS address for a tensor transfer.", "tdm_base"),
     _dma_base("make_gather_dma_base", "Pairs a global and an LDS address for a gathering transfer.", "tdm_gather_base"),

@@ -3,20 +3,20 @@
 import re
 
 from mlirvec.dialects.amdgpu_types import FP6, FP8, FP8_FNUZ, lanes_of, one_of
-from mlirvec.dialects.common import all_of, flag
+from mlirvec.dialects.common import all_of, flag, i32
 from mlirvec.ir import decoders
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Check, Property, Row
-from mlirvec.ir.spellings import OpText, old
+from mlirvec.ir.spellings import OpText, newer, old
 from mlirvec.ir.types import F64, FloatType, element_of, joined, width_of
 
 _WAVE = 64
 _PERMUTATIONS = (
     "none bcast_first_32 bcast_second_32 rotate_16_right bcast_first_16 bcast_second_16 bcast_third_16 bcast_fourth_16"
 )
-_SHAPE = [Property("shape", decoders.string, None), *(Property(name, decoders.integer, None) for name in "mnk")]
-_BROADCAST = [Property(name, decoders.integer, 0) for name in ("cbsz", "abid")]
+_SHAPE = [Property("shape", decoders.string, None), *(i32(name, decoders.integer, None) for name in "mnk")]
+_BROADCAST = [i32(name, decoders.integer, 0) for name in ("cbsz", "abid")]
 _NEGATIONS = ("negateA", "negateB", "negateC")
 
 
@@ -85,7 +85,7 @@ def _verify_mfma(op: Operation) -> None:
     is_double = element_of(op.type("acc")) == F64
     if is_double and (op["blgp"] != "none" or op["cbsz"]):
         raise Violation("matrix-modifier", "an f64 instruction takes neither blgp nor cbsz", "blgp")
-    if not 0 <= op["abid"] < 1 << min(max(op["cbsz"], 0), 32):
+    if not 0 <= op["abid"] < 1 << op["cbsz"] % 32:
         raise Violation("matrix-modifier", f"with cbsz = {op['cbsz']}, abid must be below 2^{op['cbsz']}", "abid")
     if not is_double and (negated := [name for name in _NEGATIONS if op[name]]):
         raise Violation("matrix-modifier", "only an f64 instruction can negate its operands", negated[0])
@@ -100,14 +100,25 @@ def _verify_wmma(op: Operation) -> None:
         raise Violation("matrix-modifier", f"'{wrong[0]}' is for integers, not for {lhs}", wrong[0])
 
 
+def _wide_sparsity(op: Operation) -> str:
+    """The type that releases after 22 take for the indices of an lhs of 128 bits."""
+    bits = width_of(element_of(op.type("lhs")))
+    return ("i32" if bits == 8 else "2xi16!") if bits * lanes_of(op.type("lhs")) == 128 else ""
+
+
+def _newer_sparsity(op: Operation, text: OpText) -> Diagnostic | None:
+    is_current = lanes_of(op.type("sparsity")) * width_of(element_of(op.type("lhs"))) in (16, 64)
+    return None if is_current else newer(f"{op.type('sparsity')} as the indices", op.locate("sparsity"))
+
+
 def _verify_sparse(op: Operation) -> None:
     _check_alike(op, same_length=False)
     _check_lanes(op, "lhs", op["m"] * op["k"] // 2)
     _check_lanes(op, "rhs", op["m"] * op["k"])
     _check_lanes(op, "acc", op["m"] * op["n"])
     is_bytes = width_of(element_of(op.type("lhs"))) == 8
-    one_of(sparsity="2xi16" if is_bytes else "4xi8")(op)
-    if op["cbsz"] == 0 and op["abid"] > (1 if is_bytes else 3):
+    one_of(sparsity=("2xi16!" if is_bytes else "4xi8!") + f" {_wide_sparsity(op)}")(op)
+    if op["cbsz"] == 0 and op["abid"] not in range(2 if is_bytes else 4):
         raise Violation("matrix-modifier", f"abid picks one of {2 if is_bytes else 4} sets of indices", "abid")
 
 
@@ -126,7 +137,7 @@ _MFMA_INPUTS = f"f32/f64/i32/i64 2xf32 4/8xf16 2/4/8xbf16 4/8/16xi8 8x{FP8_FNUZ}
 _WMMA_INPUTS = f"2xf32 4/8/16xf16/bf16 4/8/16/32xi8/si8/ui8 4/8/32/64x{FP8} 4/8/16xi4/si4/ui4"
 _SCALED_INPUTS = f"32x{FP8}/{FP6}/f4E2M1FN"
 _SCALED_WMMA_INPUTS = f"64x{FP8}/{FP6} 64/128xf4E2M1FN"
-_SCALES, _WMMA_SCALES = "f8E8M0FNU 4xf8E8M0FNU", "4/8xf8E8M0FNU/f8E4M3FN"
+_SCALES, _WMMA_SCALES = "f8E8M0FNU 4xf8E8M0FNU!", "4/8xf8E8M0FNU/f8E4M3FN"
 _PRODUCT = "lhs: any, rhs: any, acc: any"
 _SCALED = f"{_PRODUCT}, lhs_scale: any, rhs_scale: any -> result: =acc"
 _SCALED_TYPES = "lhs_scale lhs rhs_scale rhs acc"
@@ -137,7 +148,7 @@ ROWS = [
         " result: =acc",
         "lhs rhs acc",
         [
-            *_SHAPE, *_BROADCAST, *map(flag, _NEGATIONS), Property("blocks", decoders.among(1, 2, 4, 16), 1),
+            *_SHAPE, *_BROADCAST, *map(flag, _NEGATIONS), i32("blocks", decoders.among(1, 2, 4, 16), 1),
             Property("blgp", decoders.enumeration(_PERMUTATIONS), "none"),
         ],
         prepare=_shape((4, 16, 32), (4, 16, 32), (1, 2, 4, 8, 16, 32, 64, 128)),
@@ -148,7 +159,7 @@ ROWS = [
         "amdgpu.wmma", "An RDNA matrix multiply and add, with each lane holding a fragment.", f"{_PRODUCT} ->"
         " result: =acc",
         "lhs rhs acc",
-        [*_SHAPE, *map(flag, ("unsignedA", "unsignedB", "clamp")), Property("subwordOffset", decoders.among(0, 1), 0)],
+        [*_SHAPE, *map(flag, ("unsignedA", "unsignedB", "clamp")), i32("subwordOffset", decoders.among(0, 1), 0)],
         prepare=_shape((16,), (16,), (4, 16, 32, 64, 128)),
         verify=all_of(one_of(lhs=_WMMA_INPUTS, rhs=_WMMA_INPUTS, acc="4/8xf32/i32 4/8/16xf16/bf16"), _verify_wmma),
         spellings=[_shape_in_dictionary], pure=True,
@@ -164,13 +175,13 @@ ROWS = [
             ),
             _verify_sparse,
         ),
-        pure=True, versions="from 22",
+        spellings=[_newer_sparsity], pure=True, versions="from 22",
     ),
     Row(
         "amdgpu.scaled_mfma", "An MFMA on small floats, each side with a power-of-two scale.", _SCALED, _SCALED_TYPES,
         [
-            *_SHAPE, Property("scalesIdxA", decoders.between(0, 3), field="lhs_scale_index"),
-            Property("scalesIdxB", decoders.between(0, 3), field="rhs_scale_index"),
+            *_SHAPE, i32("scalesIdxA", decoders.between(0, 3), field="lhs_scale_index"),
+            i32("scalesIdxB", decoders.between(0, 3), field="rhs_scale_index"),
         ],
         prepare=_shape((16, 32), (16, 32), (64, 128)),
         verify=one_of(lhs=_SCALED_INPUTS, rhs=_SCALED_INPUTS, acc="4/16xf32", lhs_scale=_SCALES, rhs_scale=_SCALES),
@@ -178,7 +189,7 @@ ROWS = [
     ),
     Row(
         "amdgpu.scaled_wmma", "A WMMA on small floats, each side with scales.", _SCALED, _SCALED_TYPES,
-        [*_SHAPE, *(Property(f"{side}_first_scale_lane", decoders.among(0, 16)) for side in "ab")],
+        [*_SHAPE, *(i32(f"{side}_first_scale_lane", decoders.among(0, 16)) for side in "ab")],
         prepare=_shape((16, 32), (16,), (128,)),
         verify=all_of(
             one_of(

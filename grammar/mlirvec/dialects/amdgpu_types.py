@@ -5,7 +5,7 @@ from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Check
-from mlirvec.ir.types import Type, VectorType, element_of
+from mlirvec.ir.types import Type, VectorType
 
 FP8 = "f8E5M2/f8E4M3FN"
 FP8_FNUZ = "f8E5M2FNUZ/f8E4M3FNUZ"
@@ -19,18 +19,23 @@ def lanes_of(type_: Type) -> int:
 
 
 def one_of(**choices: str) -> Check:
-    """For each group, the types it may have: `f32 4/8xf16/bf16` is f32, or 4 or 8 lanes of f16 or bf16."""
+    """For each group, the types it may have: `f32 4/8xf16/bf16` is f32, or 4 or 8 lanes of f16 or bf16. A choice
+    that ends in `!` cannot be scalable."""
 
     def matches(type_: Type, choice: str) -> bool:
-        lengths, _, elements = choice.rpartition("x")
-        length = "" if not isinstance(type_, VectorType) else "scalable" if type_.is_scalable else str(type_.lanes)
-        return length in lengths.split("/") and str(element_of(type_)) in elements.split("/")
+        lengths, _, elements = choice.rstrip("!").rpartition("x")
+        if not isinstance(type_, VectorType):
+            return not lengths and str(type_) in elements.split("/")
+        has_length = type_.rank > 0 and str(type_.lanes) in lengths.split("/")
+        return has_length and str(type_.element) in elements.split("/") and not (type_.is_scalable and "!" in choice)
 
     def check(op: Operation) -> None:
         for group, allowed in choices.items():
             for type_ in op.types[group]:
                 if not any(matches(type_, choice) for choice in allowed.split()):
-                    shown = ", ".join(f"vector<{choice}>" if "x" in choice else choice for choice in allowed.split())
+                    shown = ", ".join(
+                        f"vector<{choice}>" if "x" in choice else choice for choice in allowed.replace("!", "").split()
+                    )
                     raise Violation("type-kind", f"the {group} of {op.name} cannot be {type_}; it takes {shown}", group)
 
     return check

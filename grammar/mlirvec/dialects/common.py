@@ -6,12 +6,12 @@ from mlirvec.ir import decoders
 from mlirvec.ir.attributes import DYNAMIC, NumberAttribute
 from mlirvec.ir.diagnostics import Diagnostic, Violation, count
 from mlirvec.ir.operations import Operation, Use, WrittenType
-from mlirvec.ir.rows import Check, Property
+from mlirvec.ir.rows import REQUIRED, Check, Property
 from mlirvec.ir.spellings import OpText, Spelling, newer, old
-from mlirvec.ir.types import FloatType, FunctionType, Type, element_of, is_integer_or_index, is_scalar, joined
+from mlirvec.ir.types import I32, I64, FloatType, FunctionType, Type, element_of, is_scalar, joined
 
 FASTMATH = Property("fastmath", decoders.flags("none reassoc nnan ninf nsz arcp contract afn fast"), frozenset())
-ALIGNMENT = Property("alignment", decoders.power_of_two, None)
+ALIGNMENT = Property("alignment", decoders.of_type(I64, decoders.power_of_two), None)
 NONTEMPORAL = Property("nontemporal", decoders.boolean, False)
 SYMBOL_NAME = Property("sym_name", decoders.string, field="symbol")
 INTEGER_PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge"
@@ -24,6 +24,12 @@ atomic_kind = decoders.enumeration(ATOMIC_KINDS, OLD_ATOMIC_KINDS)
 
 def flag(name: str, field: str = "") -> Property:
     return Property(name, decoders.unit, False, field)
+
+
+def i32(
+    name: str, decode: decoders.Decoder = decoders.integer, default: object = REQUIRED, field: str = ""
+) -> Property:
+    return Property(name, decoders.of_type(I32, decode), default, field)
 
 
 def integers(name: str, field: str = "") -> Property:
@@ -59,7 +65,7 @@ def constant_integer(use: Use) -> int | None:
     if op is None or op.broken or op.kind not in ("arith.constant", "index.constant", "index.bool.constant"):
         return None
     value = op.attributes["value"].value
-    return int(value.value) if isinstance(value, NumberAttribute) and is_integer_or_index(value.type) else None
+    return int(value.value) if isinstance(value, NumberAttribute) and not isinstance(value.type, FloatType) else None
 
 
 def check_same_element(op: Operation, first: str, second: str) -> None:

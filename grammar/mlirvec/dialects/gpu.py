@@ -233,8 +233,8 @@ ROWS = [
         verify=_verify_rotate,
     ),
     Row(
-        "gpu.subgroup_broadcast", "One lane's value, in all lanes.", "value: =result, lane?: i32 -> result:"
-        " any", "result",
+        "gpu.subgroup_broadcast", "One lane's value, in all lanes.",
+        "value: =result, lane?: i32 -> result: any", "result",
         [Property("broadcast_type", decoders.enumeration("first_active_lane specific_lane"), field="mode")],
         verify=_verify_broadcast,
     ),
@@ -248,7 +248,7 @@ ROWS = [
         verify=_verify_subgroup_reduce, spellings=[_old_kind],
     ),
     Row(
-        "gpu.all_reduce", "Combines a value over the threads of a block.", "value: number -> result: =value",
+        "gpu.all_reduce", "Combines a value over the threads of a block.", "value: bits -> result: =value",
         FUNCTIONAL, [Property("op", _KIND, None, "kind")], verify=_verify_all_reduce,
         verify_in_context=_verify_reduction_body, bodies=[Body(arguments=None, single_block=False)], isolated=True,
         spellings=[_old_kind],

@@ -22,9 +22,9 @@ from mlirvec.ir import decoders
 from mlirvec.ir.attributes import StridedLayout
 from mlirvec.ir.diagnostics import Diagnostic, Violation
 from mlirvec.ir.layouts import add, has_identity_layout, strided_layout
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.operations import Operation, WrittenType
 from mlirvec.ir.rows import FUNCTIONAL, Property, Row
-from mlirvec.ir.spellings import OpText, newer
+from mlirvec.ir.spellings import OpText, newer, old
 from mlirvec.ir.types import MemRefType, Size, Type, product, shapes_agree, show_size, sizes_agree
 
 
@@ -154,6 +154,18 @@ def _verify_transpose(op: Operation) -> None:
         check_type(op, "result", expected)
 
 
+def _add_missing_result(op: Operation) -> None:
+    if op.generic and not op.written and op.annotation:
+        op.written = [WrittenType(op.uses()[0].type, op.annotation)]
+
+
+def _assumption_without_result(op: Operation, text: OpText) -> Diagnostic | None:
+    fix = text.substitute(op.annotation, r"\(\s*\)$", str(op.type("result"))) if op.generic and op.annotation else []
+    return (
+        old(21, f"a generic {op.name} without a result", "it gives the memref now", op.name_span, fix) if fix else None
+    )
+
+
 def _base_buffer(op: Operation) -> Type:
     return MemRefType((), op.memref("source").element, space=op.memref("source").space)
 
@@ -177,6 +189,7 @@ ROWS = [
     Row(
         "memref.assume_alignment", "The same view, with the promise that its address is aligned.",
         "source: memref -> result: =source", "source", [Property("alignment", decoders.power_of_two)],
+        prepare=_add_missing_result, spellings=[_assumption_without_result],
     ),
     Row(
         "memref.distinct_objects", "The same views, with the promise that they do not overlap.",

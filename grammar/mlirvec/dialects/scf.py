@@ -113,6 +113,12 @@ def _indices_and_results(loops: int, op: Operation) -> Sequence[Type]:
     return [INDEX] * loops + list(results_of(op))
 
 
+_REDUCE = Row(
+    "scf.reduce", "Ends the body of a parallel loop, and says how each value joins its reduction.",
+    "operands*: any ->", "| operands", verify=_verify_reduce, verify_in_context=_verify_reducers, terminator=True,
+    parents=("scf.parallel",), bodies=[Body(arguments=None, terminators=("scf.reduce.return",), arity="*")],
+)  # fmt: skip
+
 ROWS = [
     Row(
         "scf.for", "A counted loop that may carry values from one trip to the next.",
@@ -155,15 +161,11 @@ ROWS = [
     Row(
         "scf.parallel", "A nest of loops whose trips may run in any order, with reductions.",
         "lower*: index, upper*: index, step*: index, init*: =results -> results*: any", "results",
-        prepare=merge_old_reductions, verify=_verify_parallel, verify_in_context=_verify_parallel_steps,
-        spellings=[old_reductions],
+        prepare=lambda op: merge_old_reductions(op, _REDUCE), verify=_verify_parallel,
+        verify_in_context=_verify_parallel_steps, spellings=[old_reductions],
         bodies=[Body("body", lambda op: [INDEX] * len(op.operands["step"]), ("scf.reduce",), results_of, True)],
     ),
-    Row(
-        "scf.reduce", "Ends the body of a parallel loop, and says how each value joins its reduction.",
-        "operands*: any ->", "| operands", verify=_verify_reduce, verify_in_context=_verify_reducers, terminator=True,
-        parents=("scf.parallel",), bodies=[Body(arguments=None, terminators=("scf.reduce.return",), arity="*")],
-    ),
+    _REDUCE,
     Row(
         "scf.reduce.return", "Gives the combination of two values of a reduction.", "result@results: any ->", "result",
         terminator=True, parents=("scf.reduce",),

@@ -2,13 +2,14 @@
 
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.rows import Row
 from mlirvec.ir.spellings import OpText, old
 from mlirvec.ir.types import joined
 
 _OLD_OPS = "old_ops"
 
 
-def merge_old_reductions(loop: Operation) -> None:
+def merge_old_reductions(loop: Operation, reduce: Row) -> None:
     blocks = loop.regions[0].blocks if loop.regions else []
     if len(blocks) != 1 or not blocks[0].ops:
         return
@@ -23,8 +24,8 @@ def merge_old_reductions(loop: Operation) -> None:
     old_ops = reductions + ([ops[-1]] if ends_with_yield else [])
     loop.properties[_OLD_OPS] = old_ops
     ops[:] = [op for op in ops if op not in old_ops]
-    if reductions:
-        merged = Operation("scf.reduce", reductions[0].row, reductions[0].span, reductions[0].name_span)
+    if old_ops:
+        merged = Operation(reduce.name, reduce, old_ops[0].span, old_ops[0].name_span)
         merged.block = blocks[0]
         merged.operands = {"operands": [op.uses()[0] for op in reductions]}
         merged.written = [written for op in reductions for written in op.written]

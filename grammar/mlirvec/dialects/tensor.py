@@ -93,6 +93,11 @@ def _verify_pad(op: Operation) -> None:
         size not in (None, stated) for size, stated in zip(shape, result.shape, strict=True)
     ):
         raise Violation("inferred-type", f"the padded tensor is {replace(source, shape=shape)}, not {result}")
+
+
+def _verify_padded_elements(op: Operation) -> None:
+    """Not among the checks of the types alone, since a doubt there would keep the region from being checked."""
+    source, result = op.shaped("source"), op.shaped("result")
     if source.element != result.element:
         raise Doubt(f"padding {source} cannot give {result.element} elements", "result")
 
@@ -187,7 +192,8 @@ ROWS = [
     Row(
         "tensor.pad", "Surrounds a tensor with elements that the region computes.",
         "source: tensor, low*: index, high*: index -> result: tensor", "source result",
-        [integers("static_low", "low"), integers("static_high", "high")], verify=_verify_pad, bodies=[_GENERATOR],
+        [integers("static_low", "low"), integers("static_high", "high")], verify=_verify_pad,
+        verify_in_context=_verify_padded_elements, bodies=[_GENERATOR],
     ),
     Row(
         "tensor.extract", "One element.", "source: tensor, indices*: index -> result: element(source)", "source",

@@ -23,6 +23,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import REQUIRED, Body, Property, Row
 from mlirvec.ir.types import (
     I1,
+    I64,
     Dimension,
     IntegerType,
     Type,
@@ -121,8 +122,7 @@ def _verify_reduction(op: Operation) -> None:
     if source.rank > 1:
         raise Violation("rank", f"{source} has rank {source.rank}; vector.multi_reduction goes beyond rank 1", "source")
     check_kind(op, source.element)
-    if op.type("result") != source.element:
-        raise Doubt(f"a reduction gives a scalar, {source.element}", "result")
+    check_type(op, "result", source.element)
 
 
 def _verify_multi_reduction(op: Operation) -> None:
@@ -241,7 +241,8 @@ ROWS = [
     Row(
         "vector.scan", "The running combination along one dimension, and its last step.",
         "source: nd_vector, acc: vector -> result: =source, last: =acc", "source acc",
-        [_kind(), Property("reduction_dim", decoders.integer), Property("inclusive", decoders.boolean)],
+        [_kind(), Property("reduction_dim", decoders.of_type(I64)),
+         Property("inclusive", decoders.boolean)],
         verify=_verify_scan, spellings=[_KIND_SPELLING, inline_attributes], pure=True,
     ),
     Row(
@@ -255,7 +256,7 @@ ROWS = [
         terminator=True,
     ),
     Row(
-        "vector.print", "Prints a value, a string or punctuation.", "source@operand?: any ->", "source",
+        "vector.print", "Prints a value, a string or punctuation.", "source@operand?: lanes ->", "source",
         [
             Property("punctuation", decoders.enumeration("no_punctuation newline comma open close"), "newline"),
             Property("stringLiteral", decoders.string, None, "string"),

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from mlirvec.dialects.common import check_same_element, constant_integer, integers
+from mlirvec.dialects.common import check_same_element, constant_integer, i32, integers
 from mlirvec.ir import decoders
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation, count
 from mlirvec.ir.operations import Operation
@@ -135,7 +135,7 @@ def _upgrade_reshape(op: Operation, text: OpText) -> Diagnostic:
 
 
 def _sizes(*names: str) -> list[Property]:
-    return [Property(name, decoders.positive) for name in names]
+    return [i32(name, decoders.positive) for name in names]
 
 
 ROWS = [

@@ -12,7 +12,6 @@ from mlirvec.dialects.vector_upgrades import (
     dense_array,
     old_extract_type,
     old_interleave_type,
-    renamed_attribute,
     zero_rank_element,
 )
 from mlirvec.ir import decoders
@@ -236,6 +235,10 @@ def _verify_create_mask(op: Operation) -> None:
         raise Violation("operand-count", message, op.operand_span("bounds"))
 
 
+def _position(field: str) -> Property:
+    return Property("static_position", decoders.integers, field=field, old_name="position")
+
+
 def _cast(name: str, doc: str, source: str, verify: Check) -> Row:
     return Row(
         f"vector.{name}", doc, f"source@in: {source} -> result: vector", "source result", verify=verify, pure=True
@@ -248,7 +251,7 @@ ROWS = [
         "vector.step", "The lane numbers 0, 1, 2 and so on.", "-> result: flat_vector", "result",
         verify=_verify_step, spellings=[_step_of_integers], pure=True, versions="from 19",
     ),
-    _cast("broadcast", "Repeats a value along new leading dimensions and those of size 1.", "any", _verify_broadcast),
+    _cast("broadcast", "Repeats a value along new leading dimensions and those of size 1.", "lanes", _verify_broadcast),
     _cast("bitcast", "Reads the bits of each row as elements of another type.", "vector", _verify_bitcast),
     _cast("shape_cast", "The same lanes, in row-major order, under another shape.", "vector", _verify_shape_cast),
     Row(
@@ -264,16 +267,15 @@ ROWS = [
     Row(
         "vector.extract", "The element or sub-vector at a position.",
         "source@operand: vector, position@indices*: index -> result: any", "result source | source",
-        [Property("static_position", decoders.integers, (), "indices")], {"result": _extracted},
-        prepare=renamed_attribute("position", "static_position"),
+        [_position("indices")], {"result": _extracted},
         spellings=[old_extract_type, zero_rank_element("result"), dense_array(18, "static_position", "position")],
         pure=True,
     ),
     Row(
         "vector.insert", "The destination, with an element or sub-vector replaced.",
         "source: any, destination: vector, position*: index -> result: =destination", "source destination",
-        [Property("static_position", decoders.integers, (), "position")],
-        prepare=renamed_attribute("position", "static_position"), verify=_verify_insert,
+        [_position("position")],
+        verify=_verify_insert,
         spellings=[zero_rank_element("source"), dense_array(18, "static_position", "position")], pure=True,
     ),
     Row(
@@ -317,8 +319,9 @@ ROWS = [
     ),
     Row(
         "vector.transpose", "Reorders the dimensions: result dimension i is source dimension permutation[i].",
-        "source@in: vector -> result: vector", "source result", [Property("permutation", decoders.integers, ())],
-        prepare=renamed_attribute("transp", "permutation"), verify=_verify_transpose,
+        "source@in: vector -> result: vector", "source result",
+        [Property("permutation", decoders.integers, old_name="transp")],
+        verify=_verify_transpose,
         spellings=[dense_array(18, "permutation", "transp")], pure=True,
     ),
     Row(

@@ -2,21 +2,8 @@
 
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.rows import Check
 from mlirvec.ir.spellings import OpText, Spelling, old
 from mlirvec.ir.types import I1, Dimension, VectorType, dimensions_of, joined
-
-
-def renamed_attribute(before: str, now: str) -> Check:
-    def prepare(op: Operation) -> None:
-        from_generic = op.attributes.get(before) if op.generic and now not in op.attributes else None
-        if from_generic and op.row:
-            op.attributes[now] = from_generic
-            op.properties[now] = next(entry for entry in op.row.properties if entry.name == now).decode(
-                from_generic.value
-            )
-
-    return prepare
 
 
 def dense_array(version: int, name: str, old_name: str = "") -> Spelling:

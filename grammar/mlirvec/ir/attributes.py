@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from mlirvec.ir.types import I1, I64, Attribute, FloatType, ShapedType, Size, Type, joined, show_size
+from mlirvec.ir.types import I1, I64, UNKNOWN, Attribute, FloatType, ShapedType, Size, Type, joined, show_size
 
 DYNAMIC = -(2**63)
 """In a list of constants, the place of an operand."""
@@ -21,7 +21,7 @@ class NumberAttribute(Attribute):
         if self.type == I1:
             return "true" if self.value else "false"
         text = hex(self.value) if isinstance(self.type, FloatType) and isinstance(self.value, int) else str(self.value)
-        return text if self.type == I64 else f"{text} : {self.type}"
+        return text if self.type in (I64, UNKNOWN) else f"{text} : {self.type}"
 
 
 @dataclass(frozen=True, slots=True)

@@ -78,7 +78,7 @@ def _is_fixed(type_: Type) -> bool:
 
 
 def _is_lane_value(type_: Type) -> bool:
-    return _is_number(type_.element if isinstance(type_, VectorType) and type_.scalable == (False,) else type_)
+    return _is_bits(type_.element if isinstance(type_, VectorType) and type_.scalable == (False,) else type_)
 
 
 _BUFFERS = (MemRefType, TensorType)
@@ -98,9 +98,9 @@ CONSTRAINTS = {
     "any_integer": Constraint("an integer or index", is_integer_or_index),
     "counter": Constraint("a signless integer or index", _is_counter),
     "bits": Constraint("a signless integer or a float", _is_bits),
-    "number": Constraint("an integer or a float", _is_number),
+    "lanes": Constraint("a scalar or a vector", lambda type_: not isinstance(type_, _BUFFERS)),
     "scalar": Constraint("an integer, an index or a float", is_scalar),
-    "lane_value": Constraint("an integer, a float or a fixed 1-D vector of them", _is_lane_value),
+    "lane_value": Constraint("a signless integer, a float or a fixed 1-D vector of them", _is_lane_value),
     "function": Constraint("a function type", lambda type_: isinstance(type_, FunctionType)),
     "bools": _like("i1", lambda type_: type_ == I1),
     "floats": _like("a float", _is_float),

@@ -15,7 +15,7 @@ from mlirvec.ir.attributes import (
     SymbolAttribute,
     TypeAttribute,
 )
-from mlirvec.ir.types import I1, Attribute, FloatType, FunctionType, Type, joined
+from mlirvec.ir.types import I1, UNKNOWN, Attribute, FloatType, FunctionType, Type, joined
 
 Decoder = Callable[[Attribute], Any]
 A = TypeVar("A", bound=Attribute)
@@ -32,9 +32,10 @@ def anything(attribute: Attribute) -> Attribute:
 
 
 def unit(attribute: Attribute) -> bool:
-    if attribute != UNIT:
+    """The generic form writes some flags as true or false."""
+    if attribute != UNIT and not (isinstance(attribute, NumberAttribute) and attribute.type == I1):
         raise ValueError("written without a value")
-    return True
+    return attribute == UNIT or boolean(attribute)
 
 
 def integer(attribute: Attribute) -> int:
@@ -50,6 +51,17 @@ def integer_where(description: str, test: Callable[[int], bool]) -> Decoder:
         return value
 
     return decode
+
+
+def of_type(type_: Type, decode: Decoder = integer) -> Decoder:
+    """A number in the op's own syntax has no type, and takes this one."""
+
+    def decode_typed(attribute: Attribute) -> Any:
+        if isinstance(attribute, NumberAttribute) and attribute.type not in (type_, UNKNOWN):
+            raise ValueError(f"of type {type_}")
+        return decode(attribute)
+
+    return decode_typed
 
 
 def between(low: int, high: int) -> Decoder:

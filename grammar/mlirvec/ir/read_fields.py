@@ -9,6 +9,7 @@ from mlirvec.ir.attributes import (
     DYNAMIC,
     UNIT,
     ArrayAttribute,
+    NumberAttribute,
     OpaqueAttribute,
     StringAttribute,
     TypeAttribute,
@@ -20,7 +21,7 @@ from mlirvec.ir.read_affine import read_subscripts
 from mlirvec.ir.read_literals import read_integer, read_number
 from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.rows import FUNCTIONAL
-from mlirvec.ir.types import I64, Attribute, FunctionType, ShapedType, TensorType, Type
+from mlirvec.ir.types import I64, UNKNOWN, Attribute, FunctionType, ShapedType, TensorType, Type
 from mlirvec.syntax.parser import child, parts, text_of
 
 # Fields that occur once for each case of a switch.
@@ -176,7 +177,7 @@ class Fields:
         if arguments:
             self._read_typed_values(field, arguments)
         if field == "case":
-            self._set("case_counts", integers([len(self.uses[field]) - before]).items[0], node)
+            self._set("case_counts", NumberAttribute(len(self.uses[field]) - before), node)
 
     def _read_map_application(self, field: str, node: Node) -> None:
         lists = [node.child_by_field_name(name) for name in ("dimensions", "symbols")]
@@ -203,8 +204,8 @@ class Fields:
 
     def _read_integer_literal(self, field: str, node: Node) -> None:
         # The cases of a switch on a wide integer need not fit in 64 bits.
-        value = integers([read_integer(node)]).items[0] if field == "cases" else self.aliases.attribute(node)
-        self._set(field, value, node)
+        number = read_integer(node) if field == "cases" else read_number(node, I64)
+        self._set(field, NumberAttribute(number, UNKNOWN), node)
 
     def finish(self) -> None:
         """Gives the op its operands, and these the types that are written beside them."""

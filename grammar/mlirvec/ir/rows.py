@@ -48,6 +48,8 @@ class Property:
     default: Any = REQUIRED
     field: str = ""
     """The grammar's field, if that has another name."""
+    old_name: str = ""
+    """In the generic form of earlier releases."""
 
 
 @dataclass(frozen=True, slots=True)

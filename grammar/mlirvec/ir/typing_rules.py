@@ -45,6 +45,8 @@ def assign_results(op: Operation, types: Sequence[Type]) -> None:
 
 def _decode_properties(op: Operation, row: Row) -> None:
     for entry in row.properties:
+        if op.generic and entry.old_name in op.attributes:
+            op.attributes.setdefault(entry.name, op.attributes[entry.old_name])
         written = op.attributes.get(entry.name)
         if written is None:
             if entry.default is REQUIRED:
@@ -179,7 +181,7 @@ def _resolve(op: Operation, row: Row, group: Group) -> list[Type]:
     if group.name in op.types:
         return op.types[group.name]
     uses = op.operands.get(group.name)
-    derived = [] if uses == [] and not group.relation else _derived(op, row, group)
+    derived = [] if uses == [] and group.arity == "?" else _derived(op, row, group)
     types = op.types[group.name] = _expand(op, group, [] if derived is None else derived)
     if group.relation and group.other in op.spans:
         op.spans[group.name] = op.spans[group.other]
