@@ -17,8 +17,9 @@ module.exports = {
     $.vector_type, $.tensor_type, $.memref_type, $.dialect_type, $.type_alias,
   ),
 
-  integer_type: /[su]?i[0-9]+/,
-  float_type: /f(16|32|64|80|128)|bf16|tf32|f[468]E[0-9]M[0-9](B11)?(FN|FNU|FNUZ)?/,
+  // Without the precedence these would be plain words inside a foreign op.
+  integer_type: token(prec(1, /[su]?i[0-9]+/)),
+  float_type: token(prec(1, /f(16|32|64|80|128)|bf16|tf32|f[468]E[0-9]M[0-9](B11)?(FN|FNU|FNUZ)?/)),
   index_type: 'index',
   none_type: 'none',
   token_type: 'token',

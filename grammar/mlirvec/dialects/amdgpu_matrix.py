@@ -126,8 +126,6 @@ def _verify_scaled_wmma(op: Operation) -> None:
     _check_lanes(op, "acc", op["m"] * op["n"], 32)
     _check_lanes(op, "lhs", op["m"] * op["k"], 32)
     _check_lanes(op, "rhs", op["n"] * op["k"], 32)
-    if lanes_of(op.type("lhs_scale")) != lanes_of(op.type("rhs_scale")):
-        raise Violation("matrix-operands", "the two scales must have the same length", "rhs_scale")
     for side in ("lhs", "rhs"):
         if str(element_of(op.type(f"{side}_scale"))) != "f8E8M0FNU" and width_of(element_of(op.type(side))) != 4:
             raise Violation("matrix-operands", "only f4E2M1FN takes another scale than f8E8M0FNU", f"{side}_scale")

@@ -190,7 +190,7 @@ def _verify_mask(op: Operation) -> None:
         raise Violation("masked-op", "this must yield the results of the masked op", block.terminator.name_span)
     if op.type("mask") != (expected := _MASK_TYPES[inner.kind](inner)):
         raise Violation("mask-shape", f"the mask is {op.type('mask')}, but this {inner.name} needs {expected}", "mask")
-    if op.has("pass_thru") and inner.kind not in ("vector.gather", "vector.transfer_read"):
+    if op.has("pass_thru") and inner.kind != "vector.transfer_read":
         raise Violation("masked-op", f"{inner.name} takes no pass-through value", op.operand_span("pass_thru"))
 
 

@@ -18,7 +18,12 @@ STATEMENT = b"|".join(
 )
 """The start of an op, a block or an alias definition."""
 
-_REGION_CONTENT = re.compile(rb"(?:\s|%b)*+(?![\w.]+[ \t]*\})(?:%b)|[ \t\r]*\n\s*[}\w]+(?<!\w)" % (COMMENT, STATEMENT))
+_TRIVIA = rb"(?:\s|%b)*+" % COMMENT
+_DICTIONARY_KEY = rb'(?:[\w$.]++|"[^"\n]*")[ \t]*[=,]'
+# A statement, or on a line of its own anything that is no key, since the first statement may be the broken one.
+_REGION_CONTENT = re.compile(
+    rb"%b(?![\w.]+[ \t]*\})(?:%b)|[ \t\r]*(?:%b)?\n%b(?!%b)" % (_TRIVIA, STATEMENT, COMMENT, _TRIVIA, _DICTIONARY_KEY)
+)
 _AFTER_ATTRIBUTES = re.compile(rb"attributes\s*$")
 
 

@@ -227,7 +227,10 @@ def _blanked_op(text: bytearray) -> bytearray:
     results = re.match(RESULTS, text)
     keep = results is not None and all(map(_WELL_FORMED.fullmatch, re.findall(VALUE, results[0])))
     head = (results[0] if results and keep else b"") + BROKEN_OP.encode()
-    if len(head) >= len(text):
+    # The line end after the statement must stay, or the next statement would join this one.
+    room = len(text.rstrip())
+    head = head if len(head) <= room else BROKEN_OP.encode()
+    if len(head) > room:
         return blanked
     blanked[: len(head)] = head
     for name in _KEPT.finditer(text, len(head) + 1):

@@ -22,6 +22,7 @@ Step = Callable[[Frame], Any]
 
 # No run-time value is wider, unless it is an integer of over 64 bits.
 _BYTES_PER_LANE = 8
+_FROM_OUTSIDE = (KeyboardInterrupt, MemoryError, RecursionError)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +79,10 @@ class Machine:
 
     def run(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
         with np.errstate(all="ignore"):
-            return self.call(function, arguments)
+            try:
+                return self.call(function, arguments)
+            except _FROM_OUTSIDE as error:
+                raise _as_fault(error, function) from None
 
     def call(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
         if self.depth >= self.settings.max_depth:
@@ -99,9 +103,12 @@ class Machine:
 
     def run_block(self, block: Block, frame: Frame, arguments: Sequence[Any]) -> Any:
         frame.update(zip(block.arguments, arguments, strict=True))
-        if (run := self._blocks.get(block)) is None:
-            run = self._blocks[block] = self._compile_block(block)
-        return run(frame)
+        try:
+            if (run := self._blocks.get(block)) is None:
+                run = self._blocks[block] = self._compile_block(block)
+            return run(frame)
+        except _FROM_OUTSIDE as error:
+            raise _as_fault(error, block.ops[0] if block.ops else block.region.op) from None
 
     def _compile_block(self, block: Block) -> Step:
         steps = [(op, self._compile(op)) for op in block.ops]
@@ -114,7 +121,7 @@ class Machine:
             except Fault as fault:
                 fault.op = fault.op or op
                 raise
-            except (KeyboardInterrupt, MemoryError, RecursionError) as error:
+            except _FROM_OUTSIDE as error:
                 raise _as_fault(error, op) from None
             return outcome
 

@@ -103,11 +103,11 @@ def _matrix_multiply(site: Site, lhs: Lanes, rhs: Lanes) -> Lanes:
 @evaluates("vector.mask")
 def _mask(site: Site, frame: Frame, mask: Lanes, pass_thru: Lanes | None) -> Sequence[Any]:
     inner = masked_op(site.op)
+    if inner and (inner.broken or not inner.row):
+        raise CannotRun(f"{inner.name} cannot be evaluated here")
     site.machine.masks[site.op] = mask
     yielded = site.run(frame)
     results = [frame[value] for value in inner.results] if inner else yielded
-    if pass_thru is None:
+    if pass_thru is None or inner is None:
         return results
-    is_transfer = inner is not None and inner.kind == "vector.transfer_read"
-    active = in_vector_order(inner, mask.data != 0) if inner and is_transfer else mask.data != 0
-    return [select(active, results[0], pass_thru)]
+    return [select(in_vector_order(inner, mask.data != 0), results[0], pass_thru)]

@@ -1,0 +1,1 @@
+"""The tree-sitter queries, as package data."""

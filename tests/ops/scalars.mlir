@@ -1,0 +1,135 @@
+// Every op of `arith`, `math` and `index`, in a form that MLIR 22 accepts.
+func.func @arith(%n: vector<4xi32>, %x: vector<4xf32>, %h: vector<4xf16>, %scale: vector<4xf8E8M0FNU>, %b: i1) {
+  %constant = arith.constant dense<[1.0, -2.5, 0x7F800000, 4.]> : vector<4xf32>
+  %addi = arith.addi %n, %n overflow<nsw, nuw> : vector<4xi32>
+  %subi = arith.subi %n, %n overflow<nsw, nuw> : vector<4xi32>
+  %muli = arith.muli %n, %n overflow<nsw, nuw> : vector<4xi32>
+  %shli = arith.shli %n, %n overflow<nsw, nuw> : vector<4xi32>
+  %divsi = arith.divsi %n, %n exact : vector<4xi32>
+  %divui = arith.divui %n, %n exact : vector<4xi32>
+  %shrsi = arith.shrsi %n, %n exact : vector<4xi32>
+  %shrui = arith.shrui %n, %n exact : vector<4xi32>
+  %ceildivsi = arith.ceildivsi %n, %n : vector<4xi32>
+  %ceildivui = arith.ceildivui %n, %n : vector<4xi32>
+  %floordivsi = arith.floordivsi %n, %n : vector<4xi32>
+  %remsi = arith.remsi %n, %n : vector<4xi32>
+  %remui = arith.remui %n, %n : vector<4xi32>
+  %andi = arith.andi %n, %n : vector<4xi32>
+  %ori = arith.ori %n, %n : vector<4xi32>
+  %xori = arith.xori %n, %n : vector<4xi32>
+  %maxsi = arith.maxsi %n, %n : vector<4xi32>
+  %maxui = arith.maxui %n, %n : vector<4xi32>
+  %minsi = arith.minsi %n, %n : vector<4xi32>
+  %minui = arith.minui %n, %n : vector<4xi32>
+  %sum, %carry = arith.addui_extended %n, %n : vector<4xi32>, vector<4xi1>
+  %signed:2 = arith.mulsi_extended %n, %n : vector<4xi32>
+  %unsigned:2 = arith.mului_extended %n, %n : vector<4xi32>
+  %addf = arith.addf %x, %x fastmath<contract> : vector<4xf32>
+  %subf = arith.subf %x, %x fastmath<contract> : vector<4xf32>
+  %mulf = arith.mulf %x, %x fastmath<contract> : vector<4xf32>
+  %divf = arith.divf %x, %x fastmath<contract> : vector<4xf32>
+  %remf = arith.remf %x, %x fastmath<contract> : vector<4xf32>
+  %maximumf = arith.maximumf %x, %x fastmath<contract> : vector<4xf32>
+  %minimumf = arith.minimumf %x, %x fastmath<contract> : vector<4xf32>
+  %maxnumf = arith.maxnumf %x, %x fastmath<contract> : vector<4xf32>
+  %minnumf = arith.minnumf %x, %x fastmath<contract> : vector<4xf32>
+  %negf = arith.negf %x : vector<4xf32>
+  %cmpi = arith.cmpi ult, %n, %n : vector<4xi32>
+  %cmpf = arith.cmpf oge, %x, %x : vector<4xf32>
+  %select = arith.select %b, %x, %x : vector<4xf32>
+  %bitcast = arith.bitcast %x : vector<4xf32> to vector<4xi32>
+  %fptosi = arith.fptosi %x : vector<4xf32> to vector<4xi32>
+  %fptoui = arith.fptoui %x : vector<4xf32> to vector<4xi32>
+  %extsi = arith.extsi %n : vector<4xi32> to vector<4xi64>
+  %extui = arith.extui %n : vector<4xi32> to vector<4xi64>
+  %trunci = arith.trunci %n : vector<4xi32> to vector<4xi8>
+  %extf = arith.extf %h : vector<4xf16> to vector<4xf32>
+  %truncf = arith.truncf %x toward_zero : vector<4xf32> to vector<4xbf16>
+  %sitofp = arith.sitofp %n : vector<4xi32> to vector<4xf32>
+  %uitofp = arith.uitofp %n : vector<4xi32> to vector<4xf32>
+  %index_cast = arith.index_cast %n : vector<4xi32> to vector<4xindex>
+  %index_castui = arith.index_castui %n : vector<4xi32> to vector<4xindex>
+  %scaling_extf = arith.scaling_extf %h, %scale : vector<4xf16>, vector<4xf8E8M0FNU> to vector<4xf32>
+  %scaling_truncf = arith.scaling_truncf %x, %scale : vector<4xf32>, vector<4xf8E8M0FNU> to vector<4xf4E2M1FN>
+  return
+}
+
+func.func @math(%n: i32, %x: f32) {
+  %absf = math.absf %x : f32
+  %acos = math.acos %x : f32
+  %acosh = math.acosh %x : f32
+  %asin = math.asin %x : f32
+  %asinh = math.asinh %x : f32
+  %atan = math.atan %x : f32
+  %atanh = math.atanh %x : f32
+  %cbrt = math.cbrt %x : f32
+  %ceil = math.ceil %x : f32
+  %cos = math.cos %x : f32
+  %cosh = math.cosh %x : f32
+  %erf = math.erf %x : f32
+  %erfc = math.erfc %x : f32
+  %exp = math.exp %x : f32
+  %exp2 = math.exp2 %x : f32
+  %expm1 = math.expm1 %x : f32
+  %floor = math.floor %x : f32
+  %log = math.log %x : f32
+  %log10 = math.log10 %x : f32
+  %log1p = math.log1p %x : f32
+  %log2 = math.log2 %x : f32
+  %round = math.round %x : f32
+  %roundeven = math.roundeven %x : f32
+  %rsqrt = math.rsqrt %x : f32
+  %sin = math.sin %x : f32
+  %sinh = math.sinh %x : f32
+  %sqrt = math.sqrt %x : f32
+  %tan = math.tan %x : f32
+  %tanh = math.tanh %x : f32
+  %trunc = math.trunc %x : f32
+  %isfinite = math.isfinite %x : f32
+  %isinf = math.isinf %x : f32
+  %isnan = math.isnan %x : f32
+  %isnormal = math.isnormal %x : f32
+  %absi = math.absi %n : i32
+  %ctlz = math.ctlz %n : i32
+  %cttz = math.cttz %n : i32
+  %ctpop = math.ctpop %n : i32
+  %atan2 = math.atan2 %x, %x : f32
+  %copysign = math.copysign %x, %x : f32
+  %powf = math.powf %x, %x : f32
+  %ipowi = math.ipowi %n, %n : i32
+  %fpowi = math.fpowi %x, %n : f32, i32
+  %fma = math.fma %x, %x, %x : f32
+  %clampf = math.clampf %x to [%x, %x] : f32
+  %both:2 = math.sincos %x : f32
+  return
+}
+
+func.func @index(%i: index) {
+  %add = index.add %i, %i
+  %sub = index.sub %i, %i
+  %mul = index.mul %i, %i
+  %divs = index.divs %i, %i
+  %divu = index.divu %i, %i
+  %ceildivs = index.ceildivs %i, %i
+  %ceildivu = index.ceildivu %i, %i
+  %floordivs = index.floordivs %i, %i
+  %rems = index.rems %i, %i
+  %remu = index.remu %i, %i
+  %maxs = index.maxs %i, %i
+  %maxu = index.maxu %i, %i
+  %mins = index.mins %i, %i
+  %minu = index.minu %i, %i
+  %shl = index.shl %i, %i
+  %shrs = index.shrs %i, %i
+  %shru = index.shru %i, %i
+  %and = index.and %i, %i
+  %or = index.or %i, %i
+  %xor = index.xor %i, %i
+  %cmp = index.cmp sle(%i, %i)
+  %casts = index.casts %i : index to i32
+  %castu = index.castu %i : index to i32
+  %constant = index.constant 7
+  %true = index.bool.constant true
+  %bits = index.sizeof
+  return
+}

@@ -1,0 +1,57 @@
+"""Holds the expectations of the other tests against MLIR 22 itself. Skipped where that is not installed."""
+
+import re
+import shutil
+import subprocess
+
+import pytest
+from cases import OP_FILES, PROGRAMS, REJECTED, UPGRADES, WARNED, as_file
+from differential import differences, run_with_mlir
+from support import SCRIPTS, findings, read
+
+from mlirvec.ide.upgrade import upgraded
+
+pytestmark = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="needs Debian's mlir-22-tools")
+
+
+def mlir_opt(text, *flags):
+    line = ["prlimit", "--as=4000000000", "--core=0", "mlir-opt-22", "--mlir-disable-threading", *flags]
+    return subprocess.run(line, input=text, capture_output=True, text=True, timeout=60)
+
+
+@pytest.mark.parametrize("statements", [case[2] for case in REJECTED])
+def test_mlir_rejects_what_we_reject(statements):
+    assert mlir_opt(as_file(statements)).returncode != 0
+
+
+@pytest.mark.parametrize("statements", [case[2] for case in WARNED])
+def test_mlir_accepts_what_we_only_warn_of(statements):
+    assert mlir_opt(as_file(statements)).stderr == ""
+
+
+@pytest.mark.parametrize("statements", [case[0] for case in UPGRADES])
+def test_mlir_takes_an_old_spelling_only_once_it_is_upgraded(statements):
+    text = as_file(statements)
+    assert mlir_opt(text).returncode != 0
+    assert mlir_opt(upgraded(read(text)).source.text.decode()).stderr == ""
+
+
+@pytest.mark.parametrize("path", OP_FILES, ids=lambda path: path.stem)
+def test_we_accept_the_generic_form_of_every_op(path):
+    generic = mlir_opt(path.read_text(), "--mlir-print-op-generic", "--mlir-print-debuginfo")
+    assert generic.stderr == ""
+    assert findings(generic.stdout) == []
+
+
+def without_addresses(text):
+    return re.sub("base@ = 0x[0-9a-f]+", "base@ = 0x", text)
+
+
+@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
+def test_the_runner_prints_the_recorded_output(path):
+    assert without_addresses(run_with_mlir(path.read_text())) == path.with_suffix(".out").read_text()
+
+
+def test_random_programs_print_what_the_runner_prints(monkeypatch):
+    monkeypatch.setenv("PATH", str(SCRIPTS), prepend=":")
+    assert differences(range(20)) == {}

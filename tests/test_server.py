@@ -1,0 +1,116 @@
+"""The installed server, through a real client over stdio."""
+
+import json
+import subprocess
+
+import pytest
+import pytest_lsp
+from lsprotocol import types
+from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
+from support import EXAMPLES, SCRIPTS, in_function
+
+URI = "untitled:example.mlir"
+DOCUMENT = types.TextDocumentIdentifier(URI)
+EVERYTHING = types.Range(types.Position(0, 0), types.Position(999, 0))
+
+
+@pytest_lsp.fixture(config=ClientServerConfig([str(SCRIPTS / "vector-lsp"), "--stdio"]))
+async def client(lsp_client: LanguageClient):
+    yield
+    await lsp_client.shutdown_session()
+
+
+async def start(client, text, encoding="utf-16", **options):
+    capabilities = client_capabilities("visual-studio-code")
+    capabilities.general.position_encodings = [encoding]
+    await client.initialize_session(types.InitializeParams(capabilities, initialization_options=options))
+    client.text_document_did_open(types.DidOpenTextDocumentParams(types.TextDocumentItem(URI, "mlir", 0, text)))
+    return await published(client)
+
+
+async def published(client):
+    await client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
+    return [found for found in client.diagnostics[URI] if found.code != "unused-value"]
+
+
+def span(line, start, end):
+    return types.Range(types.Position(line, start), types.Position(line, end))
+
+
+async def edit(client, where, text):
+    change = types.TextDocumentContentChangePartial(where, text)
+    client.text_document_did_change(
+        types.DidChangeTextDocumentParams(types.VersionedTextDocumentIdentifier(1, URI), [change])
+    )
+    return await published(client)
+
+
+async def hint_labels(client):
+    hints = await client.text_document_inlay_hint_async(types.InlayHintParams(DOCUMENT, EVERYTHING))
+    return {hint.position.line: hint.label for hint in hints}
+
+
+async def test_open_look_edit_and_look_again(client):
+    async def look():
+        hover = await client.text_document_hover_async(types.HoverParams(DOCUMENT, types.Position(14, 16)))
+        folds = await client.text_document_folding_range_async(types.FoldingRangeParams(DOCUMENT))
+        return hover.contents.value, [(fold.start_line, fold.end_line) for fold in folds], await hint_labels(client)
+
+    assert await start(client, (EXAMPLES / "matmul.mlir").read_text()) == []
+    hover, folds, hints = await look()
+    assert "%product : vector<2x2xf32>" in hover and "[0]  14  32\n[1]  32  77" in hover
+    assert folds == [(4, 6), (9, 15)]
+    assert hints == {12: "= [[1, 4], [2, 5], [3, 6]]", 13: "= [[14, 32], [32, 77]]"}
+
+    (error,) = await edit(client, span(12, 24, 26), "%missing")
+    assert (error.code, error.severity, error.range) == (
+        "undefined-value",
+        types.DiagnosticSeverity.Error,
+        span(12, 24, 32),
+    )
+    assert await hint_labels(client) == {}
+
+    assert await edit(client, span(12, 24, 32), "%a") == []
+    assert await edit(client, span(10, 30, 33), "2.0") == []
+    assert await edit(client, span(15, 0, 0), "\n") == []
+    hover, folds, hints = await look()
+    assert "[0]  17  36\n[1]  36  77" in hover
+    assert folds == [(4, 6), (9, 16)]
+    assert hints[13] == "= [[17, 36], [36, 77]]"
+
+    client.text_document_did_close(types.DidCloseTextDocumentParams(DOCUMENT))
+    assert await published(client) == []
+    assert await client.text_document_hover_async(types.HoverParams(DOCUMENT, types.Position(14, 16))) is None
+
+
+@pytest.mark.parametrize(("encoding", "width"), [("utf-8", 9), ("utf-16", 4), ("utf-32", 3)])
+async def test_columns_in_each_encoding(client, encoding, width):
+    text = '// a\fb\r\nfunc.func @f() {\r\nvector.print str "😀é\u2028" vector.print %a : f32\r\nreturn\r\n}'
+    (error,) = await start(client, text, encoding)
+    assert error.range == span(2, 33 + width, 35 + width)
+    assert await edit(client, span(2, 19 + width, 999), "") == []
+
+
+async def test_quick_fix_and_the_version_setting(client):
+    text = in_function("%r = arith.maxf %x, %x : f32")
+    assert await start(client, text, mlirVersion=17) == []
+    client.workspace_did_change_configuration(types.DidChangeConfigurationParams({"vectorLsp": {"mlirVersion": 22}}))
+    (warning,) = await published(client)
+    assert list(warning.tags) == [types.DiagnosticTag.Deprecated]
+    request = types.CodeActionParams(DOCUMENT, warning.range, types.CodeActionContext([warning]))
+    (action,) = await client.text_document_code_action_async(request)
+    (change,) = action.edit.changes[URI]
+    assert (change.range, change.new_text) == (span(1, 5, 15), "arith.maximumf")
+    assert await edit(client, change.range, change.new_text) == []
+
+
+@pytest.mark.parametrize(("methods", "status"), [(["shutdown", "exit"], 0), (["exit"], 1), ([], 1)])
+def test_exit_status(methods, status):
+    messages = [{"id": 0, "method": "initialize", "params": {"capabilities": {}}}]
+    messages += [{"method": method} | ({"id": 1} if method == "shutdown" else {}) for method in methods]
+    bodies = [json.dumps({"jsonrpc": "2.0", **message}) for message in messages]
+    stream = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies).encode()
+    assert (
+        subprocess.run([SCRIPTS / "vector-lsp", "--stdio"], input=stream, capture_output=True, timeout=60).returncode
+        == status
+    )
