@@ -62,6 +62,7 @@ def test_five_mistakes_give_five_diagnostics():
         ("    %next", "    %first =\n    %next", 3, "the name of an op is missing after this"),
         ("%next = ", "%next ", 3, "'arith.addi' cannot stand here; write ',', ':' or '='"),
         ("    scf.yield", "    %half\n    scf.yield", 4, "',', ':' or '=' is missing after this"),
+        ("%total, %i", "%total, \x1b[1m%i", 3, "this is a terminal's colour code"),
         ("%total, %i", "%total,\u00a0%i", 3, "U+00A0 (no-break space) is not MLIR syntax"),
     ],
 )

@@ -38,7 +38,9 @@ def first_fault(text: bytes, root: Node) -> SyntaxFault:
         last = re.search(rb"(?:[%@^#!]?[\w$.]+|\S)$", text[max(end - 80, 0) : end])
         span = (end - len(last[0]) if last else end, end)
         return SyntaxFault(span, f"{expected or 'something'} is missing after this")
-    if not found.isascii() and found[0] != '"':
+    if found == "\x1b":
+        message = "this is a terminal's colour code; save the text without colours"
+    elif not found.isascii() and found[0] != '"':
         name = unicodedata.name(found[0], "no text").lower()
         message = f"U+{ord(found[0]):04X} ({name}) is not MLIR syntax; was it pasted? Type it again in plain ASCII"
     elif found == '"':
