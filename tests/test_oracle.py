@@ -36,11 +36,12 @@ def test_mlir_takes_an_old_spelling_only_once_it_is_upgraded(statements):
     assert mlir_opt(upgraded(read(text)).source.text.decode()).stderr == ""
 
 
+@pytest.mark.parametrize("form", ["--mlir-print-op-generic", "--mlir-print-local-scope"])
 @pytest.mark.parametrize("path", OP_FILES, ids=lambda path: path.stem)
-def test_we_accept_the_generic_form_of_every_op(path):
-    generic = mlir_opt(path.read_text(), "--mlir-print-op-generic", "--mlir-print-debuginfo")
-    assert generic.stderr == ""
-    assert findings(generic.stdout) == []
+def test_we_accept_every_op_as_mlir_prints_it(path, form):
+    printed = mlir_opt(path.read_text(), form, "--mlir-print-debuginfo")
+    assert printed.stderr == ""
+    assert findings(printed.stdout) == []
 
 
 def without_addresses(text):

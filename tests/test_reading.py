@@ -160,6 +160,8 @@ def test_the_users_version_decides_what_is_old():
         "arith.extui %n nneg : i8 to i32",
         "vector.step : vector<4xi32>",
         "memref.alloc() alignment = 64 : memref<4xf32>",
+        "memref.load %m[] alignment(4) nontemporal(true) : memref<f32>",
+        "gpu.barrier scope <subgroup>",
         "vector.extract_strided_slice %v offsets = [1], sizes = [1], strides = [1] : vector<2xf32> to vector<1xf32>",
         "affine.linearize_index [%v, %v] by (2, 2) : vector<4xindex>",
         "gpu.barrier memfence [#gpu.address_space<workgroup>]",
@@ -177,6 +179,12 @@ def test_only_an_unused_pure_value_is_faded():
     assert [(d.code, d.severity, text[slice(*d.span)]) for d in read(text).diagnostics()] == [
         ("unused-value", "hint", "%unused")
     ]
+
+
+def test_absurd_sizes_are_refused():
+    assert [code for code, _ in findings(in_function(f"arith.constant {'9' * 5000} : i20000"))] == ["literal-range"]
+    huge = "func.func @f(%v: vector<99999x99999xi1>) {\nvector.to_elements %v : vector<99999x99999xi1>\nreturn\n}"
+    assert findings(huge) == [("element-count", "vector.to_elements")]
 
 
 def test_deep_nesting_is_refused():

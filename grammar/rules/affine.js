@@ -20,9 +20,9 @@ module.exports = {
 
   affine_apply_op: affine('apply min max', field('operands', $.map_application), attributes),
   affine_for_op: affine(
-    'for', field('induction', $.value_definition), '=', bound('lower', 'max'), 'to', bound('upper', 'min'),
-    maybe('step', integer('step')), maybe('iter_args', field('init', $.binding_list), arrowResults), region(),
-    attributes,
+    'for', field('induction', $.value_definition), optional($.location), '=', bound('lower', 'max'), 'to',
+    bound('upper', 'min'), maybe('step', integer('step')),
+    maybe('iter_args', field('init', $.binding_list), arrowResults), region(), attributes,
   ),
   affine_if_op: affine(
     'if', field('operands', $.map_application), optional(arrowResults), region('then'), maybe('else', region('else')),

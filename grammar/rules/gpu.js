@@ -1,7 +1,7 @@
 // The kernel side of the dialect. Host-side ops fall back to `unknown_op`.
 const {
-  $, T, TYPES, annotation, arrowResults, attributes, brackets, commas1, flag, functional, integer, keyword,
-  keywordAttributes, maybe, of, op, parens, region, terminatorOperands, typed, use, uses,
+  $, T, TYPES, annotation, arrowResults, attributes, brackets, commas1, enumerated, flag, functional, integer,
+  keyword, keywordAttributes, maybe, of, op, parens, region, terminatorOperands, typed, use, uses,
 } = require('./dsl');
 
 const gpu = (names, ...parts) => op(of('gpu', names), ...parts);
@@ -38,7 +38,9 @@ module.exports = {
   gpu_subgroup_query_op: gpu('subgroup_id num_subgroups subgroup_size', upperBound, typed(T)),
   gpu_dynamic_shared_memory_op: gpu('dynamic_shared_memory', typed(T)),
 
-  gpu_barrier_op: gpu('barrier', maybe('memfence', field('memfence', $.array_attribute)), attributes),
+  gpu_barrier_op: gpu(
+    'barrier', maybe('memfence', field('memfence', $.array_attribute)), maybe('scope', enumerated('scope')), attributes,
+  ),
   gpu_shuffle_op: gpu('shuffle', keyword('mode'), uses('value', 'offset', 'width'), typed(T)),
   gpu_rotate_op: gpu('rotate', use('value'), ',', integer('offset'), ',', integer('width'), typed(T)),
   gpu_subgroup_broadcast_op: gpu(

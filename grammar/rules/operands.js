@@ -26,6 +26,9 @@ module.exports = {
     seq('<', field('properties', $.dictionary), '>'),
     seq(field('properties', $.property), repeat(seq(optional(','), field('properties', $.property)))),
   ),
-  property: seq(field('key', $.bare_id), '=', field('value', $._property_value)),
+  property: seq(
+    field('key', $.bare_id),
+    choice(seq('=', field('value', $._property_value)), parens(field('value', $._property_value))),
+  ),
   _property_value: choice($.integer_literal, $.boolean_literal, $.array_attribute, $.attribute_alias),
 };

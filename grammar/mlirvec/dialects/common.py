@@ -140,6 +140,6 @@ def inline_attributes(op: Operation, text: OpText) -> Diagnostic | None:
         if entry.name in op.attributes and not entry.field:
             span = op.locate(entry.name)
             before = text.at((op.name_span[1], span[0]))
-            if before.count("{") == before.count("}") and before.rstrip().endswith("="):
+            if before.count("{") == before.count("}") and before.rstrip().endswith(("=", "(")):
                 return newer(f"'{entry.name}' outside the attribute dictionary", span)
     return None

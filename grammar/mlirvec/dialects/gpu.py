@@ -220,7 +220,7 @@ ROWS = [
         "gpu.dynamic_shared_memory", "The workgroup memory whose size the launch gives.", "-> result: bytes", "result",
         verify=_verify_dynamic_shared_memory, pure=True,
     ),
-    Row("gpu.barrier", "Waits for all threads of the block.", spellings=[newer_attribute("memfence")]),
+    Row("gpu.barrier", "Waits for all threads of the block.", spellings=[newer_attribute("memfence", "scope")]),
     Row(
         "gpu.shuffle", "The value of another lane, and whether that lane takes part.",
         "value: lane_value, offset: i32, width: i32 -> result: =value, valid: i1", "value",
