@@ -108,6 +108,8 @@ def _mask(site: Site, frame: Frame, mask: Lanes, pass_thru: Lanes | None) -> Seq
     site.machine.masks[site.op] = mask
     yielded = site.run(frame)
     results = [frame[value] for value in inner.results] if inner else yielded
-    if pass_thru is None or inner is None:
+    if pass_thru is None:
         return results
-    return [select(in_vector_order(inner, mask.data != 0), results[0], pass_thru)]
+    if not inner and mask.shape != pass_thru.shape:
+        raise CannotRun("the mask does not have a lane for each lane of the result")
+    return [select(in_vector_order(inner, mask.data != 0) if inner else mask.data != 0, results[0], pass_thru)]
