@@ -1,7 +1,7 @@
 """Hover, hints and folds. `$` marks the cursor."""
 
 import pytest
-from support import in_function, read
+from support import EXAMPLES, in_function, read
 
 from mlirvec.ide.folding import Fold, folds
 from mlirvec.ide.hints import value_hints
@@ -175,3 +175,26 @@ def test_scalable_values_show_once_a_vscale_is_set():
 def test_folds():
     text = "// one\n// two\n#a = {\n  k = 1\n}\nfunc.func @f(%c: i1) {\n  scf.if %c {\n    my.op\n  } else {\n    my.op\n  }\n  return\n}\n"
     assert folds(read(text)) == [Fold(0, 1, is_comment=True), Fold(2, 3), Fold(5, 11), Fold(6, 7), Fold(8, 9)]
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        ("!a = vector<4x$8xf16>", "32 lanes, 512 bits, 64 bytes, 16 32-bit registers if packed."),
+        ("!a = vector<[3]x$i1>", "3 lanes, 3 bits, 1 byte, 1 32-bit register if packed, each times vscale."),
+        ("!a = memref<2xi8>\n!b = tuple<$!a>", "!a = memref<2xi8>\n```\n\n2 elements, 16 bits, 2 bytes."),
+        ("#a = affine_map<(i) -> (i + 1)>\n#b = [$#a]", "#a = affine_map<(d0) -> (d0 + 1)>\n```"),
+    ],
+)
+def test_hover_on_a_type_or_alias(marked, expected):
+    assert hovered(marked).endswith(expected)
+
+
+def test_hover_names_the_sizes_of_a_contraction_and_the_mask_of_a_transfer():
+    assert "M = 2, N = 2, K = 3." in hovered(
+        (EXAMPLES / "matmul.mlir").read_text().replace("vector.contract", "$vector.contract")
+    )
+    read_op = "vector.transfer_read %m[%i, %i], %x {permutation_map = affine_map<(a, b) -> (b, a)>} : memref<?x?xf32>, vector<4x8xf32>"
+    assert "A mask for it is `vector<8x4xi1>`." in hovered(
+        in_function(read_op).replace("vector.transfer", "$vector.transfer")
+    )

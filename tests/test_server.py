@@ -6,6 +6,7 @@ import subprocess
 import pytest
 import pytest_lsp
 from lsprotocol import types
+from pygls.exceptions import JsonRpcException
 from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
 from support import EXAMPLES, SCRIPTS, in_function
 
@@ -114,3 +115,50 @@ def test_exit_status(methods, status):
         subprocess.run([SCRIPTS / "vector-lsp", "--stdio"], input=stream, capture_output=True, timeout=60).returncode
         == status
     )
+
+
+async def test_navigation_and_editing(client):
+    await start(client, (EXAMPLES / "matmul.mlir").read_text().replace("  return", "return"))
+    on_use = (DOCUMENT, types.Position(12, 25))
+    assert (await client.text_document_definition_async(types.DefinitionParams(*on_use))).range == span(10, 2, 4)
+    renamed = await client.text_document_rename_async(types.RenameParams(*on_use, "lhs"))
+    assert [(each.range, each.new_text) for each in renamed.changes[URI]] == [
+        (span(10, 2, 4), "%lhs"),
+        (span(12, 24, 26), "%lhs"),
+        (span(13, 37, 39), "%lhs"),
+    ]
+    with pytest.raises(JsonRpcException, match="%zero is already in use"):
+        await client.text_document_rename_async(types.RenameParams(*on_use, "zero"))
+    (symbol,) = await client.workspace_symbol_async(types.WorkspaceSymbolParams("mn"))
+    assert (symbol.name, symbol.location.range) == ("@main", span(9, 10, 15))
+    (indent,) = await client.text_document_formatting_async(
+        types.DocumentFormattingParams(DOCUMENT, types.FormattingOptions(2, True))
+    )
+    assert (indent.range, indent.new_text) == (span(15, 0, 0), "  ")
+    found = await client.text_document_semantic_tokens_range_async(
+        types.SemanticTokensRangeParams(DOCUMENT, span(9, 0, 15))
+    )
+    assert [tuple(found.data[start : start + 3]) for start in (0, 5)] == [(9, 0, 9), (0, 10, 5)]
+
+
+async def test_every_request_is_answered_at_every_position_of_a_half_typed_file(client):
+    text = '#m = {a = "é\r\nfunc.func @f(%a: vector<2x) {\n  %b:2 = arith.addf %a, %\n  cf.br ^\n^x(%c:\n call @f(%b#'
+    await start(client, text)
+    for line, content in enumerate([*text.splitlines(), ""]):
+        for column in range(len(content) + 2):
+            at = (DOCUMENT, types.Position(line, column))
+            await client.text_document_hover_async(types.HoverParams(*at))
+            await client.text_document_definition_async(types.DefinitionParams(*at))
+            await client.text_document_references_async(types.ReferenceParams(types.ReferenceContext(True), *at))
+            await client.text_document_document_highlight_async(types.DocumentHighlightParams(*at))
+            await client.text_document_prepare_rename_async(types.PrepareRenameParams(*at))
+            (selection,) = await client.text_document_selection_range_async(
+                types.SelectionRangeParams(DOCUMENT, [at[1]])
+            )
+            assert selection.range.start <= at[1]
+    offered = await client.text_document_completion_async(types.CompletionParams(DOCUMENT, types.Position(2, 25)))
+    assert "%a" in [item.label for item in offered]
+    assert [
+        each.name for each in await client.text_document_document_symbol_async(types.DocumentSymbolParams(DOCUMENT))
+    ] == ["@f"]
+    assert (await client.text_document_semantic_tokens_full_async(types.SemanticTokensParams(DOCUMENT))).data

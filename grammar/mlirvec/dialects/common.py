@@ -77,7 +77,13 @@ def check_same_element(op: Operation, first: str, second: str) -> None:
 def check_type(op: Operation, group: str, expected: Type, why: str = "") -> None:
     if op.type(group) != expected:
         message = f"the {group} of this {op.name} must be {expected}, not {op.type(group)}"
-        raise Violation("inferred-type", message, group, *([why] if why else []))
+        raise Violation(
+            "inferred-type",
+            message,
+            group,
+            *([why] if why else []),
+            suggestion=op.spelling_for(op.locate(group), expected),
+        )
 
 
 def check_indices(op: Operation, base: str = "base", indices: str = "indices") -> None:

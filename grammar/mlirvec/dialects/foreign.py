@@ -6,7 +6,7 @@ from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Row
 from mlirvec.ir.spellings import OpText, newer_op, old
-from mlirvec.ir.suggestions import nearest
+from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.verifier import ForeignCheck
 
 COMPLETE_DIALECTS = (
@@ -38,6 +38,12 @@ _HOST_SIDE_GPU = {
 }  # fmt: skip
 
 
+def current_rows(rows: Mapping[str, Row]) -> list[Row]:
+    """The ops of MLIR 22, each once."""
+    named = (row for name, row in rows.items() if name == row.name)
+    return [row for row in named if not row.versions.startswith("up to") and newer_op not in row.spellings]
+
+
 def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:
     def check(op: Operation, text: OpText) -> Diagnostic | None:
         dialect, dot, _ = op.name.partition(".")
@@ -48,14 +54,14 @@ def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:
             return newer_op(op, text)
         if not dot and not op.generic and all(ancestor.row for ancestor in op.ancestors()):
             # Only inside a foreign op may another dialect's prefix be left out.
-            hint = nearest(op.name, [*(name for name in rows if "." not in name)]) or nearest(op.name, rows, 0.5)
-            return Diagnostic("unknown-op", f"'{op.name}' is no op: its dialect is missing{hint}", op.name_span)
+            guess = nearest(op.name, (name for name in rows if "." not in name)) or nearest(op.name, rows, 0.5)
+            message = f"'{op.name}' is no op: its dialect is missing{did_you_mean(guess)}"
+            return Diagnostic("unknown-op", message, op.name_span, suggestion=guess)
         if dot and (dialect in COMPLETE_DIALECTS or (dialect == "gpu" and op.name not in _HOST_SIDE_GPU)):
-            current = [name for name, row in rows.items() if name == row.name and not row.versions.startswith("up to")]
-            hint = nearest(op.name, [*current, *_HOST_SIDE_GPU], 0.6)
-            return Diagnostic(
-                "unknown-op", f"MLIR 22 has no {op.name}, so it is not checked{hint}", op.name_span, "warning"
-            )
+            guess = nearest(op.name, [*(row.name for row in current_rows(rows)), *_HOST_SIDE_GPU], 0.6)
+            message = f"MLIR 22 has no {op.name}, so it is not checked{did_you_mean(guess)}"
+            suggestion = f'"{guess}"' if guess and op.generic else guess
+            return Diagnostic("unknown-op", message, op.name_span, "warning", suggestion=suggestion)
         return None
 
     return check

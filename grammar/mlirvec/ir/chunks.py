@@ -7,7 +7,7 @@ from mlirvec.ir.attributes import StringAttribute
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Note, Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.reader import diagnose
-from mlirvec.ir.suggestions import nearest
+from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.units import Unit
 from mlirvec.syntax.outline import Piece
 from mlirvec.syntax.source import Span
@@ -95,6 +95,10 @@ class Chunk:
     def lookup(self, user: Operation, name: str) -> Operation | None:
         return next((self._tables[s][name] for s in self._scopes(user) if name in self._tables.get(s, ())), None)
 
+    def member(self, table: Operation, name: str) -> Operation | None:
+        """What `@table::@name` means."""
+        return self._tables.get(table, {}).get(name)
+
     def diagnostics(self) -> Iterator[Diagnostic]:
         """With spans in the file."""
         for op, first in self._repeats:
@@ -116,10 +120,9 @@ class Chunk:
             scopes = list(self._scopes(user))
             if len(scopes) > 1 or not all(other.unit.is_whole for other in self.units):
                 return None
-            hint = nearest(f"@{name}", (f"@{known}" for known in self._tables.get(scopes[0], ())))
-            return placed.place(
-                diagnose(Violation("undefined-symbol", f"@{name} is not defined{hint}", row.symbol), user)
-            )
+            guess = nearest(f"@{name}", (f"@{known}" for known in self._tables.get(scopes[0], ())))
+            message = f"@{name} is not defined{did_you_mean(guess)}"
+            return placed.place(diagnose(Violation("undefined-symbol", message, row.symbol, suggestion=guess), user))
         try:
             if target.row and not target.broken:
                 row.verify_symbol(user, target)

@@ -30,6 +30,9 @@ class Diagnostic:
     severity: Severity = "error"
     notes: tuple[Note, ...] = ()
     fix: tuple[Edit, ...] = ()
+    """An upgrade that keeps the meaning."""
+    suggestion: str | None = None
+    """What was probably meant in place of the span."""
     op_start: int | None = None
     """Where the op's name is: MLIR puts most errors there, so that is the line an `expected-error` names."""
     removed_in: int | None = None
@@ -39,11 +42,14 @@ class Diagnostic:
 class Violation(Exception):
     """An op breaks a rule. `at` is a span, or the name of the operand, result or attribute at fault."""
 
-    def __init__(self, code: str, message: str, at: Span | str | None = None, *notes: Note | str) -> None:
+    def __init__(
+        self, code: str, message: str, at: Span | str | None = None, *notes: Note | str, suggestion: str | None = None
+    ) -> None:
         super().__init__(message)
         self.code = code
         self.message = message
         self.at = at
+        self.suggestion = suggestion
         self.notes = tuple(Note(note) if isinstance(note, str) else note for note in notes)
 
 

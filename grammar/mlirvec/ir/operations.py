@@ -188,6 +188,10 @@ class Operation:
             return self.attributes[at].span
         return self.spans.get(at or "") or self.operand_span(at or "")
 
+    def spelling_for(self, span: Span, wanted: Type) -> str | None:
+        """The wanted type as text, if the span holds one whole type of the annotation."""
+        return str(wanted) if sum(written.span == span for written in self.written) == 1 else None
+
     def operand_span(self, group: str) -> Span:
         uses = self.operands.get(group)
         return (uses[0].span[0], uses[-1].span[1]) if uses else self.name_span

@@ -19,7 +19,7 @@ from mlirvec.ir.diagnostics import Unreadable, Violation, count
 from mlirvec.ir.operations import WrittenAttribute, WrittenType
 from mlirvec.ir.read_affine import read_map, read_set
 from mlirvec.ir.read_literals import read_dense, read_integer, read_number, read_sparse, read_string
-from mlirvec.ir.suggestions import nearest
+from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import (
     F64,
     FLOAT_WIDTHS,
@@ -60,7 +60,10 @@ class Aliases:
     def _meaning(self, node: Node) -> Type | Attribute:
         name = text_of(node)
         if name not in self.meanings:
-            raise Violation("undefined-alias", f"{name} is not defined{nearest(name, self.meanings)}", node.byte_range)
+            guess = nearest(name, self.meanings)
+            raise Violation(
+                "undefined-alias", f"{name} is not defined{did_you_mean(guess)}", node.byte_range, suggestion=guess
+            )
         if (meaning := self.meanings[name]) is None:
             raise Unreadable
         return meaning
@@ -106,7 +109,7 @@ class Aliases:
                 return IntegerType(int(width), sign)
             case "float_type":
                 if text not in FLOAT_WIDTHS:
-                    message = f"there is no float type {text}{nearest(text, FLOAT_WIDTHS)}"
+                    message = f"there is no float type {text}{did_you_mean(nearest(text, FLOAT_WIDTHS))}"
                     raise Violation("invalid-type", message, node.byte_range)
                 return FloatType(text)
             case "vector_type" | "tensor_type" | "memref_type":

@@ -23,7 +23,15 @@ _MOST_RESULTS = 100_000
 def diagnose(violation: Violation, op: Operation) -> Diagnostic:
     span = op.locate(violation.at)
     severity: Severity = "warning" if isinstance(violation, Doubt) else "error"
-    return Diagnostic(violation.code, violation.message, span, severity, violation.notes, op_start=op.name_span[0])
+    return Diagnostic(
+        violation.code,
+        violation.message,
+        span,
+        severity,
+        violation.notes,
+        suggestion=violation.suggestion,
+        op_start=op.name_span[0],
+    )
 
 
 class Reader:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from mlirvec.ir.diagnostics import Diagnostic, Note, count
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
-from mlirvec.ir.suggestions import nearest
+from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.recovery import BROKEN_OP
 
@@ -41,8 +41,8 @@ class Scopes:
         self._ended: dict[str, Value] = {}
         self._suggestions = 0
 
-    def _error(self, code: str, message: str, use: Use, op: Operation, *notes: Note) -> None:
-        self._report(Diagnostic(code, message, use.span, notes=notes, op_start=op.name_span[0]))
+    def _error(self, code: str, message: str, use: Use, op: Operation, *notes: Note, guess: str | None = None) -> None:
+        self._report(Diagnostic(code, message, use.span, notes=notes, suggestion=guess, op_start=op.name_span[0]))
 
     def _visible(self) -> Iterator[_Scope]:
         for scope in reversed(self._stack):
@@ -128,8 +128,8 @@ class Scopes:
             self._error("undefined-value", message, use, op, Note("it is defined here", inner.span))
         else:
             self._suggestions += 1
-            hint = nearest(use.name, scope.names, 0.8) if self._suggestions <= _MOST_SUGGESTIONS else ""
-            self._error("undefined-value", f"{use.name} is not defined{hint}", use, op)
+            guess = nearest(use.name, _names_around(op), 0.8) if self._suggestions <= _MOST_SUGGESTIONS else None
+            self._error("undefined-value", f"{use.name} is not defined{did_you_mean(guess)}", use, op, guess=guess)
 
     def _check_order(self, reference: _Reference, value: Value, dominators: "_Dominators | None") -> None:
         use, block = reference.use, reference.block
@@ -165,6 +165,17 @@ class Scopes:
                     continue
                 self._report(Diagnostic(code, message, successor.span, op_start=op.name_span[0]))
                 successor.block = None
+
+
+def _names_around(op: Operation) -> Iterator[str]:
+    """Of the values that come before the op, in its block and in those around it."""
+    for inner in (op, *op.ancestors()):
+        if inner.block is None or (inner is not op and inner.row and inner.row.isolated):
+            return
+        yield from (value.name for value in inner.block.arguments)
+        yield from (
+            value.name for earlier in inner.block.ops[: inner.block.ops.index(inner)] for value in earlier.results
+        )
 
 
 def distrust(values: list[Value]) -> None:

@@ -6,9 +6,12 @@ from itertools import islice
 _MOST_COMPARED = 2000
 
 
-def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str:
-    """The end of a message, or nothing if no name is close."""
+def nearest(name: str, known: Iterable[str], cutoff: float = 0.7) -> str | None:
     from difflib import get_close_matches  # Only a file with mistakes pays for the import.
 
-    found = get_close_matches(name[:100], list(islice(known, _MOST_COMPARED)), n=1, cutoff=cutoff)
-    return f"; did you mean {found[0]}?" if found else ""
+    return next(iter(get_close_matches(name[:100], list(islice(known, _MOST_COMPARED)), n=1, cutoff=cutoff)), None)
+
+
+def did_you_mean(guess: str | None) -> str:
+    """The end of a message."""
+    return f"; did you mean {guess}?" if guess else ""

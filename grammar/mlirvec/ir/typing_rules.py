@@ -206,4 +206,5 @@ def _check_relation(op: Operation, row: Row, group: Group) -> None:
             f"the {group.name} of this {op.name} must be {joined(expected) or 'absent'}, not"
             f" {joined(stated) or 'absent'}"
         )
-        raise Violation("inferred-type", message, group.name)
+        suggestion = op.spelling_for(op.locate(group.name), expected[0]) if len(expected) == 1 else None
+        raise Violation("inferred-type", message, group.name, suggestion=suggestion)

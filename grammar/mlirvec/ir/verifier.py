@@ -85,7 +85,9 @@ def _mismatches(op: Operation) -> list[Diagnostic]:
         distrust(op.results)
         names = " and ".join(dict.fromkeys(str(other) for other, _ in wrong))
         message = f"this says {use.type}, but the type of {names} is {value.type}"
-        return [Diagnostic("type-mismatch", message, span, notes=(Note(f"{use} is defined here", value.span),))]
+        note = Note(f"{use} is defined here", value.span)
+        suggestion = op.spelling_for(span, value.type) if (use.type, span) in op.written else None
+        return [Diagnostic("type-mismatch", message, span, notes=(note,), suggestion=suggestion)]
     # Unless another operand bears out the annotation, the annotation may be what is wrong.
     if any(other.type_span and sum(u.type_span == other.type_span for u in uses) == 1 for other, _ in wrong):
         distrust(op.results)

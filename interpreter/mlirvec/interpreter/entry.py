@@ -14,7 +14,7 @@ from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
-from mlirvec.ir.suggestions import nearest
+from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import FunctionType, joined
 
 # Each call of the program takes about a dozen of Python's frames. Many more than this overflow the C stack.
@@ -103,9 +103,8 @@ def find_entries(program: Program, name: str | None) -> list[Entry]:
     listed = joined(names[:_MOST_LISTED] + ["…"] * (len(names) > _MOST_LISTED))
     if name is None:
         raise NoEntry(f"there is no @main; choose one of {listed} with --entry")
-    raise NoEntry(
-        f"there is no function @{wanted} with a body{nearest(f'@{wanted}', names) or f'; there are {listed}'}"
-    )
+    hint = did_you_mean(nearest(f"@{wanted}", names)) or f"; there are {listed}"
+    raise NoEntry(f"there is no function @{wanted} with a body{hint}")
 
 
 @contextmanager

@@ -18,16 +18,23 @@ class Target:
     """Those that the name under the cursor stands for; none on the op's own name."""
 
 
-def target_at(program: Program, offset: int) -> Target | None:
+def op_at(program: Program, offset: int) -> tuple[Chunk, Operation]:
+    """The innermost one; between ops at the top level, the implicit module."""
     chunk, placed = program.unit_at(offset)
+    op, inside = placed.unit.root, placed.piece.from_file(offset)
+    while inner := next((child for child in op.children() if child.span[0] <= inside < child.span[1]), None):
+        op = inner
+    return chunk, op
+
+
+def target_at(program: Program, offset: int) -> Target | None:
+    chunk, op = op_at(program, offset)
+    placed = chunk.placed(op)
     inside = placed.piece.from_file(offset)
 
     def covers(span: Span) -> bool:
         return span[0] <= inside < span[1]
 
-    op = placed.unit.root
-    while inner := next((child for child in op.children() if covers(child.span)), None):
-        op = inner
     if covers(op.name_span):
         return Target(chunk, op, placed.to_file(op.name_span), [])
     for use in op.uses():

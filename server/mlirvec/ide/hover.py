@@ -1,24 +1,28 @@
-"""Hover: a value's type and value; what an op does, and where its lanes come from."""
+"""Hover: a value's type and value; what an op does and where its lanes come from; a type's size."""
 
 import re
 from dataclasses import dataclass
 
 from mlirvec.ide.cursor import Target, target_at
 from mlirvec.ide.grids import grid_lines, provenance_text
+from mlirvec.ide.type_facts import shapes_of, size_of
 from mlirvec.ide.values import Values
 from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.partial import Observation
 from mlirvec.interpreter.printing import lane_texts
 from mlirvec.interpreter.provenance import provenance
+from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Value
 from mlirvec.ir.program import Program
-from mlirvec.ir.types import UNKNOWN, VectorType
+from mlirvec.ir.types import UNKNOWN, Type, VectorType
+from mlirvec.syntax.parser import parse, text_of
 from mlirvec.syntax.source import Span
 
 _MOST_SHOWN = (16, 16)
 _MOST_SOURCES = (8, 8)
 _MOST_VALUES = 8
 _LONGEST_TYPE = 400
+_SHAPED = ("vector_type", "tensor_type", "memref_type")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +64,7 @@ def _describe_op(target: Target, values: Values) -> list[str]:
     op = target.op
     if not op.row:
         return []
-    sections = [_fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*")]
+    sections = [_fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*"), *filter(None, [shapes_of(op)])]
     found = provenance(target.chunk, op, Settings(values.vscale or 1))[:_MOST_VALUES]
     sections += [_fenced(provenance_text(each, _MOST_SOURCES), "text") for each in found]
     if found and any(isinstance(t, VectorType) and t.is_scalable for types in op.types.values() for t in types):
@@ -68,10 +72,31 @@ def _describe_op(target: Target, values: Values) -> list[str]:
     return sections
 
 
+def _describe_type_or_alias(program: Program, offset: int) -> Hover | None:
+    chunk, placed = program.unit_at(offset)
+    aliases, inside = chunk.skeleton.unit.aliases, min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
+    node = parse(placed.piece.text).named_descendant_for_byte_range(inside, inside + 1)
+    # On a size or on the element type, the whole vector, tensor or memref is meant.
+    if node and node.parent and node.parent.type in _SHAPED and not node.type.endswith("_alias"):
+        node = node.parent
+    if node is None or node.has_error or not node.type.endswith(("_type", "_alias")):
+        return None
+    try:
+        meaning = aliases.attribute(node) if node.type == "attribute_alias" else aliases.type(node)
+    except (Violation, Unreadable, RecursionError):
+        return None
+    name = f"{text_of(node)} = " if node.type.endswith("_alias") else ""
+    sections = [
+        _fenced(name + str(meaning)[:_LONGEST_TYPE], "mlir"),
+        size_of(meaning) if isinstance(meaning, Type) else "",
+    ]
+    return Hover("\n\n".join(filter(None, sections)), placed.to_file(node.byte_range))
+
+
 def hover(program: Program, values: Values, offset: int) -> Hover | None:
     target = target_at(program, offset)
     if target is None:
-        return None
+        return _describe_type_or_alias(program, offset)
     described = [
         section for value in target.values[:_MOST_VALUES] for section in _describe_value(target, value, values)
     ]

@@ -18,6 +18,15 @@ def in_line_ends_of(source: Source, edits: Iterable[Edit]) -> list[Edit]:
     return [Edit(edit.span, re.sub(r"\r?\n", line_end, edit.text)) for edit in edits]
 
 
+def with_edits(source: Source, edits: Iterable[Edit]) -> Source:
+    """The edits are in order, and do not overlap."""
+    pieces, copied = [], 0
+    for edit in edits:
+        pieces += [source.text[copied : edit.span[0]], edit.text.encode(errors="surrogateescape")]
+        copied = edit.span[1]
+    return Source(b"".join([*pieces, source.text[copied:]]))
+
+
 def _compatible_edits(program: Program, version: int | None) -> list[Edit]:
     edits: list[Edit] = []
     reached = -1
@@ -34,9 +43,5 @@ def upgraded(program: Program, version: int | None = None) -> Program:
         edits = _compatible_edits(program, version)
         if not edits:
             break
-        text, pieces, copied = program.source.text, [], 0
-        for edit in edits:
-            pieces += [text[copied : edit.span[0]], edit.text.encode(errors="surrogateescape")]
-            copied = edit.span[1]
-        program = read_program(Source(b"".join([*pieces, text[copied:]])), program)
+        program = read_program(with_edits(program.source, edits), program)
     return program

@@ -1,11 +1,12 @@
 """Between byte offsets and plain results on one side, and the protocol on the other."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lsprotocol import types
 
 from mlirvec.ide.upgrade import in_line_ends_of
-from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.syntax.source import Encoding, Source, Span
 
 _SEVERITIES = {
@@ -46,7 +47,7 @@ class Converter:
 
     def diagnostic(self, found: Diagnostic) -> types.Diagnostic:
         related = [
-            types.DiagnosticRelatedInformation(types.Location(self.uri, self.range(note.span)), note.message)
+            types.DiagnosticRelatedInformation(self.location(note.span), note.message)
             for note in found.notes
             if note.span
         ]
@@ -60,12 +61,14 @@ class Converter:
             related_information=related or None,
         )
 
+    def edits(self, edits: Iterable[Edit]) -> list[types.TextEdit]:
+        return [types.TextEdit(self.range(edit.span), edit.text) for edit in in_line_ends_of(self.source, edits)]
+
+    def location(self, span: Span) -> types.Location:
+        return types.Location(self.uri, self.range(span))
+
     def quick_fix(self, found: Diagnostic) -> types.CodeAction:
-        edits = [types.TextEdit(self.range(edit.span), edit.text) for edit in in_line_ends_of(self.source, found.fix)]
-        return types.CodeAction(
-            "Upgrade to the current spelling",
-            types.CodeActionKind.QuickFix,
-            [self.diagnostic(found)],
-            is_preferred=True,
-            edit=types.WorkspaceEdit({self.uri: edits}),
-        )
+        title = "Upgrade to the current spelling" if found.fix else f"Change to {found.suggestion}"
+        edits = self.edits(found.fix or [Edit(found.span, found.suggestion or "")])
+        kind, change = types.CodeActionKind.QuickFix, types.WorkspaceEdit({self.uri: edits})
+        return types.CodeAction(title, kind, [self.diagnostic(found)], is_preferred=True, edit=change)

@@ -1,19 +1,20 @@
-"""The requests and notifications that the server answers."""
+"""The server's life: documents, settings, and which thread does what."""
 
 import asyncio
 import logging
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
-from mlirvec.ide.folding import folds
-from mlirvec.ir.program import Program
+from mlirvec.lsp import requests
 from mlirvec.lsp.conversion import Converter, to_bytes
 from mlirvec.lsp.documents import Document
+from mlirvec.lsp.requests import Context
 from mlirvec.lsp.settings import Settings, read_settings
 from mlirvec.syntax.source import Encoding, Source
 
@@ -67,13 +68,9 @@ class Server(LanguageServer):
         document.publishing = asyncio.ensure_future(self._publish(uri, document))
 
     async def _publish(self, uri: str, document: Document) -> None:
-        version, mlir_version = document.version, self.settings.mlir_version
+        version = document.version
         try:
-            found = await self.answer(
-                uri,
-                self.checking,
-                lambda _, program, convert: list(map(convert.diagnostic, program.diagnostics(mlir_version))),
-            )
+            found = await self.answer(uri, self.checking, requests.diagnostics)
         except Exception:
             _log.exception("checking %s failed", uri)
             start = types.Position(0, 0)
@@ -81,15 +78,13 @@ class Server(LanguageServer):
             found = [types.Diagnostic(types.Range(start, start), message, types.DiagnosticSeverity.Warning)]
         self.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found or [], version))
 
-    async def answer(
-        self, uri: str, worker: ThreadPoolExecutor, compute: Callable[[Document, Program, Converter], T]
-    ) -> T | None:
+    async def answer(self, uri: str, worker: ThreadPoolExecutor, compute: Callable[[Context], T]) -> T | None:
         """None for a document that is not open: the server never reads the disk."""
         if (document := self.documents.get(uri)) is None:
             return None
         program = await document.program()
-        convert = self.converter(uri, program.source)
-        return await asyncio.get_running_loop().run_in_executor(worker, compute, document, program, convert)
+        context = Context(document, program, self.converter(uri, program.source), self.settings)
+        return await asyncio.get_running_loop().run_in_executor(worker, compute, context)
 
 
 def _initialize(ls: Server, params: types.InitializeParams) -> None:
@@ -139,45 +134,17 @@ def _did_close(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
     ls.text_document_publish_diagnostics(types.PublishDiagnosticsParams(params.text_document.uri, []))
 
 
-async def _hover(ls: Server, params: types.HoverParams) -> types.Hover | None:
-    def compute(document: Document, program: Program, convert: Converter) -> types.Hover | None:
-        from mlirvec.ide.hover import hover  # Imports NumPy, which `initialize` must not wait for.
-
-        found = hover(program, document.values(program, ls.settings.vscale), convert.offset(params.position))
-        if found is None:
-            return None
-        return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, found.markdown), convert.range(found.span))
-
-    return await ls.answer(params.text_document.uri, ls.evaluating, compute)
+async def _workspace_symbols(ls: Server, params: types.WorkspaceSymbolParams) -> list[types.WorkspaceSymbol]:
+    compute = partial(requests.workspace_symbols, query=params.query)
+    return [symbol for uri in list(ls.documents) for symbol in await ls.answer(uri, ls.checking, compute) or []]
 
 
-async def _inlay_hints(ls: Server, params: types.InlayHintParams) -> list[types.InlayHint] | None:
-    def compute(document: Document, program: Program, convert: Converter) -> list[types.InlayHint]:
-        from mlirvec.ide.hints import value_hints
+def _handler(request: requests.Request) -> Callable[..., Any]:
+    async def handle(ls: Server, params: Any) -> Any:
+        worker = ls.evaluating if request.evaluates else ls.checking
+        return await ls.answer(params.text_document.uri, worker, lambda context: request.compute(context, params))
 
-        hints = value_hints(program, document.values(program, ls.settings.vscale), convert.span(params.range))
-        return [types.InlayHint(convert.position(hint.offset), hint.label, padding_left=True) for hint in hints]
-
-    return await ls.answer(params.text_document.uri, ls.evaluating, compute)
-
-
-async def _folding_ranges(ls: Server, params: types.FoldingRangeParams) -> list[types.FoldingRange] | None:
-    def compute(document: Document, program: Program, convert: Converter) -> list[types.FoldingRange]:
-        kinds = {True: types.FoldingRangeKind.Comment, False: None}
-        return [
-            types.FoldingRange(fold.first_line, fold.last_line, kind=kinds[fold.is_comment]) for fold in folds(program)
-        ]
-
-    return await ls.answer(params.text_document.uri, ls.checking, compute)
-
-
-async def _code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction] | None:
-    def compute(document: Document, program: Program, convert: Converter) -> list[types.CodeAction]:
-        lines = range(params.range.start.line, params.range.end.line + 1)
-        fixable = (found for found in program.diagnostics(ls.settings.mlir_version) if found.fix)
-        return [convert.quick_fix(found) for found in fixable if program.source.line_of(found.span[0]) in lines]
-
-    return await ls.answer(params.text_document.uri, ls.checking, compute)
+    return handle
 
 
 def serve(version: str) -> int:
@@ -190,15 +157,12 @@ def serve(version: str) -> int:
         types.TEXT_DOCUMENT_DID_OPEN: _did_open,
         types.TEXT_DOCUMENT_DID_CHANGE: _did_change,
         types.TEXT_DOCUMENT_DID_CLOSE: _did_close,
-        types.TEXT_DOCUMENT_HOVER: _hover,
-        types.TEXT_DOCUMENT_INLAY_HINT: _inlay_hints,
-        types.TEXT_DOCUMENT_FOLDING_RANGE: _folding_ranges,
+        types.WORKSPACE_SYMBOL: _workspace_symbols,
     }
     for method, handler in handlers.items():
         server.feature(method)(handler)
-    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))(
-        _code_actions
-    )
+    for request in requests.REQUESTS:
+        server.feature(request.method, request.options)(_handler(request))
     server.start_io()
     for worker in (server.checking, server.evaluating):
         worker.shutdown(wait=False, cancel_futures=True)
