@@ -279,7 +279,7 @@ ROWS = [
             i32("firstScaleByte", decoders.between(0, 3), field="first_byte"),
         ],
         verify=all_of(
-            one_of(source=f"8xf4E2M1FN/{FP8} 16x{FP6}", scale="4xf8E8M0FNU", result="8/16xf32/f16/bf16"),
+            one_of(source=f"8xf4E2M1FN/{FP8}! 16x{FP6}!", scale="4xf8E8M0FNU!", result="8/16xf32/f16/bf16!"),
             _verify_packed_matrix,
         ),
         pure=True,

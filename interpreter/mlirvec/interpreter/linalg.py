@@ -211,7 +211,7 @@ def _named(site: Site, frame: Frame, memories: list[MemRef]) -> None:
     stored = format_of(_types(site)[-1])
     is_boolean = site.op.shaped("outs").element == I1
     kind = ("or" if is_boolean else "add") if how == "mul" else _POOLING_KINDS[how][not isinstance(stored, FloatFormat)]
-    combine, multiply, everywhere = combiner(kind, stored), combiner("mul", stored), np.ones(output.shape, bool)
+    combine, multiply = combiner(kind, stored), combiner("mul", stored)
     loops: dict[str, Any] = dict(zip(subscripts[2], grid(output.shape), strict=True))
     reduced = [loop for loop in dict.fromkeys(subscripts[1] + subscripts[0]) if len(loop) == 1 and loop not in loops]
 
@@ -220,10 +220,12 @@ def _named(site: Site, frame: Frame, memories: list[MemRef]) -> None:
             sum(loops[loop] * factor for loop, factor in zip(entry, scales.get(entry, [1]), strict=True))
             for entry in subscripts[number]
         ]
+        # Only over the loops that this operand has; the arithmetic broadcasts it over the others.
+        everywhere = np.ones(np.broadcast_shapes(*map(np.shape, indices)), bool)
         return _to_output(site, number, "unsigned" not in how)(memories[number].gather(indices, everywhere))
 
     total = output.read_all()
-    for point in itertools.product(*(range(sizes[loop]) for loop in reduced)):
+    for point in itertools.product(*(range(sizes[loop]) for loop in reduced)) if all(output.shape) else ():
         loops.update(zip(reduced, point, strict=True))
         total = combine(total, multiply(operand(0), operand(1)) if how == "mul" else operand(0))
     output.write_all(total)

@@ -15,15 +15,17 @@ from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.scalar_functions import combiner
 from mlirvec.interpreter.values import Lanes, Shape, as_int, as_ints
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
-from mlirvec.ir.layouts import strided_layout
+from mlirvec.ir.layouts import row_major, strided_layout
+from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.types import MemRefType
 
 
 def allocate(site: Site, kind: str, type_: MemRefType, shape: Shape, symbols: Sequence[int] = ()) -> MemRef:
     """The symbols give the layout's dynamic offset and then its dynamic strides."""
-    layout = strided_layout(type_)
-    if layout is None or isinstance(type_.element, MemRefType):
+    if isinstance(type_.element, MemRefType) or not isinstance(type_.layout, StridedLayout | AffineMap | None):
         raise CannotRun(f"{type_} cannot be evaluated")
+    # Only ops that need strides can tell where elements lie, so a layout without strides may as well be row-major.
+    layout = strided_layout(type_) or row_major(shape)
     if min(shape, default=0) < 0:
         raise UndefinedBehaviour(f"a size cannot be negative, but the shape is {list(shape)}")
     given = iter(symbols)
