@@ -106,6 +106,8 @@ def test_fix_keeps_comments_layout_line_ends_and_mode(tmp_path, encoding):
     [
         ("i8", "255", "-1"),
         ("f32", "-inf", "-inf"),
+        ("f16", "0x3C00", "1"),
+        ("vector<2xi8>", "[1, 0xFF]", "( 1, -1 )"),
         ("vector<2xf16>", ".5", "( 0.5, 0.5 )"),
         ("vector<2xi1>", "[true, 0]", "( 1, 0 )"),
         ("tensor<?x2xi64>", "[[1,2],[3,18446744073709551615]]", "( ( 1, 2 ), ( 3, -1 ) )"),
@@ -115,7 +117,7 @@ def test_fix_keeps_comments_layout_line_ends_and_mode(tmp_path, encoding):
     ],
 )
 def test_argument_forms(type_, argument, shown):
-    assert command("vector-eval", "-", f"--arg={argument}", stdin=returning(type_)).stdout == shown + "\n"
+    assert command("vector-eval", "-", "--arg", argument, stdin=returning(type_)).stdout == shown + "\n"
 
 
 @pytest.mark.parametrize(

@@ -142,6 +142,8 @@ def test_hover_on_an_op_tells_where_its_lanes_come_from(statement, expected):
         (BUFFER + "%n = arith.select %k, %m, %other : memref<1xindex>\nmemref.store %c1, %n[%c0] : memref<1xindex>\n" + LOAD, {}),
         ("%v = vector.step : vector<2xindex>\nvector.mask %k {\n%r = vector.reduction <add>, %v : vector<2xindex> into index\n} : vector<2xi1> -> index", {"%v": "= [0, 1]"}),
         ("%r = arith.divui %c1, %c0 : index", {}),
+        ("%c1 = arith.addi %c3, %c3 : index", {}),
+        ("%r arith.addi\n%s = arith.addi %r, %c1 : index\n%r = arith.addi %c1, %c1 : index", {"%r": "= 2"}),
     ],
 )  # fmt: skip
 def test_hints_show_only_what_follows_from_constants(body, expected):

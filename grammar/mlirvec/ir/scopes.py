@@ -133,7 +133,7 @@ class Scopes:
 
     def _check_order(self, reference: _Reference, value: Value, dominators: "_Dominators | None") -> None:
         use, block = reference.use, reference.block
-        if use.name in self._lost_names or (dominators and not dominators.reaches(block)):
+        if dominators and not dominators.reaches(block):
             return
         if value.block is block:
             own = value.op in (reference.op, *reference.op.ancestors())
@@ -142,7 +142,8 @@ class Scopes:
             message = f"{use} is defined in {value.block.label}, and not every path to here goes through that block"
         else:
             return
-        self._error("dominance", message, use, reference.op, Note("it is defined here", value.span))
+        if use.name not in self._lost_names:
+            self._error("dominance", message, use, reference.op, Note("it is defined here", value.span))
         value.uses.remove(use)
         use.value = None
 

@@ -81,6 +81,8 @@ def parse_argument(site: Site, text: str, type_: Type) -> Lanes | MemRef:
     with np.errstate(all="ignore"):
         if match := _GENERATED.fullmatch(text):
             return as_argument(site, _generate(site, match, type_), type_)
+        if re.match(r"[-\[\s\d,.\]]*\b0x", text):
+            text = f"dense<{text}>"
         if text.startswith("dense<"):
             return as_argument(site, _dense(site, text, type_), type_)
     if text.startswith("@"):

@@ -8,7 +8,8 @@ import numpy as np
 from mlirvec.interpreter.faults import CannotRun
 from mlirvec.interpreter.values import Array
 
-_WIDEST = 1 << 16
+# Python refuses to print much longer numbers.
+_WIDEST = 8192
 
 
 class IntegerFormat:

@@ -143,12 +143,12 @@ class Machine:
             step = listener.wrap_step(op, step)
         return step
 
-    def check_size(self, shape: Sequence[int]) -> Shape:
+    def check_size(self, shape: Sequence[int], bytes_per_lane: int = _BYTES_PER_LANE) -> Shape:
         """Before a value of this shape is made."""
         if any(size < 0 for size in shape):
             raise UndefinedBehaviour(f"a size cannot be negative, but the shape is {list(shape)}")
         lanes = math.prod(size or 1 for size in shape)
-        if lanes * _BYTES_PER_LANE > self.settings.max_memory:
+        if lanes * bytes_per_lane > self.settings.max_memory:
             raise self._out_of_memory(f"a value of {lanes:,} elements")
         return tuple(shape)
 

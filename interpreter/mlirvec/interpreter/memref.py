@@ -14,9 +14,9 @@ from mlirvec.interpreter.memory import MemRef, row_major_strides
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.scalar_functions import combiner
 from mlirvec.interpreter.values import Lanes, Shape, as_int, as_ints
+from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
 from mlirvec.ir.layouts import row_major, strided_layout
-from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.types import MemRefType
 
 

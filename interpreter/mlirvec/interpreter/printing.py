@@ -17,6 +17,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, INDEX, IntegerType, Type
 
 POISON = "poison"
+BYTES_PER_PRINTED_LANE = 100
 _PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 
 
@@ -105,5 +106,6 @@ def _print(site: Site, source: Lanes | None) -> None:
     if site["stringLiteral"] is not None:
         site.machine.write(site["stringLiteral"])
         return
+    site.machine.check_size(source.shape if source else (), BYTES_PER_PRINTED_LANE)
     text = "" if source is None else show(source, site.op.type("source"), site.machine.settings.as_hex)
     site.machine.write(text + _PUNCTUATION[site["punctuation"]])

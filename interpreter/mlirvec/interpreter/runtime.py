@@ -12,7 +12,7 @@ from mlirvec.interpreter.faults import CannotRun
 from mlirvec.interpreter.formats import scalar_of
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, readable
-from mlirvec.interpreter.printing import lane_texts
+from mlirvec.interpreter.printing import BYTES_PER_PRINTED_LANE, lane_texts
 from mlirvec.interpreter.values import Lanes, Shape
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import F64, I8, I64, FunctionType, IntegerType, ShapedType, Type, is_scalar
@@ -48,7 +48,7 @@ def _print_memref(site: Site, value: Any, type_: ShapedType, shape_only: bool) -
         f" offset = {memory.offset} sizes = {list(memory.shape)} strides = {list(memory.strides)}"
     )
     if not shape_only:
-        site.machine.check_size(memory.shape)
+        site.machine.check_size(memory.shape, BYTES_PER_PRINTED_LANE)
         texts = lane_texts(memory.read_all(), type_, site.machine.settings.as_hex)
         texts = list(map(_as_character, texts)) if type_.element == I8 else texts
         text += " data = \n" + _rows(texts, memory.shape or (1,))

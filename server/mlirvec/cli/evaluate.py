@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import sys
 from collections.abc import Callable
 
 from mlirvec.cli.common import new_parser, run
@@ -14,6 +15,12 @@ def _at_least(lowest: int) -> Callable[[str], int]:
         return int(text)
 
     return number
+
+
+def _with_attached_values(words: list[str]) -> list[str]:
+    """argparse takes the `-inf` of `--arg -inf` for an option."""
+    remaining = iter(words)
+    return [f"--arg={value}" if word == "--arg" and (value := next(remaining, None)) else word for word in remaining]
 
 
 def _parse_options() -> argparse.Namespace:
@@ -46,7 +53,7 @@ def _parse_options() -> argparse.Namespace:
     add("--max-steps", type=_at_least(0), metavar="N", help="ops to run, 0 for no limit (default: 50000000)")
     add("--max-depth", type=_at_least(1), metavar="N", help="nested calls (default: 1000)")
     add("--max-memory", type=_at_least(1), metavar="MIB", help="for all buffers, and for one value (default: 4096)")
-    options = parser.parse_args()
+    options = parser.parse_args(_with_attached_values(sys.argv[1:]))
     for mode in ("compare", "provenance"):
         clashing = [name for name in ("trace", "json", "save", "compare") if name != mode and getattr(options, name)]
         if getattr(options, mode) and clashing:

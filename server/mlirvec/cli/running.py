@@ -18,13 +18,14 @@ from mlirvec.cli.watching import Progress, Tracer
 from mlirvec.dialects import read_program
 from mlirvec.ide.grids import provenance_text
 from mlirvec.interpreter.arguments import example, parse_argument
-from mlirvec.interpreter.arrays import to_array
+from mlirvec.interpreter.arrays import contents, to_array
 from mlirvec.interpreter.entry import Entry, NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.faults import Fault, Interrupted
 from mlirvec.interpreter.machine import Settings, Site
 from mlirvec.interpreter.memory import MemRef
-from mlirvec.interpreter.printing import show
+from mlirvec.interpreter.printing import BYTES_PER_PRINTED_LANE, show
 from mlirvec.interpreter.provenance import provenance
+from mlirvec.interpreter.values import Lanes
 from mlirvec.ir.diagnostics import Diagnostic, count
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import Type, joined
@@ -149,10 +150,11 @@ def _run(options: argparse.Namespace, output: TextIO) -> tuple[Named, Named]:
         results: Named = [(f"result{number}", value, type_) for number, (value, type_) in enumerate(returned)]
         pairs = zip(entry.parameters, arguments, strict=True)
         buffers: Named = [(each.name, value, each.type) for each, value in pairs if isinstance(value, MemRef)]
-        for _, value, _ in results:
-            if isinstance(value, MemRef) and not _is_freed(value):
-                site.machine.check_size(value.shape)
-                value.read_all()
+        # What would stop the printing of a value is a fault of the run.
+        for _, value, _ in results + buffers:
+            if isinstance(value, Lanes | MemRef) and not _is_freed(value):
+                site.machine.check_size(value.shape, BYTES_PER_PRINTED_LANE)
+                contents(value)
     except Fault as fault:
         raise HasErrors(options.file, entry.program, [entry.describe(fault)]) from None
     finally:

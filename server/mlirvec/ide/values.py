@@ -3,6 +3,7 @@
 from mlirvec.interpreter.partial import Observation, constant_values
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.types import UNKNOWN
 
 _FUNCTIONS = ("func.func", "gpu.func")
 
@@ -17,7 +18,7 @@ class Values:
     def of(self, chunk: Chunk, value: Value) -> Observation | None:
         owner = value.block.region.op if value.block else None
         function = next((op for op in (owner, *owner.ancestors()) if op.kind in _FUNCTIONS), None) if owner else None
-        if function is None:
+        if function is None or value.type == UNKNOWN:
             return None
         if function not in self._by_function:
             self._by_function[function] = constant_values(chunk, function, self.vscale)
