@@ -162,3 +162,28 @@ async def test_every_request_is_answered_at_every_position_of_a_half_typed_file(
         each.name for each in await client.text_document_document_symbol_async(types.DocumentSymbolParams(DOCUMENT))
     ] == ["@f"]
     assert (await client.text_document_semantic_tokens_full_async(types.SemanticTokensParams(DOCUMENT))).data
+
+
+async def test_the_lanes_command(client):
+    async def lanes(line, character):
+        return await client.workspace_execute_command_async(
+            types.ExecuteCommandParams("vectorLsp.lanes", [URI, line, character])
+        )
+
+    await start(
+        client,
+        in_function(
+            "%s = vector.step : vector<2xindex>\n%r = vector.shuffle %s, %t [1, 2] : vector<2xindex>, vector<1xindex>"
+        ),
+    )
+    assert await lanes(1, 0) == {
+        "name": "%s",
+        "type": "vector<2xindex>",
+        "shape": [2],
+        "values": ["0", "1"],
+        "sources": None,
+        "note": "",
+    }
+    shuffled = await lanes(2, 8)
+    assert (shuffled["values"], shuffled["sources"]) == (None, ["%s[1]", "%t[0]"])
+    assert await lanes(99, 0) is None

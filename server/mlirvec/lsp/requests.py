@@ -1,7 +1,7 @@
 """The requests about one document. Each turns a feature's plain result into the protocol's, in a worker thread."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, TypeVar
 
 from lsprotocol import types
@@ -83,6 +83,14 @@ def _inlay_hints(context: Context, params: types.InlayHintParams) -> list[types.
     values = context.document.values(context.program, context.settings.vscale)
     hints = value_hints(context.program, values, context.convert.span(params.range))
     return [types.InlayHint(context.convert.position(hint.offset), hint.label, padding_left=True) for hint in hints]
+
+
+def lanes(context: Context, position: types.Position) -> dict[str, Any] | None:
+    from mlirvec.ide.lanes import lanes_at
+
+    values = context.document.values(context.program, context.settings.vscale)
+    found = lanes_at(context.program, values, context.convert.offset(position))
+    return asdict(found) if found else None
 
 
 @_answers(types.TEXT_DOCUMENT_FOLDING_RANGE)

@@ -139,6 +139,10 @@ async def _workspace_symbols(ls: Server, params: types.WorkspaceSymbolParams) ->
     return [symbol for uri in list(ls.documents) for symbol in await ls.answer(uri, ls.checking, compute) or []]
 
 
+async def _lanes(ls: Server, uri: str, line: int, character: int) -> dict[str, Any] | None:
+    return await ls.answer(uri, ls.evaluating, partial(requests.lanes, position=types.Position(line, character)))
+
+
 def _handler(request: requests.Request) -> Callable[..., Any]:
     async def handle(ls: Server, params: Any) -> Any:
         worker = ls.evaluating if request.evaluates else ls.checking
@@ -163,6 +167,7 @@ def serve(version: str) -> int:
         server.feature(method)(handler)
     for request in requests.REQUESTS:
         server.feature(request.method, request.options)(_handler(request))
+    server.command("vectorLsp.lanes")(_lanes)
     server.start_io()
     for worker in (server.checking, server.evaluating):
         worker.shutdown(wait=False, cancel_futures=True)

@@ -1,0 +1,51 @@
+"""All that is known about each lane of the value under the cursor, for an inspector."""
+
+import math
+from dataclasses import dataclass
+
+from mlirvec.ide.cursor import target_at
+from mlirvec.ide.values import Values
+from mlirvec.interpreter.machine import Settings
+from mlirvec.interpreter.printing import lane_texts
+from mlirvec.interpreter.provenance import MOST_LANES, provenance
+from mlirvec.ir.program import Program
+from mlirvec.ir.types import VectorType
+
+
+@dataclass(frozen=True, slots=True)
+class LaneView:
+    name: str
+    type: str
+    shape: tuple[int, ...]
+    values: list[str] | None
+    sources: list[str] | None
+    note: str
+
+
+def lanes_at(program: Program, values: Values, offset: int) -> LaneView | None:
+    """On an op's name, its first result. The cursor may also stand just after a name."""
+    target = target_at(program, offset) or target_at(program, max(offset - 1, 0))
+    if target is None or not (candidates := target.values or target.op.results):
+        return None
+    value = candidates[0]
+    seen = values.of(target.chunk, value)
+    if seen and math.prod(seen.last.shape) > MOST_LANES:
+        return LaneView(value.name, str(value.type), (), None, None, f"Only up to {MOST_LANES:,} lanes are drawn.")
+    moves = provenance(target.chunk, value.op, Settings(values.vscale or 1)) if value.op else []
+    moved = next((each for each in moves if each.value == value.name and not each.is_write), None)
+    notes = [
+        "The value does not follow from constants." if seen is None else "",
+        f"The last of {seen.visits} values." if seen and seen.varies else "",
+        f"Any {moved.caveat}." if moved and moved.caveat else "",
+        f"At a vscale of {values.vscale or 1}."
+        if isinstance(value.type, VectorType) and value.type.is_scalable
+        else "",
+    ]
+    return LaneView(
+        value.name,
+        str(value.type),
+        seen.last.shape if seen else moved.shape if moved else (),
+        lane_texts(seen.last, value.type, signed_index=True) if seen else None,
+        moved.places if moved else None,
+        " ".join(filter(None, notes)),
+    )
