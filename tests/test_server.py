@@ -1,6 +1,8 @@
 """The installed server, through a real client over stdio."""
 
 import json
+import random
+import re
 import subprocess
 
 import pytest
@@ -8,7 +10,7 @@ import pytest_lsp
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
-from support import EXAMPLES, SCRIPTS, in_function
+from support import EXAMPLES, SCRIPTS, in_function, read
 
 URI = "untitled:example.mlir"
 DOCUMENT = types.TextDocumentIdentifier(URI)
@@ -187,3 +189,31 @@ async def test_the_lanes_command(client):
     shuffled = await lanes(2, 8)
     assert (shuffled["values"], shuffled["sources"]) == (None, ["%s[1]", "%t[0]"])
     assert await lanes(99, 0) is None
+
+
+async def test_thousands_of_random_edits_end_where_a_fresh_reading_does(client):
+    def position(text, index):
+        *above, line = re.split("\r\n|\r|\n", text[:index])
+        return types.Position(len(above), len(line.encode("utf-16-le")) // 2)
+
+    generator = random.Random(5)
+    clean = text = (EXAMPLES / "saxpy.mlir").read_text().replace("\n", "\r\n")
+    await start(client, text)
+    for round_ in range(200):
+        changes = [types.TextDocumentContentChangeWholeDocument(text := clean)] if round_ % 4 == 0 else []
+        for _ in range(10):
+            # No position lies between a CR and its LF.
+            places = [index for index in range(len(text) + 1) if text[index - 1 : index + 1] != "\r\n"]
+            first = generator.randrange(len(places) - 3)
+            begin, end = places[first], places[first + generator.randrange(3)]
+            typed = generator.choice(["", " ", "é", "😀", "\r\n", "\f", "// \u2028", "}", "%", "1"])
+            changes.append(
+                types.TextDocumentContentChangePartial(types.Range(position(text, begin), position(text, end)), typed)
+            )
+            text = text[:begin] + typed + text[end:]
+        client.text_document_did_change(
+            types.DidChangeTextDocumentParams(types.VersionedTextDocumentIdentifier(round_, URI), changes)
+        )
+        fresh = (each for each in read(text).diagnostics() if each.code != "unused-value")
+        expected = [(each.code, position(text, len(text.encode()[: each.span[0]].decode()))) for each in fresh]
+        assert [(each.code, each.range.start) for each in await published(client)] == expected

@@ -54,8 +54,16 @@ def parse_tolerantly(text: bytes) -> Parsed:
     for statement in repair.find_statements():
         repair.check(statement)
     repaired = parse(bytes(repair.text))
-    faults = repair.faults or [first_fault(text, root)]
+    faults = [_on_whole_character(fault, text) for fault in repair.faults or [first_fault(text, root)]]
     return Parsed(None if repaired.has_error else repaired, faults, repair.lost_names)
+
+
+def _on_whole_character(fault: SyntaxFault, text: bytes) -> SyntaxFault:
+    """A fault that blames the last byte before a gap may start inside a UTF-8 sequence."""
+    start, end = fault.span
+    while 0 < start < len(text) and text[start] & 0xC0 == 0x80:
+        start -= 1
+    return SyntaxFault((start, end), fault.message)
 
 
 class _Repair:

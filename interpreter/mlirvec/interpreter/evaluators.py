@@ -1,6 +1,6 @@
 """Importing this registers every evaluator."""
 
-from mlirvec.interpreter import (
+from mlirvec.interpreter import (  # noqa: F401
     affine,
     arith,
     casts,
@@ -16,8 +16,3 @@ from mlirvec.interpreter import (
     vector_memory,
     vector_shapes,
 )
-
-MODULES = (
-    affine, arith, casts, control, linalg, math, memref, memref_views, printing, shapes, tensor, vector_compute,
-    vector_memory, vector_shapes,
-)  # fmt: skip

@@ -18,6 +18,7 @@ from mlirvec.ir.operations import Block, Operation, Value
 from mlirvec.ir.types import VectorType
 
 _MOST_STEPS = 50_000
+# Of this thread's processor time, so that a busy machine shows the same values.
 _MOST_SECONDS = 0.5
 _MOST_MEMORY = 16 << 20
 _MOST_DEPTH = 20
@@ -63,12 +64,12 @@ class _Observer(Listener):
         self._known_memory: set[Allocation] = set()
         self._all_memory: set[Allocation] = set()
         self._steps = 0
-        self._deadline = time.monotonic() + _MOST_SECONDS
+        self._deadline = time.thread_time() + _MOST_SECONDS
         self._exploring = 0
         self.next_is_free = True
 
     def _is_spent(self) -> bool:
-        return self._steps > _MOST_STEPS or time.monotonic() > self._deadline
+        return self._steps > _MOST_STEPS or time.thread_time() > self._deadline
 
     def _record(self, values: Iterable[Value], frame: Frame) -> None:
         for value in values:
@@ -120,7 +121,7 @@ class _Observer(Listener):
 
         def attempt(frame: Frame) -> Any:
             memory = {found.buffer.allocation for value in sources if isinstance(found := frame.get(value), MemRef)}
-            is_late = time.monotonic() > self._deadline + _MOST_SECONDS
+            is_late = time.thread_time() > self._deadline + _MOST_SECONDS
             try:
                 if never_runs or is_late or not (is_pure or may_end_block or self._is_readable(memory)):
                     raise CannotRun("this op depends on what is not known")

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from mlirvec.ir.chunks import symbol_name
 from mlirvec.ir.program import Program
+from mlirvec.syntax.recovery import BROKEN_OP
 from mlirvec.syntax.source import Span
 
 
@@ -24,7 +25,7 @@ def symbols(program: Program) -> list[Symbol]:
     for chunk in program.chunks:
         # A foreign op that names a symbol may only be using it, unless it has a body.
         for op in (op for op in chunk.definitions if (op.row or op.regions) and symbol_name(op)):
-            type_ = op.properties.get("function_type") or op.properties.get("type") or op.name
+            type_ = op.properties.get("function_type") or op.properties.get("type") or op.name.removeprefix(BROKEN_OP)
             name = f"@{symbol_name(op)}".encode(errors="replace").decode()
             symbol = Symbol(
                 name, op.kind, str(type_), chunk.locate(op, op.span), chunk.locate(op, op.locate("sym_name"))
