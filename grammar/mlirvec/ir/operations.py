@@ -128,6 +128,10 @@ class Operation:
     def parent(self) -> "Operation | None":
         return self.block.region.op if self.block else None
 
+    @property
+    def has_scalable_type(self) -> bool:
+        return any(isinstance(t, VectorType) and t.is_scalable for types in self.types.values() for t in types)
+
     def ancestors(self) -> Iterator["Operation"]:
         op = self.parent
         while op:

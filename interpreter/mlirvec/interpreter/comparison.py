@@ -14,7 +14,7 @@ from mlirvec.interpreter.faults import AssertionFailed, Fault, LimitReached, Und
 from mlirvec.interpreter.floats import FloatFormat, widened
 from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Settings, Site
-from mlirvec.interpreter.memory import MemRef
+from mlirvec.interpreter.memory import MemRef, is_freed
 from mlirvec.interpreter.printing import POISON, exact_texts
 from mlirvec.interpreter.values import Array, Lanes, Mask, in_lane
 from mlirvec.ir.types import INDEX, Type
@@ -86,7 +86,7 @@ def differing_lanes(before: Lanes, after: Lanes, type_: Type, ulps: int) -> Mask
 def _compare_value(name: str, before: Any, after: Any, type_: Type, ulps: int) -> str | None:
     if not isinstance(before, Lanes | MemRef):
         return None if before["sym_name"] == after["sym_name"] else f"{name} is another function"
-    freed = [isinstance(side, MemRef) and side.buffer.allocation.ended for side in (before, after)]
+    freed = [is_freed(side) for side in (before, after)]
     if any(freed):
         return None if freed[0] else f"{name} is freed only in the second"
     before, after = contents(before), contents(after)

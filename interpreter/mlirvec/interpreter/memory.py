@@ -79,6 +79,12 @@ def out_of_bounds(verb: str, index: int, axis: int, size: int, lane: str = "") -
     return UndefinedBehaviour(f"this {verb} index {index} of dimension {axis}{lane}, but the size is {size}")
 
 
+def check_place(place: Sequence[int], shape: Shape, verb: str) -> None:
+    for axis, (index, size) in enumerate(zip(place, shape, strict=False)):
+        if not 0 <= index < size:
+            raise out_of_bounds(verb, index, axis, size)
+
+
 class MemRef:
     """Offset and strides count elements. An element that is a vector takes `element_shape` scalars of the buffer."""
 
@@ -167,3 +173,7 @@ class MemRef:
 def readable(base: "MemRef | Lanes", rank: int) -> MemRef:
     """A tensor as memory, so that one routine reads and writes both. It is a copy."""
     return base if isinstance(base, MemRef) else MemRef.holding("tensor", base, rank)
+
+
+def is_freed(value: Any) -> bool:
+    return isinstance(value, MemRef) and value.buffer.allocation.ended

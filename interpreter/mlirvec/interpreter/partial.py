@@ -15,7 +15,6 @@ from mlirvec.interpreter.memory import Allocation, MemRef
 from mlirvec.interpreter.values import Lanes
 from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.operations import Block, Operation, Value
-from mlirvec.ir.types import VectorType
 
 _MOST_STEPS = 50_000
 # Of this thread's processor time, so that a busy machine shows the same values.
@@ -102,8 +101,7 @@ class _Observer(Listener):
         return observed
 
     def _depends_on_the_machine(self, op: Operation) -> bool:
-        scalable = any(isinstance(t, VectorType) and t.is_scalable for types in op.types.values() for t in types)
-        if not self._knows_vscale and (scalable or op.kind == "vector.vscale"):
+        if not self._knows_vscale and (op.has_scalable_type or op.kind == "vector.vscale"):
             return True
         if op.kind in _CALLS and not op.broken:
             callee = self.machine.chunk.lookup(op, op["callee"]) if op.kind == "func.call" else None

@@ -10,7 +10,7 @@ from mlirvec.interpreter.floats import FloatFormat, widened
 from mlirvec.interpreter.formats import format_of, scalar_of, to_pattern
 from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
-from mlirvec.interpreter.memory import MemRef
+from mlirvec.interpreter.memory import MemRef, is_freed
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.values import Array, Lanes, move
 from mlirvec.ir.operations import Operation
@@ -74,7 +74,7 @@ def show(value: Any, type_: Type, as_hex: bool = False) -> str:
     if isinstance(value, Operation):
         return f"@{value['sym_name']}"
     if isinstance(value, MemRef):
-        if value.buffer.allocation.ended:
+        if is_freed(value):
             return "freed memory"
         value = value.read_all()
     is_scalar = scalar_of(type_) == type_

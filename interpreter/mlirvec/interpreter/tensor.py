@@ -9,7 +9,7 @@ from mlirvec.dialects.slices import slice_dimensions
 from mlirvec.interpreter.faults import UndefinedBehaviour
 from mlirvec.interpreter.formats import dtype_of
 from mlirvec.interpreter.machine import Frame, Site
-from mlirvec.interpreter.memory import grid, out_of_bounds, readable
+from mlirvec.interpreter.memory import check_place, grid, readable
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.shapes import (
     check_fits,
@@ -99,9 +99,7 @@ def _concat(site: Site, parts: list[Lanes]) -> Lanes:
 
 def _place(tensor: Lanes, indices: list[Lanes], verb: str) -> Shape:
     place = tuple(as_ints(indices))
-    for axis, (index, size) in enumerate(zip(place, tensor.shape, strict=False)):
-        if not 0 <= index < size:
-            raise out_of_bounds(verb, index, axis, size)
+    check_place(place, tensor.shape, verb)
     return place
 
 

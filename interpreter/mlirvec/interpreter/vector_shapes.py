@@ -11,7 +11,7 @@ from mlirvec.interpreter.faults import UndefinedBehaviour
 from mlirvec.interpreter.formats import format_of, from_pattern, integers_of, to_pattern
 from mlirvec.interpreter.integers import from_bool, integer_format
 from mlirvec.interpreter.machine import Site
-from mlirvec.interpreter.memory import grid, out_of_bounds
+from mlirvec.interpreter.memory import check_place, grid
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.values import Array, Lanes, Shape, all_poison, as_ints, index_value, merged, move
 
@@ -86,14 +86,8 @@ def _place(site: Site, position: list[Lanes], shape: Shape, verb: str) -> Shape 
     place = tuple(merged(site.op.constants("static_position"), position))
     if -1 in place:
         return None
-    _check_place(place, shape, verb)
+    check_place(place, shape, verb)
     return place
-
-
-def _check_place(place: Sequence[int], shape: Shape, verb: str) -> None:
-    for axis, (index, size) in enumerate(zip(place, shape, strict=False)):
-        if not 0 <= index < size:
-            raise out_of_bounds(verb, index, axis, size)
 
 
 @evaluates("vector.extract")
@@ -118,7 +112,7 @@ def _lane(site: Site, position: Lanes | None, vector: Lanes, verb: str) -> Shape
     if position is None:
         return ()
     place = (as_ints([position])[0] & integers_of(site.op.type("position")).mask,)
-    _check_place(place, vector.shape, verb)
+    check_place(place, vector.shape, verb)
     return place
 
 
@@ -137,7 +131,7 @@ def _stretch(site: Site, part: str, whole: Lanes, verb: str) -> slice:
     """The position of a scalable part counts in units of vscale."""
     start = site["pos"] * (site.machine.settings.vscale if site.op.vector(part).is_scalable else 1)
     end = start + site.shape(part)[0]
-    _check_place([start if start < 0 else end - 1], whole.shape, verb)
+    check_place([start if start < 0 else end - 1], whole.shape, verb)
     return slice(start, end)
 
 

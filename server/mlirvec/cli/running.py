@@ -22,7 +22,7 @@ from mlirvec.interpreter.arrays import contents, to_array
 from mlirvec.interpreter.entry import Entry, NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.faults import Fault, Interrupted
 from mlirvec.interpreter.machine import Settings, Site
-from mlirvec.interpreter.memory import MemRef
+from mlirvec.interpreter.memory import MemRef, is_freed
 from mlirvec.interpreter.printing import BYTES_PER_PRINTED_LANE, show
 from mlirvec.interpreter.provenance import provenance
 from mlirvec.interpreter.values import Lanes
@@ -92,10 +92,6 @@ def _arguments(options: argparse.Namespace, entry: Entry, site: Site) -> list[An
     return values
 
 
-def _is_freed(value: Any) -> bool:
-    return isinstance(value, MemRef) and value.buffer.allocation.ended
-
-
 def _plain(item: Any) -> Any:
     """JSON has no words for infinity and NaN."""
     if isinstance(item, list):
@@ -114,7 +110,7 @@ def _json_values(values: Named) -> list[dict[str, Any]]:
         {
             "name": name,
             "type": str(type_),
-            "value": None if _is_freed(value) else _plain(_exported(value, type_).tolist()),
+            "value": None if is_freed(value) else _plain(_exported(value, type_).tolist()),
         }
         for name, value, type_ in values
     ]
@@ -122,7 +118,7 @@ def _json_values(values: Named) -> list[dict[str, Any]]:
 
 def _save(path: str, values: Named) -> None:
     arrays: dict[str, Any] = {}
-    for name, value, type_ in (entry for entry in values if not _is_freed(entry[1])):
+    for name, value, type_ in (entry for entry in values if not is_freed(entry[1])):
         array, key = _exported(value, type_), name.removeprefix("%")
         arrays[key] = np.ma.getdata(array).astype(str) if array.dtype == object else np.ma.getdata(array)
         if np.ma.is_masked(array):
@@ -152,7 +148,7 @@ def _run(options: argparse.Namespace, output: TextIO) -> tuple[Named, Named]:
         buffers: Named = [(each.name, value, each.type) for each, value in pairs if isinstance(value, MemRef)]
         # What would stop the printing of a value is a fault of the run.
         for _, value, _ in results + buffers:
-            if isinstance(value, Lanes | MemRef) and not _is_freed(value):
+            if isinstance(value, Lanes | MemRef) and not is_freed(value):
                 site.machine.check_size(value.shape, BYTES_PER_PRINTED_LANE)
                 contents(value)
     except Fault as fault:

@@ -14,7 +14,7 @@ from mlirvec.interpreter.provenance import provenance
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Value
 from mlirvec.ir.program import Program
-from mlirvec.ir.types import UNKNOWN, Type, VectorType
+from mlirvec.ir.types import UNKNOWN, Type
 from mlirvec.syntax.parser import parse, text_of
 from mlirvec.syntax.source import Span
 
@@ -67,7 +67,7 @@ def _describe_op(target: Target, values: Values) -> list[str]:
     sections = [_fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*"), *filter(None, [shapes_of(op)])]
     found = provenance(target.chunk, op, Settings(values.vscale or 1))[:_MOST_VALUES]
     sections += [_fenced(provenance_text(each, _MOST_SOURCES), "text") for each in found]
-    if found and any(isinstance(t, VectorType) and t.is_scalable for types in op.types.values() for t in types):
+    if found and op.has_scalable_type:
         sections.append(f"At a vscale of {values.vscale or 1}.")
     return sections
 
