@@ -1,0 +1,1 @@
+"""What a program becomes on an AMD GPU: its instructions, what they mean, and advice. Nothing here is public."""
