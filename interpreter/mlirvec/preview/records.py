@@ -1,0 +1,94 @@
+"""What a preview holds. Lines and columns count from 1, and columns count characters. An op's place is its name's."""
+
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any, Literal
+
+Place = tuple[int, int]
+"""A line and a column."""
+
+
+@dataclass(frozen=True, slots=True)
+class Instruction:
+    text: str
+    encoding: str
+    explanation: str
+    line: int | None
+    """Of the op that it comes from; None where the compiler made it for no one op."""
+    column: int | None
+    label: str | None
+    """The branch target that starts here."""
+
+    @property
+    def mnemonic(self) -> str:
+        return self.text.partition(" ")[0]
+
+
+@dataclass(frozen=True, slots=True)
+class Resources:
+    vgprs: int
+    agprs: int
+    sgprs: int
+    vgpr_spills: int
+    sgpr_spills: int
+    scratch_bytes: int
+    """For each lane."""
+    lds_bytes: int | None
+    """For each workgroup. None for a device function, since kernels own the LDS."""
+    occupancy: int
+    """Waves for each SIMD. For a device function, the most that its registers allow."""
+    max_occupancy: int
+    code_bytes: int
+    complete: bool
+    """False if the function calls code that is not here, whose needs come on top."""
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    code: str
+    severity: Literal["error", "warning", "info"]
+    message: str
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, slots=True)
+class Uniformity:
+    name: str
+    line: int
+    """Of the name, where the value is defined."""
+    column: int
+    uniform: bool
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class FunctionPreview:
+    name: str
+    symbol: str
+    kernel: bool
+    line: int
+    end_line: int
+    instructions: tuple[Instruction, ...]
+    resources: Resources
+    advice: tuple[Remark, ...]
+    values: tuple[Uniformity, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Preview:
+    target: str
+    wave_size: int
+    model: Literal["thread", "wave"]
+    """Whether each thread computes a contraction of its own, or a wave shares one."""
+    functions: tuple[FunctionPreview, ...]
+    errors: tuple[Remark, ...]
+    """Why each of the other functions is missing."""
+    assembly: str
+    """As the back end wrote it."""
+
+
+def as_json(record: Any) -> Any:
+    """A record as dictionaries and lists, with its fields as the keys. A preview goes without its assembly."""
+    if is_dataclass(record):
+        return {each.name: as_json(getattr(record, each.name)) for each in fields(record) if each.name != "assembly"}
+    return [as_json(item) for item in record] if isinstance(record, tuple) else record

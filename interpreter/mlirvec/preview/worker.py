@@ -1,0 +1,103 @@
+"""The process that runs LLVM, which aborts on what it cannot compile. It is run as a script, outside the package.
+
+Each line of standard input is a request in JSON, and gets one line of standard output.
+"""
+
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+from contextlib import ExitStack, suppress
+from typing import Any
+
+# That of MLIR's own pipeline to ISA.
+_OPTIMISATION_LEVEL = 2
+_MOST_MEMORY = 4 << 30
+
+
+def _link(modules: list[Any]) -> list[dict[str, str]]:
+    """Into the first. Gives the new names of each module's definitions that another module has a name for too."""
+    symbols = [[*module.functions, *module.global_variables] for module in modules]
+    written = {symbol.name for group in symbols for symbol in group}
+    taken = {symbol.name for group in symbols for symbol in group if symbol.is_declaration}
+    renamed: list[dict[str, str]] = []
+    for group in symbols:
+        renamed.append({})
+        for symbol in (symbol for symbol in group if not symbol.is_declaration):
+            name, number = symbol.name, 1
+            if name in taken and not name.startswith("llvm."):
+                while (fresh := f"{name}.{number}") in taken or fresh in written:
+                    number += 1
+                symbol.name = renamed[-1][name] = fresh
+            taken.add(symbol.name)
+    for module in modules[1:]:
+        modules[0].link_in(module)
+    return renamed
+
+
+def _compile(llvm: Any, request: dict[str, Any]) -> dict[str, Any]:
+    with ExitStack() as owned:
+        target = llvm.Target.from_triple(request["triple"])
+        machine = owned.enter_context(
+            target.create_target_machine(request["cpu"], opt=_OPTIMISATION_LEVEL, reloc="pic", codemodel="default")
+        )
+        machine.set_asm_verbosity(True)
+        context = owned.enter_context(llvm.create_context())
+        modules = [owned.enter_context(llvm.parse_assembly(text, context)) for text in request["modules"]]
+        for module in modules:
+            module.triple, module.data_layout = request["triple"], str(machine.target_data)
+            module.verify()
+        renamed, module = _link(modules), modules[0]
+        tuning = owned.enter_context(llvm.create_pipeline_tuning_options(_OPTIMISATION_LEVEL))
+        tuning.loop_vectorization = tuning.slp_vectorization = True
+        builder = owned.enter_context(llvm.create_pass_builder(machine, tuning))
+        owned.enter_context(builder.getModulePassManager()).run(module, builder)
+        # The back end changes the module, so its text comes first.
+        return {"llvm": str(module), "assembly": machine.emit_assembly(module), "renamed": renamed}
+
+
+def _listen(requests: "queue.SimpleQueue[bytes]") -> None:
+    """The pipe closes when the parent ends, however it ends. This thread sees that even while LLVM hangs."""
+    for line in sys.stdin.buffer:
+        requests.put(line)
+    os._exit(0)
+
+
+def _limit_resources() -> None:
+    with suppress(ImportError, ValueError, OSError):
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_DATA, (_MOST_MEMORY, _MOST_MEMORY))
+
+
+def _serve() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _limit_resources()
+    requests: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests,), daemon=True).start()
+    # Whatever LLVM prints must not be taken for an answer.
+    answers = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    sys.path += sys.argv[1:]
+    import llvmlite.binding as llvm  # type: ignore[import-untyped]
+
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    while True:
+        try:
+            answer = _compile(llvm, json.loads(requests.get()))
+        except RuntimeError as error:
+            answer = {"error": str(error)}
+        print(json.dumps(answer), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        _serve()
+    except Exception as failure:
+        # An orderly exit would wait for the thread that reads standard input.
+        print(f"error: {failure or type(failure).__name__}", file=sys.stderr, flush=True)
+        os._exit(1)
