@@ -9,7 +9,7 @@ from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Check, Property, Row
 from mlirvec.ir.spellings import OpText, newer, old
-from mlirvec.ir.types import F64, FloatType, element_of, joined, width_of
+from mlirvec.ir.types import F64, FloatType, IntegerType, element_of, joined, width_of
 
 _WAVE = 64
 _PERMUTATIONS = (
@@ -52,11 +52,19 @@ def _shape_in_dictionary(op: Operation, text: OpText) -> Diagnostic | None:
     return old(22, f"{op.name} without its shape in front", f"write {shape} after the name", op.name_span, fix)
 
 
+def fragment_of(op: Operation, group: str) -> tuple[str, int]:
+    """The signless elements that a lane holds, and how many. A scalar i32 or i64 is packed bytes."""
+    type_ = op.type(group)
+    if isinstance(type_, IntegerType):
+        return "i8", type_.width // 8
+    return str(element_of(type_)).lstrip("su"), lanes_of(type_)
+
+
 def _check_lanes(op: Operation, group: str, elements: int, wave: int = _WAVE) -> None:
-    if lanes_of(op.type(group)) != elements // wave:
+    if (held := fragment_of(op, group)[1]) != elements // wave:
         message = (
             f"{op['m']}x{op['n']}x{op['k']} puts {elements // wave} elements of the {group} in each lane,"
-            f" but {op.type(group)} has {lanes_of(op.type(group))}"
+            f" but {op.type(group)} has {held}"
         )
         raise Violation("matrix-shape", message, group)
 
@@ -76,11 +84,7 @@ def _check_alike(op: Operation, same_length: bool = True) -> None:
 
 def _verify_mfma(op: Operation) -> None:
     _check_alike(op)
-    # A scalar i32 or i64 is packed bytes.
-    packed = (
-        1 if lanes_of(op.type("lhs")) > 1 or isinstance(op.type("lhs"), FloatType) else width_of(op.type("lhs")) // 8
-    )
-    _check_lanes(op, "lhs", op["m"] * op["k"] * op["blocks"], _WAVE * packed)
+    _check_lanes(op, "lhs", op["m"] * op["k"] * op["blocks"])
     _check_lanes(op, "acc", op["m"] * op["n"] * op["blocks"])
     is_double = element_of(op.type("acc")) == F64
     if is_double and (op["blgp"] != "none" or op["cbsz"]):
@@ -146,7 +150,8 @@ ROWS = [
         " result: =acc",
         "lhs rhs acc",
         [
-            *_SHAPE, *_BROADCAST, *map(flag, _NEGATIONS), i32("blocks", decoders.among(1, 2, 4, 16), 1),
+            *_SHAPE, *_BROADCAST, *map(flag, (*_NEGATIONS, "reducePrecision")),
+            i32("blocks", decoders.among(1, 2, 4, 16), 1),
             Property("blgp", decoders.enumeration(_PERMUTATIONS), "none"),
         ],
         prepare=_shape((4, 16, 32), (4, 16, 32), (1, 2, 4, 8, 16, 32, 64, 128)),

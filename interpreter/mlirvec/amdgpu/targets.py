@@ -3,6 +3,11 @@
 from dataclasses import dataclass
 
 TRIPLE = "amdgcn-amd-amdhsa"
+MOST_THREADS = 1024
+"""In one workgroup."""
+
+_OCP = ("f8E4M3FN", "f8E5M2")
+_FNUZ = ("f8E4M3FNUZ", "f8E5M2FNUZ")
 
 
 @dataclass(frozen=True, slots=True)
@@ -10,16 +15,24 @@ class Target:
     name: str
     family: str
     wave_size: int
+    fp8: tuple[str, ...] = ()
+    """The 8-bit floats that its instructions take: those that they call fp8 and bf8."""
+    lds_bytes: int = 64 << 10
+    """The most that one workgroup can have."""
+
+    @property
+    def is_cdna(self) -> bool:
+        return self.family.startswith("CDNA")
 
 
 TARGETS = {
     target.name: target
     for target in (
         Target("gfx90a", "CDNA2", 64),
-        Target("gfx942", "CDNA3", 64),
-        Target("gfx950", "CDNA4", 64),
+        Target("gfx942", "CDNA3", 64, _FNUZ),
+        Target("gfx950", "CDNA4", 64, _OCP, 160 << 10),
         Target("gfx1100", "RDNA3", 32),
-        Target("gfx1201", "RDNA4", 32),
+        Target("gfx1201", "RDNA4", 32, _OCP),
     )
 }
 DEFAULT_TARGET = TARGETS["gfx942"]
