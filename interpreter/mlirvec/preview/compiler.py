@@ -23,6 +23,7 @@ _GRACE_SECONDS = 0.2
 _MOST_REQUESTS = 500
 _MOST_REMEMBERED = 32
 _MOST_QUOTED = 200
+_COMPLAINT = r"(?:LLVM ERROR: |\berror: |: (?=Assertion `))(.*)"
 
 
 class Cancelled(Exception):
@@ -41,9 +42,13 @@ class Compiled(NamedTuple):
     """For each module, the symbols that had to make way for those of another."""
 
 
+def _request(modules: Sequence[str], target: Target, generate: bool) -> bytes:
+    return json.dumps({"modules": modules, "triple": TRIPLE, "cpu": target.name, "generate": generate}).encode()
+
+
 def _gist(output: str) -> str:
     lines = [line.strip() for line in output.splitlines() if line.strip()]
-    telling = (match[1] for line in lines if (match := re.search(r"(?:LLVM ERROR|\berror): (.*)", line)))
+    telling = (match[1] for line in lines if (match := re.search(_COMPLAINT, line)))
     gist = next(telling, lines[0] if lines else "")
     return re.sub(r"^\S+:\d+:\d+: (in function \S+ .*?\): )?|0x[0-9a-f]{8,}: ", "", gist)[:_MOST_QUOTED]
 
@@ -150,7 +155,7 @@ class Compiler:
         self, modules: Sequence[str], target: Target, is_cancelled: Callable[[], bool] = lambda: False
     ) -> Compiled:
         """Links the modules of LLVM IR, optimises them and compiles them."""
-        request = json.dumps({"modules": modules, "triple": TRIPLE, "cpu": target.name}).encode()
+        request = _request(modules, target, generate=True)
         while not self._turn.acquire(timeout=_POLL_SECONDS):
             if is_cancelled():
                 raise Cancelled
@@ -162,6 +167,11 @@ class Compiler:
             return compiled
         finally:
             self._turn.release()
+
+    def link(self, modules: Sequence[str], target: Target) -> str:
+        """The modules as one, not optimised."""
+        with self._turn:
+            return self._ask(_request(modules, target, generate=False), lambda: False).llvm
 
     def _ask(self, request: bytes, is_cancelled: Callable[[], bool]) -> Compiled:
         if is_cancelled():

@@ -50,6 +50,8 @@ def _compile(llvm: Any, request: dict[str, Any]) -> dict[str, Any]:
             module.triple, module.data_layout = request["triple"], str(machine.target_data)
             module.verify()
         renamed, module = _link(modules), modules[0]
+        if not request["generate"]:
+            return {"llvm": str(module), "assembly": "", "renamed": renamed}
         tuning = owned.enter_context(llvm.create_pipeline_tuning_options(_OPTIMISATION_LEVEL))
         tuning.loop_vectorization = tuning.slp_vectorization = True
         builder = owned.enter_context(llvm.create_pass_builder(machine, tuning))

@@ -1,0 +1,136 @@
+"""A function's registers, spills, memory and occupancy."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from mlirvec.amdgpu.targets import Target
+from mlirvec.preview.listing import Listing, Routine, Statement
+from mlirvec.preview.records import Resources
+
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.$]+|\S')
+_REGISTERS = re.compile(r"\b([vsa])(?:(\d+)|\[(\d+):(\d+)\])")
+# Below these, a function need not keep its caller's values.
+_FIRST_PRESERVED = {"v": 40, "a": 32, "s": 30}
+# Besides the numbered ones, CDNA counts vcc, flat_scratch and xnack_mask, and RDNA counts vcc.
+_EXTRA_SGPRS = {True: 6, False: 2}
+
+
+class RegisterFile(NamedTuple):
+    """Of one SIMD."""
+
+    vgprs: int
+    granule: int
+    waves: int
+
+    def occupancy(self, vgprs: int) -> int:
+        return max(min(self.vgprs // _round_up(max(vgprs, 1), self.granule), self.waves), 1)
+
+    def most_vgprs(self, waves: int) -> int:
+        return self.vgprs // waves // self.granule * self.granule
+
+
+def register_file(target: Target) -> RegisterFile:
+    return RegisterFile(512, 8, 8) if target.is_cdna else RegisterFile(1536, 24, 16)
+
+
+def _round_up(number: int, step: int) -> int:
+    return -(-number // step) * step
+
+
+def vector_registers(vgprs: int, agprs: int) -> int:
+    """Both kinds share one file."""
+    return _round_up(vgprs, 4) + agprs if agprs else vgprs
+
+
+class _Counts:
+    """Where a function calls another, the back end leaves its counts as expressions over the assembler's symbols."""
+
+    def __init__(self, listing: Listing, target: Target) -> None:
+        self._symbols = listing.symbols
+        self._target = target
+        self._known: dict[str, int] = {}
+
+    def of(self, expression: str) -> int:
+        return self._sum(_TOKEN.findall(expression)[::-1])
+
+    def _sum(self, tokens: list[str]) -> int:
+        total = self._term(tokens)
+        while tokens[-1:] == ["+"]:
+            tokens.pop()
+            total += self._term(tokens)
+        return total
+
+    def _term(self, tokens: list[str]) -> int:
+        name = "" if tokens[-1] == "(" else tokens.pop()
+        if tokens[-1:] == ["("]:
+            arguments = []
+            while tokens.pop() != ")":
+                arguments.append(self._sum(tokens))
+            return _EXTRA_SGPRS[self._target.is_cdna] if name == "extrasgprs" else max(arguments)
+        if name.isdigit():
+            return int(name)
+        # For a callee that is not here, the assembler would take the most that any other function uses.
+        if name.startswith("amdgpu.max_num_"):
+            return 0
+        if name not in self._known:
+            self._known[name] = 0
+            self._known[name] = self.of(self._symbols.get(name, "0"))
+        return self._known[name]
+
+
+def _registers(text: str) -> list[tuple[str, int]]:
+    return [
+        (kind, number)
+        for kind, only, first, last in _REGISTERS.findall(text)
+        for number in range(int(only or first), int(only or last) + 1)
+    ]
+
+
+def spills(routine: Routine, is_kernel: bool) -> Iterator[tuple[Statement, str, int]]:
+    """The instructions that spill, with the kind and number of registers. Saving a caller's register is no spill."""
+    own: set[tuple[str, int]] = set()
+    for statement in routine.statements:
+        mnemonic, _, operands = statement.text.partition(" ")
+        named, stored = _registers(operands), []
+        if statement.comment.endswith("Spill"):
+            stored = [register for register in named if register[0] != "s"]
+        elif mnemonic == "v_writelane_b32":
+            stored = _registers(operands.split(",")[1])
+        elif "Reload Reuse" in statement.comment and mnemonic.startswith("v_accvgpr_write"):
+            stored = named[1:]
+        if not is_kernel:
+            is_frame = statement.place is None and "v_accvgpr" not in mnemonic and not own & set(stored)
+            stored = [each for each in stored if each in own or (each[1] < _FIRST_PRESERVED[each[0]] and not is_frame)]
+        if stored:
+            yield statement, "s" if stored[0][0] == "s" else "v", len(stored)
+        # A copy of the frame pointer is the caller's too, as is a register whose inactive lanes are being saved.
+        if not (operands.endswith(", s33") or statement.comment.endswith("Spill") or "writelane" in mnemonic):
+            own.update(named[:1] if mnemonic.startswith("s_swappc") else named)
+
+
+def read_resources(listing: Listing, symbol: str, target: Target) -> Resources:
+    routine, counts = listing.routines[symbol], _Counts(listing, target)
+    facts, file = routine.facts, register_file(target)
+    vgprs, agprs, sgprs, scratch = (
+        counts.of(facts.get(name, "0")) for name in ("NumVgprs", "NumAgprs", "TotalNumSgprs", "ScratchSize")
+    )
+    is_kernel = "LDSByteSize" in facts
+    occupancy = file.occupancy(vector_registers(vgprs, agprs))
+    if stated := re.match(r"(\d+)$|occupancy\((?:\d+, ){4}(\d+)", facts.get("Occupancy", "")):
+        # The fifth argument is what the LDS and the size of a workgroup allow.
+        occupancy = int(stated[1]) if stated[1] else min(occupancy, int(stated[2]))
+    # Only a kernel's metadata counts its spills.
+    counted = [] if "vgpr_spill_count" in facts else list(spills(routine, is_kernel))
+    vgpr_spills, sgpr_spills = (
+        int(facts.get(f"{kind}gpr_spill_count", sum(number for _, found, number in counted if found == kind)))
+        for kind in "vs"
+    )
+    name = f"{symbol}.has_dyn_sized_stack"
+    is_open = any(counts.of(each) for each in (name, f'"{name}"')) and any(
+        "s_swappc" in s.text for s in routine.statements
+    )
+    return Resources(
+        vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, scratch, int(facts["LDSByteSize"]) if is_kernel else None,
+        occupancy, file.waves, int(facts.get("codeLenInByte", 0)), not is_open,
+    )  # fmt: skip
