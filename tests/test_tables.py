@@ -13,6 +13,7 @@ from mlirvec.ir.codes import CODES
 from mlirvec.syntax import language
 
 NEWER_THAN_22 = {"arith.convertf", "arith.flush_denormals", "arith.subui_extended"}
+ONLY_ON_GFX1250 = {name for name in ROWS if re.match(r"amdgpu\.(make_|tensor_|scaled_wmma|.*_packed_matrix)", name)}
 
 
 def test_rows_and_grammar_rules_name_the_same_ops():
@@ -27,9 +28,9 @@ def test_every_field_of_a_row_is_one_of_the_grammar():
     assert {field for field in fields if language().field_id_for_name(field) is None} == set()
 
 
-def test_every_op_has_an_evaluator_unless_it_needs_a_gpu():
-    declarations = {"builtin.module", "func.func", "memref.global"}
-    runnable = {row.name for row in ROWS.values() if not row.name.startswith(("gpu.", "amdgpu."))} - declarations
+def test_every_op_has_an_evaluator_unless_no_target_has_it():
+    declarations = {"builtin.module", "func.func", "memref.global", "gpu.module", "gpu.module_end", "gpu.func"}
+    runnable = {row.name for row in ROWS.values()} - declarations - ONLY_ON_GFX1250
     assert set(BUILDERS) == runnable
 
 

@@ -1,13 +1,17 @@
-// The kernel side of the dialect. Host-side ops fall back to `unknown_op`.
+// The ops for sparse matrices, `subgroup_mma` and binaries fall back to `unknown_op`.
 const {
-  $, T, TYPES, annotation, arrowResults, attributes, brackets, commas1, enumerated, flag, functional, integer,
-  keyword, keywordAttributes, maybe, of, op, parens, region, terminatorOperands, typed, use, uses,
+  $, T, TYPES, annotation, arrowResults, attributes, brackets, commas, commas1, enumerated, flag, functional,
+  integer, keyword, keywordAttributes, maybe, of, op, parens, region, terminatorOperands, typed, use, uses,
 } = require('./dsl');
 
 const gpu = (names, ...parts) => op(of('gpu', names), ...parts);
 const upperBound = maybe('upper_bound', integer('upper_bound'));
 const attribution = (word) => maybe(word, field(word, $.block_arguments));
 const sizes = (word, name) => seq(word, field('induction', $.definition_list), 'in', field(name, $.binding_list));
+const asynchronous = seq(flag('async'), optional(field('dependencies', $.index_list)));
+const stream = maybe('<', field('stream', $.typed_values), '>');
+const sharedMemory = maybe('dynamic_shared_memory_size', use('shared_memory'));
+const givenSizes = (word, name) => seq(word, 'in', field(name, $.operand_list));
 
 module.exports = {
   gpu_module_op: gpu(
@@ -20,13 +24,29 @@ module.exports = {
     maybe('private', field('private', $.parameter_list)), flag('kernel'), keywordAttributes, region(),
   ),
   gpu_launch_op: gpu(
-    'launch', flag('async'), optional(field('dependencies', $.index_list)),
-    maybe('<', field('stream', $.typed_values), '>'), optional(sizes('clusters', 'cluster')), sizes('blocks', 'grid'),
-    sizes('threads', 'block'), maybe('dynamic_shared_memory_size', use('shared_memory')), flag('cooperative'),
+    'launch', asynchronous, stream, optional(sizes('clusters', 'cluster')), sizes('blocks', 'grid'),
+    sizes('threads', 'block'), sharedMemory, flag('cooperative'),
     maybe('module', parens(field('module', $.symbol_reference))),
     maybe('function', parens(field('function', $.symbol_reference))), attribution('workgroup'), attribution('private'),
     region(), attributes,
   ),
+  gpu_launch_func_op: gpu(
+    'launch_func', asynchronous, stream, field('kernel', $.symbol_reference),
+    optional(givenSizes('clusters', 'cluster')), givenSizes('blocks', 'grid'), givenSizes('threads', 'block'),
+    optional(annotation(':', T)), sharedMemory, flag('cooperative'),
+    maybe('args', parens(commas(field('operands', alias($._typed_value, $.typed_values))))), attributes,
+  ),
+  _typed_value: seq($.value_use, ':', T),
+  gpu_wait_op: gpu('wait', asynchronous, attributes),
+  gpu_alloc_op: gpu(
+    'alloc', asynchronous, flag('host_shared'), field('sizes', $.operand_list),
+    optional(field('symbols', $.index_list)), typed(T),
+  ),
+  gpu_dealloc_op: gpu('dealloc', asynchronous, use('source'), typed(T)),
+  gpu_copy_op: gpu('memcpy memset', asynchronous, uses('destination', 'source'), annotation(':', T, ',', T), attributes),
+  gpu_register_op: gpu('host_register host_unregister', use('source'), typed(T)),
+  gpu_device_op: gpu('set_default_device', attributes, use('operand')),
+
   gpu_yield_op: gpu('return yield', terminatorOperands('results')),
   gpu_terminator_op: gpu('terminator module_end', attributes),
 

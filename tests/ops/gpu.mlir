@@ -98,3 +98,27 @@ func.func @packing(%x: f32, %n: i32, %pair: vector<2xf32>, %bytes: vector<4xf8E4
   %random = amdgpu.packed_stoch_round_fp8 %x + %n into undef[2] : f32 to vector<4xf8E4M3FN>
   return
 }
+
+module @host attributes {gpu.container_module} {
+  gpu.module @device {
+    gpu.func @kernel(%x: f32, %m: memref<?xf32>) kernel {
+      gpu.return
+    }
+  }
+  func.func @host(%x: f32, %size: index, %n: i32, %unranked: memref<*xf32>, %m: memref<?xf32>) {
+    gpu.set_default_device %n
+    gpu.host_register %unranked : memref<*xf32>
+    %start = gpu.wait async
+    %buffer, %allocated = gpu.alloc async [%start] host_shared (%size) : memref<?xf32>
+    %filled = gpu.memset async [%allocated] %buffer, %x : memref<?xf32>, f32
+    %ran = gpu.launch_func async [%filled] @device::@kernel blocks in (%n, %n, %n) threads in (%n, %n, %n) : i32
+      dynamic_shared_memory_size %n args(%x : f32, %buffer : memref<?xf32>)
+    gpu.wait [%ran]
+    gpu.launch_func @device::@kernel clusters in (%size, %size, %size) blocks in (%size, %size, %size)
+      threads in (%size, %size, %size) args(%x : f32, %buffer : memref<?xf32>)
+    gpu.memcpy %m, %buffer : memref<?xf32>, memref<?xf32>
+    gpu.dealloc %buffer : memref<?xf32>
+    gpu.host_unregister %unranked : memref<*xf32>
+    return
+  }
+}

@@ -34,6 +34,7 @@ _SCHEDULED = (
 _TRANSPOSED_LANES = {4: 16, 6: 16, 8: 8, 16: 4}
 _ANY_FP8 = f"{FP8}/{FP8_FNUZ}"
 _BUFFER_PROPERTIES = [Property("boundsCheck", decoders.boolean, True), i32("indexOffset", default=0)]
+_BOUND_CONTROL = Property("bound_ctrl", decoders.boolean, False)
 _BUFFER = "base: memref, indices*: i32, offset?: i32"
 
 
@@ -222,7 +223,8 @@ ROWS = [
     Row(
         "amdgpu.fat_raw_buffer_cast", "Views a memref through a buffer descriptor.",
         "source: memref, valid_bytes?: i64, swizzle_stride?: i14 -> result: memref", "source result",
-        [flag("resetOffset", "reset_offset")], verify=_verify_buffer_cast, pure=True,
+        [flag("resetOffset", "reset_offset"), Property("boundsCheck", decoders.boolean, True, "bounds_check")],
+        verify=_verify_buffer_cast, pure=True,
     ),
     Row(
         "amdgpu.gather_to_lds", "Copies a few bytes for each lane from global memory straight into LDS.",
@@ -246,7 +248,8 @@ ROWS = [
         "result",
         [
             Property("kind", decoders.enumeration(_DPP_KINDS)),
-            Property("permArgument", decoders.anything, UNIT, "argument")
+            Property("permArgument", decoders.anything, UNIT, "argument"),
+            i32("row_mask", default=0xF), i32("bank_mask", default=0xF), _BOUND_CONTROL,
         ],
         verify=_verify_dpp,
     ),
@@ -257,7 +260,11 @@ ROWS = [
     ),
     Row(
         "amdgpu.permlane_swap", "Swaps values between neighbouring rows of 16 or 32 lanes.",
-        "source: =result -> result: lane_value", "result", [i32("row_length", decoders.among(16, 32))],
+        "source: =result -> result: lane_value", "result",
+        [
+            i32("row_length", decoders.among(16, 32)), Property("fetch_inactive", decoders.boolean, False),
+            _BOUND_CONTROL,
+        ],
     ),
     Row(
         "amdgpu.ext_packed_fp8", "Widens one or two of four packed 8-bit floats.", "source: any -> result: any",

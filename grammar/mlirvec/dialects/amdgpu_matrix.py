@@ -60,6 +60,12 @@ def fragment_of(op: Operation, group: str) -> tuple[str, int]:
     return str(element_of(type_)).lstrip("su"), lanes_of(type_)
 
 
+def is_unsigned(op: Operation, group: str) -> bool:
+    """Whether the instruction reads the group's integers without a sign. A sign in the type overrides the flag."""
+    element, name = element_of(op.type(group)), {"lhs": "unsignedA", "rhs": "unsignedB"}.get(group, "")
+    return element.sign == "u" if isinstance(element, IntegerType) and element.sign else bool(op.properties.get(name))
+
+
 def _check_lanes(op: Operation, group: str, elements: int, wave: int = _WAVE) -> None:
     if (held := fragment_of(op, group)[1]) != elements // wave:
         message = (

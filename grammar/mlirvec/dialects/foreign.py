@@ -23,17 +23,16 @@ _NEWER = {
         "ds_barrier_state_phase_parity", "global_load_async_to_lds", "global_transpose_load",
     )
 }  # fmt: skip
-_HOST_SIDE_GPU = {
+_UNCHECKED_GPU = {
     f"gpu.{name}"
     for name in (
-        "alloc", "ballot", "binary", "create_2to4_spmat", "create_bsr", "create_coo", "create_coo_aos", "create_csc",
-        "create_csr", "create_dn_tensor", "dealloc", "destroy_dn_tensor", "destroy_sp_mat", "host_register",
-        "host_unregister", "launch_func", "memcpy", "memset", "sddmm", "sddmm_buffer_size", "set_csr_pointers",
-        "set_default_device", "spgemm_copy", "spgemm_create_descr", "spgemm_destroy_descr",
+        "ballot", "binary", "create_2to4_spmat", "create_bsr", "create_coo", "create_coo_aos", "create_csc",
+        "create_csr", "create_dn_tensor", "destroy_dn_tensor", "destroy_sp_mat", "sddmm", "sddmm_buffer_size",
+        "set_csr_pointers", "spgemm_copy", "spgemm_create_descr", "spgemm_destroy_descr",
         "spgemm_work_estimation_or_compute", "spmat_get_size", "spmm", "spmm_buffer_size", "spmv", "spmv_buffer_size",
         "subgroup_mma_compute", "subgroup_mma_constant_matrix", "subgroup_mma_elementwise",
         "subgroup_mma_extract_thread_local", "subgroup_mma_insert_thread_local", "subgroup_mma_load_matrix",
-        "subgroup_mma_store_matrix", "wait",
+        "subgroup_mma_store_matrix",
     )
 }  # fmt: skip
 
@@ -57,8 +56,8 @@ def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:
             guess = nearest(op.name, (name for name in rows if "." not in name)) or nearest(op.name, rows, 0.5)
             message = f"'{op.name}' is no op: its dialect is missing{did_you_mean(guess)}"
             return Diagnostic("unknown-op", message, op.name_span, suggestion=guess)
-        if dot and (dialect in COMPLETE_DIALECTS or (dialect == "gpu" and op.name not in _HOST_SIDE_GPU)):
-            guess = nearest(op.name, [*(row.name for row in current_rows(rows)), *_HOST_SIDE_GPU], 0.6)
+        if dot and (dialect in COMPLETE_DIALECTS or (dialect == "gpu" and op.name not in _UNCHECKED_GPU)):
+            guess = nearest(op.name, [*(row.name for row in current_rows(rows)), *_UNCHECKED_GPU], 0.6)
             message = f"MLIR 22 has no {op.name}, so it is not checked{did_you_mean(guess)}"
             suggestion = f'"{guess}"' if guess and op.generic else guess
             return Diagnostic("unknown-op", message, op.name_span, "warning", suggestion=suggestion)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mlirvec.dialects.common import COMBINING_KINDS, SYMBOL_NAME, check_kind, flag, results_of
 from mlirvec.dialects.control import FUNCTION_TYPE, returned
 from mlirvec.ir import decoders
-from mlirvec.ir.attributes import OpaqueAttribute
+from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.regions import check_passed
@@ -16,6 +16,7 @@ from mlirvec.syntax.source import Span
 
 _UPPER_BOUND = Property("upper_bound", decoders.integer, None)
 _ATTRIBUTIONS = [Property(name, decoders.list_of(decoders.type_), ()) for name in ("workgroup", "private")]
+_ATTRIBUTIONS += [Property("workgroup_attributions", decoders.integer, 0)]
 _OLD_KINDS = ("min", "max")
 _KIND = decoders.enumeration(f"{COMBINING_KINDS} {' '.join(_OLD_KINDS)}")
 _LAUNCH_SIZES = ("grid", "block", "cluster")
@@ -27,6 +28,12 @@ def address_space(memref: MemRefType) -> str | None:
     return space.word if isinstance(space, OpaqueAttribute) and space.name == "#gpu.address_space" else None
 
 
+def is_workgroup(memref: MemRefType) -> bool:
+    """LLVM's number for that space is 3."""
+    space = memref.space
+    return space.value == 3 if isinstance(space, NumberAttribute) else address_space(memref) == "workgroup"
+
+
 def _verify_attributions(op: Operation) -> None:
     for name in ("workgroup", "private"):
         for type_ in op[name]:
@@ -34,9 +41,26 @@ def _verify_attributions(op: Operation) -> None:
                 raise Violation("memory-space", f"a {name} buffer is a memref in the {name} space, not {type_}", name)
 
 
+def is_kernel(function: Operation) -> bool:
+    return bool(function.properties.get("kernel")) or "gpu.kernel" in function.attributes
+
+
+def known_size(kernel: Operation, of: str) -> tuple[int, ...] | None:
+    """The size of the `block` or of the `grid` that every launch of the kernel promises."""
+    written = kernel.attributes.get(f"known_{of}_size") or kernel.attributes.get(f"gpu.known_{of}_size")
+    try:
+        return decoders.integers(written.value) if written else None
+    except ValueError:
+        return None
+
+
+def async_token(op: Operation) -> list[Type]:
+    return op.types.get("token", [DialectType("!gpu.async.token")] * op["async"])
+
+
 def _verify_function(op: Operation) -> None:
     _verify_attributions(op)
-    if (op["kernel"] or "gpu.kernel" in op.attributes) and returned(op):
+    if is_kernel(op) and returned(op):
         raise Violation("call-signature", "a kernel returns nothing", "function_type")
 
 
@@ -44,6 +68,11 @@ def _with_buffers(op: Operation, leading: Sequence[Type]) -> list[Type]:
     """In generic form, the block alone declares the workgroup and private buffers."""
     declared = [argument.type for argument in op.regions[0].blocks[0].arguments[len(leading) :]]
     return [*leading, *(declared if op.generic else op["workgroup"] + op["private"])]
+
+
+def workgroup_buffers(op: Operation) -> int:
+    """Of a kernel or a launch: how many of the buffers after its arguments the threads share. The rest are private."""
+    return int(op["workgroup_attributions"]) if op.generic else len(op["workgroup"])
 
 
 def _launch_arguments(op: Operation) -> list[Type]:
@@ -104,11 +133,16 @@ def _verify_reduction_body(op: Operation) -> None:
             check_passed(last.uses(), [type_], "yield-mismatch", "the enclosing gpu.all_reduce", last.name_span)
 
 
+def reduction_kind(op: Operation) -> str:
+    """As MLIR 22 names it."""
+    suffix = "numf" if isinstance(element_of(op.type("value")), FloatType) else "si"
+    return f"{op['op']}{suffix if op['op'] in _OLD_KINDS else ''}"
+
+
 def _old_kind(op: Operation, text: OpText) -> Diagnostic | None:
     if op["op"] not in _OLD_KINDS:
         return None
-    now = op["op"] + ("numf" if isinstance(element_of(op.type("value")), FloatType) else "si")
-    span = op.locate("op")
+    now, span = reduction_kind(op), op.locate("op")
     return old(18, f"the kind '{op['op']}'", f"it is '{now}' now", span, text.substitute(span, rf"\b{op['op']}\b", now))
 
 
@@ -171,9 +205,11 @@ def _query(name: str, doc: str, written: str = "result") -> Row:
     return Row(f"gpu.{name}", doc, "-> result: index", written, [_UPPER_BOUND], pure=True)
 
 
-_SIZES = ", ".join(
-    f"{name}_{axis}@{name}{'?' * (name == 'cluster')}: index" for name in _LAUNCH_SIZES for axis in "xyz"
-)
+def launch_sizes(constraint: str) -> str:
+    """The operands for the grid, the block and the cluster, as a row's signature lists them."""
+    groups = (f"{name}_{axis}@{name}{'?' * (name == 'cluster')}" for name in _LAUNCH_SIZES for axis in "xyz")
+    return ", ".join(f"{group}: {constraint}" for group in groups)
+
 
 ROWS = [
     Row(
@@ -192,9 +228,9 @@ ROWS = [
     Row("gpu.return", "Leaves a gpu.func.", "results*: any ->", "results", terminator=True, parents=("gpu.func",)),
     Row(
         "gpu.launch", "Runs its region on every thread of a grid of blocks.",
-        f"dependencies*: token, {_SIZES}, shared_memory?: i32, stream?: any -> token?: token", "",
+        f"dependencies*: token, {launch_sizes('index')}, shared_memory?: i32, stream?: any -> token?: token", "",
         [flag("async"), *_ATTRIBUTIONS],
-        {"token": lambda op: op.types.get("token", [DialectType("!gpu.async.token")] * op["async"])},
+        {"token": async_token},
         prepare=_order_launch_arguments, verify=_verify_attributions,
         bodies=[Body("body", _launch_arguments, None, single_block=False)], spellings=[newer_attribute("cooperative")],
     ),
@@ -243,7 +279,7 @@ ROWS = [
         "value: lane_value -> result: =value", FUNCTIONAL,
         [
             Property("op", _KIND, field="kind"), Property("cluster_size", decoders.power_of_two, None, "size"),
-            Property("cluster_stride", decoders.power_of_two, 1, "stride"),
+            Property("cluster_stride", decoders.power_of_two, 1, "stride"), flag("uniform"),
         ],
         verify=_verify_subgroup_reduce, spellings=[_old_kind],
     ),

@@ -7,6 +7,7 @@ from mlirvec.dialects import (
     arith,
     control,
     gpu,
+    gpu_host,
     index,
     linalg,
     math,
@@ -27,7 +28,7 @@ from mlirvec.syntax.source import Source
 
 _MODULES = (
     vector_shapes, vector_compute, vector_memory, vector_legacy, arith, math, index, control, scf, memref, memref_views,
-    tensor, affine, gpu, amdgpu, amdgpu_matrix, linalg,
+    tensor, affine, gpu, gpu_host, amdgpu, amdgpu_matrix, linalg,
 )  # fmt: skip
 
 ROWS = {name: row for module in _MODULES for row in module.ROWS for name in (row.name, *row.aliases)}

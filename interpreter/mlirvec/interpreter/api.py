@@ -7,6 +7,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.dialects import read_program
 from mlirvec.interpreter.arrays import from_array, to_array
 from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries, run
@@ -15,7 +16,7 @@ from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.values import Array
 from mlirvec.ir.diagnostics import Diagnostic
-from mlirvec.ir.types import Type
+from mlirvec.ir.types import Type, joined
 from mlirvec.syntax.source import NotText, Source, decode
 
 _DEFAULTS = Settings()
@@ -62,6 +63,7 @@ class Module:
         max_steps: int = _DEFAULTS.max_steps,
         max_depth: int = _DEFAULTS.max_depth,
         max_memory: int = _DEFAULTS.max_memory,
+        target: str = _DEFAULTS.target.name,
     ) -> Any:
         """Runs a function. Gives None, an array or a tuple of arrays, as it has no, one or more results.
 
@@ -78,7 +80,11 @@ class Module:
             raise TypeError(f"@{entry.name} has the type {signature}, but gets {len(arguments)} arguments")
         if vscale < 1:
             raise ValueError(f"vscale must be positive, not {vscale}")
-        settings = Settings(vscale, max_steps=max_steps, max_depth=max_depth, max_memory=max_memory)
+        if target not in TARGETS:
+            raise ValueError(f"target must be one of {joined(TARGETS)}, not {target!r}")
+        settings = Settings(
+            vscale, max_steps=max_steps, max_depth=max_depth, max_memory=max_memory, target=TARGETS[target]
+        )
         try:
             site, values = entry.start(settings, (output or sys.stdout).write), []
             for parameter, argument in zip(entry.parameters, arguments, strict=True):

@@ -8,7 +8,7 @@ import numpy as np
 from mlirvec.dialects.control import branch_arguments
 from mlirvec.interpreter.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
 from mlirvec.interpreter.formats import integers_of
-from mlirvec.interpreter.machine import Frame, Jump, Site
+from mlirvec.interpreter.machine import FUNCTIONS, Frame, Jump, Site
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.runtime import call_runtime
 from mlirvec.interpreter.values import Lanes, as_int, as_ints, merged
@@ -17,6 +17,7 @@ from mlirvec.ir.operations import Operation
 
 @evaluates(
     "func.return", "scf.yield", "affine.yield", "vector.yield", "linalg.yield", "memref.alloca_scope.return",
+    "gpu.return", "gpu.yield",
 )  # fmt: skip
 def _yield_all(site: Site, values: list[Any]) -> list[Any]:
     return values
@@ -30,7 +31,7 @@ def _yield_one(site: Site, value: Any) -> list[Any]:
 @evaluates("func.constant")
 def _function(site: Site, name: str = "value") -> Operation:
     function = site.machine.chunk.lookup(site.op, site[name])
-    if function is None or function.kind != "func.func" or function.broken:
+    if function is None or function.kind not in FUNCTIONS or function.broken:
         raise CannotRun(f"@{site[name]} is no func.func of this file, so it cannot be called")
     return function
 
@@ -40,7 +41,7 @@ def _call_indirect(site: Site, function: Operation, arguments: list[Any]) -> Seq
     if not function.region("body"):
         return call_runtime(site, function, arguments)
     try:
-        return site.machine.call(function, arguments)
+        return site.machine.call(function, arguments, site.op)
     except Fault as fault:
         fault.callers += [site.op] if fault.op else []
         raise

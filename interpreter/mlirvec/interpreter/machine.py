@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, Target
 from mlirvec.interpreter.faults import CannotRun, Fault, Interrupted, LimitReached, UndefinedBehaviour
 from mlirvec.interpreter.memory import Allocation, Buffer, MemRef
 from mlirvec.interpreter.registry import BUILDERS, Evaluator
@@ -16,6 +17,11 @@ from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.types import ShapedType, Type, VectorType
 
+if TYPE_CHECKING:
+    from mlirvec.interpreter.threads import Thread
+
+FUNCTIONS = ("func.func", "spirv.func")
+"""The ops that can be called."""
 Frame = dict[Value | None, Any]
 """The values of one call."""
 Step = Callable[[Frame], Any]
@@ -36,6 +42,17 @@ class Settings:
     max_depth: int = 1000
     max_memory: int = 4 << 30
     """Bytes: of all live buffers together, and of any one value."""
+    target: Target = DEFAULT_TARGET
+    """Decides the size of a wave, and the layouts of matrix instructions."""
+
+
+class Context(NamedTuple):
+    """The part of a machine that each thread of a launch has to itself."""
+
+    thread: "Thread | None"
+    depth: int
+    scopes: list[list[Allocation]]
+    iteration_points: dict[Operation | None, Shape]
 
 
 class Jump(NamedTuple):
@@ -72,6 +89,8 @@ class Machine:
         """Where each structured op of `linalg` is in its loops."""
         self.depth = 0
         """Of calls."""
+        self.thread: Thread | None = None
+        """The thread of a launch that is running."""
         self._listeners = listeners
         self._blocks: dict[Block, Step] = {}
         self._scopes: list[list[Allocation]] = [[]]
@@ -84,22 +103,36 @@ class Machine:
             except _FROM_OUTSIDE as error:
                 raise _as_fault(error, function) from None
 
-    def call(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
+    def call(self, function: Operation, arguments: Sequence[Any], caller: Operation | None = None) -> Sequence[Any]:
         if self.depth >= self.settings.max_depth:
             raise LimitReached(f"calls are nested {self.depth} deep, which is the limit; --max-depth raises it")
         self.depth += 1
         try:
             with self.allocation_scope():
-                return self.run_region(function.regions[0], {}, arguments)
+                return self.run_region(function.regions[0], {}, arguments, caller)
         finally:
             self.depth -= 1
 
-    def run_region(self, region: Region, frame: Frame, arguments: Sequence[Any] = ()) -> Sequence[Any]:
+    def run_region(
+        self, region: Region, frame: Frame, arguments: Sequence[Any] = (), caller: Operation | None = None
+    ) -> Sequence[Any]:
         """Gives the values that its terminator passes on."""
+        if trail := self.thread and self.thread.trail:
+            trail.enter(caller or region.op)
         outcome = self.run_block(region.blocks[0], frame, arguments)
         while isinstance(outcome, Jump):
+            if trail:
+                trail.jump()
             outcome = self.run_block(outcome.block, frame, outcome.arguments)
+        if trail:
+            trail.leave()
         return outcome or ()
+
+    def swap_context(self, context: Context) -> Context:
+        """Gives the one that it replaces."""
+        before = Context(self.thread, self.depth, self._scopes, self.iteration_points)
+        self.thread, self.depth, self._scopes, self.iteration_points = context
+        return before
 
     def run_block(self, block: Block, frame: Frame, arguments: Sequence[Any]) -> Any:
         frame.update(zip(block.arguments, arguments, strict=True))
