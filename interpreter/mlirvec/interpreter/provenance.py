@@ -21,7 +21,7 @@ from mlirvec.ir.types import VectorType, joined
 
 MOST_LANES = 4096
 
-_MOVERS = {
+MOVERS = {
     f"vector.{name}"
     for name in (
         "broadcast", "splat", "shape_cast", "from_elements", "to_elements", "extract", "insert", "extractelement",
@@ -50,29 +50,35 @@ def _subscripted(name: object, indices: Sequence[object]) -> str:
     return f"{name}[{joined(indices)}]" if indices else str(name)
 
 
-def _moved(site: Site) -> list[Provenance]:
-    """Runs the op's own evaluator on lane numbers."""
-    op, names = site.op, list[str]()
+def trace_lanes(site: Site) -> tuple[list[Use], Sequence[Lanes]] | None:
+    """Runs the op's own evaluator on lane numbers, which count through the operands that it gives first.
+
+    None if a position is no constant.
+    """
+    op, sources, first = site.op, list[Use](), 0
     assert op.row
-
-    def numbered(use: Use) -> Lanes:
-        shape = site.shape(use.type)
-        names.extend(_subscripted(use, lane) for lane in np.ndindex(shape))
-        return Lanes(np.arange(len(names) - math.prod(shape), len(names)).reshape(shape))
-
     arguments: list[Any] = []
     for group in op.row.operands:
-        uses = op.operands[group.name]
+        uses, values = op.operands[group.name], []
         if group.name not in _POSITIONS:
-            values = list(map(numbered, uses))
+            for shape in (site.shape(use.type) for use in uses):
+                values.append(Lanes(np.arange(first, first := first + math.prod(shape)).reshape(shape)))
+            sources += uses
         elif None in (known := [constant_integer(use) for use in uses]):
-            return []
+            return None
         else:
             values = [index_value(number or 0) for number in known]
         arguments.append(values if group.arity == "*" else values[0] if values else None)
     outcome = BUILDERS[op.kind](site)(*arguments)
+    return sources, [outcome] if isinstance(outcome, Lanes) else outcome
+
+
+def _moved(site: Site) -> list[Provenance]:
+    if not (traced := trace_lanes(site)):
+        return []
+    names = [_subscripted(use, lane) for use in traced[0] for lane in np.ndindex(site.shape(use.type))]
     found = []
-    for value, result in zip(op.results, [outcome] if isinstance(outcome, Lanes) else outcome, strict=True):
+    for value, result in zip(site.op.results, traced[1], strict=True):
         lanes = zip(np.ravel(result.data).tolist(), np.ravel(result.poison_mask()).tolist(), strict=True)
         found.append(Provenance(value.name, result.shape, [POISON if lost else names[lane] for lane, lost in lanes]))
     return found
@@ -128,13 +134,13 @@ def _accessed(site: Site) -> list[Provenance]:
 
 def provenance(chunk: Chunk, op: Operation, settings: Settings) -> list[Provenance]:
     """One for each result. Empty if the op does not just move data, is too large, or has a run-time position."""
-    if op.broken or not op.row or (op.kind not in _MOVERS and op.kind not in _ACCESSES):
+    if op.broken or not op.row or (op.kind not in MOVERS and op.kind not in _ACCESSES):
         return []
     site = Site(op, Machine(chunk, settings, str))
     vectors = [type_ for types in op.types.values() for type_ in types if isinstance(type_, VectorType)]
     if any(math.prod(site.scaled(vector)) > MOST_LANES for vector in vectors):
         return []
     try:
-        return _moved(site) if op.kind in _MOVERS else _accessed(site)
+        return _moved(site) if op.kind in MOVERS else _accessed(site)
     except Fault:
         return []

@@ -13,7 +13,7 @@ from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, grid, out_of_bounds, readable, row_major_strides
 from mlirvec.interpreter.registry import evaluates
-from mlirvec.interpreter.values import Lanes, Mask, Shape, as_ints, defined, first_lane, in_lane
+from mlirvec.interpreter.values import Array, Lanes, Mask, Shape, as_ints, defined, first_lane, in_lane
 from mlirvec.ir.operations import Operation
 
 
@@ -23,13 +23,18 @@ def _set_lanes(site: Site, mask: Lanes | None) -> Mask | None:
     return np.logical_and.reduce(masks) if masks else None
 
 
-def _lane_shape(site: Site, base: MemRef) -> Shape:
-    """The vector's dimensions, without those that lie inside one element of the memref."""
+def lane_shape(site: Site, element_shape: Shape) -> Shape | None:
+    """The vector's dimensions, without those that lie inside one element of the memref. None if they do not fit."""
     shape = site.shape("vector")
-    outer = len(shape) - len(base.element_shape)
-    if scalar_of(site.op.type("base")) != scalar_of(site.op.type("vector")) or shape[outer:] != base.element_shape:
+    outer = len(shape) - len(element_shape)
+    fits = scalar_of(site.op.type("base")) == scalar_of(site.op.type("vector")) and shape[outer:] == element_shape
+    return shape[:outer] if fits else None
+
+
+def _lane_shape(site: Site, base: MemRef) -> Shape:
+    if (shape := lane_shape(site, base.element_shape)) is None:
         raise CannotRun(f"an access to {site.op.type('base')} as {site.op.type('vector')} cannot be evaluated")
-    return shape[:outer]
+    return shape
 
 
 def box(site: Site, base: MemRef, start: Sequence[int]) -> tuple[list[Any], Shape]:
@@ -119,7 +124,7 @@ def _scatter(
     return _written(base, memory)
 
 
-def in_vector_order(op: Operation, mask: Mask) -> Mask:
+def in_vector_order(op: Operation, mask: Array) -> Array:
     """A transfer's mask follows the dimensions in memory; this one broadcasts against the vector."""
     layout = permutation_map(op)
     if not layout.selected:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 
 from mlirvec.cli.common import new_parser, run
+from mlirvec.cli.isolation import apart
 
 
 def _at_least(lowest: int) -> Callable[[str], int]:
@@ -33,7 +34,7 @@ def _parse_options() -> argparse.Namespace:
         help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
     )  # fmt: skip
     add("--vscale", type=_at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
-    add("--engine", choices=["numpy", "native"], default="numpy", help="only numpy exists so far; native fails")
+    add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
     add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
 
     add = parser.add_argument_group("output").add_argument
@@ -58,6 +59,9 @@ def _parse_options() -> argparse.Namespace:
         clashing = [name for name in ("trace", "json", "save", "compare") if name != mode and getattr(options, name)]
         if getattr(options, mode) and clashing:
             parser.error(f"--{mode} does not go with --{clashing[0]}")
+    checked = ("trace", "compare", "provenance", "max_steps", "max_depth")
+    if options.engine == "native" and (clashing := [name for name in checked if getattr(options, name)]):
+        parser.error(f"--engine native does not go with --{clashing[0].replace('_', '-')}")
     return options
 
 
@@ -65,6 +69,12 @@ def _evaluate() -> int:
     options = _parse_options()
     # No evaluator calls BLAS, whose threads take time to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if options.engine == "native":
+        return apart(options.file, lambda: _run(options))
+    return _run(options)
+
+
+def _run(options: argparse.Namespace) -> int:
     # Imported late, so that --help and a wrong call do not wait for NumPy.
     if options.compare:
         from mlirvec.cli.comparing import compare_files

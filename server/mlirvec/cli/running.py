@@ -7,7 +7,8 @@ import math
 import shlex
 import sys
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
@@ -44,8 +45,6 @@ class HasErrors(Exception):
 
 
 def settings_of(options: argparse.Namespace) -> Settings:
-    if options.engine == "native":
-        raise Refusal(options.file, "this release has no native engine; leave --engine out", INPUT_ERROR)
     limits = {
         "max_steps": options.max_steps,
         "max_depth": options.max_depth,
@@ -133,6 +132,14 @@ def _save(path: str, values: Named) -> None:
         raise Refusal(path, f"cannot write it: {(error.strerror or str(error)).lower()}") from None
 
 
+def _engine(options: argparse.Namespace, entry: Entry) -> Callable[[Site, Sequence[Any]], Sequence[Any]]:
+    if options.engine == "numpy":
+        return run
+    from mlirvec.lowering.host import run_native  # LLVM takes long to load.
+
+    return partial(run_native, entry)
+
+
 def _run(options: argparse.Namespace, output: TextIO) -> tuple[Named, Named]:
     """The results, and the memref arguments."""
     settings = settings_of(options)
@@ -142,7 +149,7 @@ def _run(options: argparse.Namespace, output: TextIO) -> tuple[Named, Named]:
     try:
         site = entry.start(settings, progress.around(output.write), listeners, None if options.trace else progress.show)
         arguments = _arguments(options, entry, site)
-        returned = zip(run(site, arguments), entry.signature.results, strict=True)
+        returned = zip(_engine(options, entry)(site, arguments), entry.signature.results, strict=True)
         results: Named = [(f"result{number}", value, type_) for number, (value, type_) in enumerate(returned)]
         pairs = zip(entry.parameters, arguments, strict=True)
         buffers: Named = [(each.name, value, each.type) for each, value in pairs if isinstance(value, MemRef)]

@@ -1,0 +1,130 @@
+"""Functions and kernels as a whole: their signatures, attributes and bodies."""
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from mlirvec.dialects.common import constant_integer
+from mlirvec.interpreter.faults import Fault
+from mlirvec.ir import decoders
+from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.types import FunctionType, MemRefType
+from mlirvec.lowering.allocation import allocate
+from mlirvec.lowering.code import global_name, struct_of
+from mlirvec.lowering.output import Output
+from mlirvec.lowering.site import PREPARATIONS, Scope, Site
+from mlirvec.lowering.values import PRIVATE, WORKGROUP, CannotLower, View
+
+FUNCTION_KINDS = ["func.func", "gpu.func"]
+_LARGEST_BLOCK = 1024
+
+
+def is_kernel(function: Operation) -> bool:
+    return (
+        function.kind == "gpu.launch" or bool(function.properties.get("kernel")) or "gpu.kernel" in function.attributes
+    )
+
+
+def known_block_size(function: Operation) -> Sequence[int] | None:
+    """The threads of a block along x, y and z, where the text fixes them."""
+    sizes: Sequence[int | None] = ()
+    if function.kind == "gpu.launch":
+        sizes = [constant_integer(function.operands[f"block_{axis}"][0]) for axis in "xyz"]
+    elif written := function.attributes.get("known_block_size") or function.attributes.get("gpu.known_block_size"):
+        with suppress(ValueError):
+            sizes = decoders.integers(written.value)
+    known = [size for size in sizes if size and size > 0]
+    return known if len(known) == len(sizes) == 3 and math.prod(known) <= _LARGEST_BLOCK else None
+
+
+def _is_constant(value: Value) -> bool:
+    return value.op is not None and value.op.kind in ("arith.constant", "index.constant")
+
+
+def _captured(launch: Operation) -> list[Value]:
+    inside = [op for child in launch.children() for op in child.walk()]
+    defined = {value for op in [launch, *inside] for value in op.defined_values()}
+    used = (use.value for op in inside for use in op.uses() if use.value and use.value not in defined)
+    return list(dict.fromkeys(used))
+
+
+def signature_of(function: Operation) -> FunctionType:
+    """A launch takes the values that it uses from outside, apart from constants."""
+    if function.kind == "gpu.launch":
+        return FunctionType(tuple(value.type for value in _captured(function) if not _is_constant(value)), ())
+    signature: FunctionType = function["function_type"]
+    return signature
+
+
+def attributed_buffers(site: Site, arguments: Sequence[Value]) -> list[View]:
+    """The workgroup and private memory of a kernel or launch."""
+    written = site.op.attributes.get("workgroup_attributions")
+    shared = decoders.integer(written.value) if written else len(site["workgroup"])
+    buffers = []
+    for place, argument in enumerate(arguments):
+        if not isinstance(argument.type, MemRefType) or not argument.type.is_static:
+            raise CannotLower(f"the buffer {argument.name} needs a static shape")
+        buffers.append(allocate(site, argument.type, home=WORKGROUP if place < shared else PRIVATE))
+    return buffers
+
+
+def _body(site: Site, parameters: list[Any], signature: FunctionType) -> Sequence[Any]:
+    scope, function = site.scope, site.op
+    if function.kind == "gpu.launch":
+        remaining = iter(parameters)
+        for value in _captured(function):
+            if value.op and _is_constant(value):
+                scope.lower_op(value.op)
+            else:
+                scope.values[value] = next(remaining)
+        scope.lower_op(function)
+        return ()
+    if extra := function.regions[0].blocks[0].arguments[len(parameters) :]:
+        parameters += attributed_buffers(site, extra)
+    return scope.lower_region(function.regions[0], parameters, signature.results)
+
+
+def _attributes(output: Output, function: Operation) -> str:
+    target = output.options.target
+    if target is None:
+        return "nounwind"
+    text = f'convergent nobuiltin nounwind "target-cpu"="{target.name}" "uniform-work-group-size"="true"'
+    if is_kernel(function) and (block := known_block_size(function)):
+        sizes = output.metadata("!{" + ", ".join(f"i32 {size}" for size in block) + "}")
+        text += f' "amdgpu-flat-work-group-size"="{math.prod(block)},{math.prod(block)}" !reqd_work_group_size {sizes}'
+    return text
+
+
+def define(output: Output, function: Operation, is_exported: bool) -> str:
+    if function.broken or not function.region("body"):
+        raise CannotLower(f"this {function.name} cannot be lowered as it is written")
+    scope, types, signature = Scope(output, function), output.types, signature_of(function)
+    code, as_kernel = scope.code, is_kernel(function) and output.options.target is not None
+    if as_kernel and signature.results:
+        raise CannotLower("a kernel cannot return values")
+    scope.locate(function)
+    parameters = [code.fresh(slot) for slot in types.slots(signature.inputs)]
+    result = struct_of(types.slots(signature.results))
+    for prepare in PREPARATIONS:
+        prepare(scope)
+    values = _body(Site(function, scope), types.assemble(code, parameters, signature.inputs), signature)
+    returned = types.flatten(values, signature.results)
+    if result and len(returned) > 1:
+        for place, member in enumerate(returned):
+            result = code.emit(result, f"insertvalue {result}, {member}, {place}")
+        returned = [result]
+    code.do(f"ret {returned[0] if returned else 'void'}")
+    kind = "amdgpu_kernel " if as_kernel else "" if is_exported else "internal "
+    header = f"define {kind}{result.type if result else 'void'} {global_name(output.symbol(function))}"
+    header += f"({', '.join(map(str, parameters))}) {_attributes(output, function)} !dbg {scope.subprogram}"
+    return f"{header} {{\n{code.text()}\n}}"
+
+
+def declare(output: Output, function: Operation) -> None:
+    """If its types can be lowered; if not, nothing can call it."""
+    with suppress(Fault):
+        if not function.broken:
+            signature, slots = signature_of(function), output.types.slots
+            result, parameters = struct_of(slots(signature.results)), slots(signature.inputs)
+            output.declare(output.symbol(function), result, parameters, "convergent nobuiltin nounwind")

@@ -1,0 +1,16 @@
+"""Importing this registers every lowering."""
+
+from mlirvec.interpreter import evaluators  # noqa: F401
+from mlirvec.lowering import (  # noqa: F401
+    affine,
+    arith,
+    calls,
+    control,
+    gpu,
+    math,
+    memref,
+    memref_views,
+    vector_compute,
+    vector_memory,
+    vector_shapes,
+)

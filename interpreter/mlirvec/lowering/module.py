@@ -1,0 +1,82 @@
+"""Lowers functions, and all that they call, into one LLVM module."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mlirvec.interpreter.faults import Fault
+from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.program import Program
+from mlirvec.lowering import lowerings  # noqa: F401
+from mlirvec.lowering.functions import FUNCTION_KINDS, declare, define, is_kernel
+from mlirvec.lowering.output import Output, Remark
+from mlirvec.lowering.values import Options
+
+__all__ = ["Function", "Lowered", "Options", "Remark", "lower", "lowerable_functions"]
+
+_LAUNCHES = ("gpu.launch", "gpu.launch_func")
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    op: Operation
+    """A function, or a `gpu.launch`."""
+    symbol: str
+    is_kernel: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Lowered:
+    llvm: str
+    """Not optimised."""
+    functions: list[Function]
+    """Those that were asked for and could be lowered. What they call is in the text too, with internal linkage."""
+    refusals: list[Remark]
+    """For each function that is left out, the first op that could not be lowered."""
+    notes: list[Remark]
+    ops: dict[tuple[int, int], Operation]
+    """By the line and column of their debug locations, from 1."""
+
+
+def lowerable_functions(chunk: Chunk) -> list[Operation]:
+    return [op for op in chunk.definitions if op.kind in FUNCTION_KINDS and op.region("body")]
+
+
+def _device_code(output: Output, function: Operation) -> list[Operation]:
+    """A function that launches kernels runs on the host, so a GPU gets only the bodies of its launches."""
+    launches = [op for op in function.walk() if op.kind in _LAUNCHES]
+    if launches and function not in launches:
+        output.notes.append(Remark(function, "this launches kernels, so it is host code; only the kernels are shown"))
+        return [op for op in launches if op.kind == "gpu.launch"]
+    return [function]
+
+
+def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, str], list[Remark]]:
+    """The text of each function by its symbol, and the refusals. A refused function stays as a declaration."""
+    definitions: dict[str, str] = {}
+    refusals: list[Remark] = []
+    done: set[Operation] = set()
+    output.called += wanted
+    for function in wanted:
+        output.symbol(function)
+    for function in output.called:
+        if function in done:
+            continue
+        done.add(function)
+        notes, called = len(output.notes), len(output.called)
+        try:
+            definitions[output.symbol(function)] = define(output, function, is_exported=function in wanted)
+        except Fault as fault:
+            refusals.append(Remark(fault.op or function, fault.message))
+            del output.notes[notes:], output.called[called:]
+            declare(output, function)
+    return definitions, refusals
+
+
+def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], options: Options) -> Lowered:
+    """For a GPU."""
+    output = Output(program, chunk, options)
+    wanted = [op for function in functions for op in _device_code(output, function)]
+    definitions, refusals = define_all(output, wanted)
+    lowered = [Function(op, output.symbol(op), is_kernel(op)) for op in wanted if output.symbol(op) in definitions]
+    return Lowered(output.text(definitions), lowered, refusals, output.notes, output.ops)

@@ -1,0 +1,119 @@
+"""The LLVM module that is being written: its globals, declarations, debug information and remarks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mlirvec.amdgpu.targets import TRIPLE
+from mlirvec.interpreter.machine import Machine, Settings
+from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.program import Program
+from mlirvec.lowering.code import Reg, global_name, pointer_type, quoted
+from mlirvec.lowering.values import Options, Types
+
+_GPU_DATA_LAYOUT = (
+    "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
+    "-p9:192:256:256:32-i64:64-v16:16-v24:32-v32:32-v48:64-v96:128-v192:256-v256:256-v512:512-v1024:1024-v2048:2048"
+    "-n32:64-S32-A5-G1-ni:7:8:9"
+)
+_CODE_OBJECT_VERSION = 500
+
+
+@dataclass(frozen=True, slots=True)
+class Remark:
+    op: Operation
+    message: str
+
+
+class Output:
+    def __init__(self, program: Program, chunk: Chunk, options: Options) -> None:
+        self.chunk = chunk
+        self.options = options
+        self.types = Types(options)
+        self.machine = Machine(chunk, Settings(options.vscale, options.row_major_matrices), str)
+        """For what the interpreter already knows: constants, and where an op moves lanes."""
+        self.notes: list[Remark] = []
+        self.ops: dict[tuple[int, int], Operation] = {}
+        self.called: list[Operation] = []
+        """The functions that code refers to."""
+        self.requests: list[Operation] = []
+        """The ops for which host code calls back, by their number."""
+        self.variables: dict[Operation, Reg] = {}
+        self._source = program.source
+        self._symbols: dict[Operation, str] = {}
+        self._taken: set[str] = set()
+        self._globals: dict[str, str] = {}
+        self._metadata: dict[str, int] = {}
+        self._file = self.metadata('!DIFile(filename: "source.mlir", directory: "")')
+        self._unit = self.metadata(
+            f"distinct !DICompileUnit(language: DW_LANG_C, file: {self._file}, emissionKind: DebugDirectivesOnly)"
+        )
+
+    def unique(self, wanted: str) -> str:
+        # On the host a function may have the name of one of the C library; LLVM keeps `llvm.` for itself everywhere.
+        stem = wanted if self.options.target and wanted and not wanted.startswith("llvm.") else f"mlir.{wanted}"
+        stem = stem.replace("\0", "_")
+        name, number = stem, 1
+        while name in self._taken:
+            name, number = f"{stem}.{number}", number + 1
+        self._taken.add(name)
+        return name
+
+    def symbol(self, op: Operation) -> str:
+        """That of a launch is made from that of its function."""
+        if op not in self._symbols:
+            owner = next(filter(None, map(symbol_name, [op, *op.ancestors()])), "")
+            self._symbols[op] = self.unique(owner + "_kernel" * (op.kind == "gpu.launch"))
+        return self._symbols[op]
+
+    def declare(self, symbol: str, result: Reg | None, parameters: Sequence[Reg], attributes: str = "nounwind") -> str:
+        """A function that something else defines. Gives the name to call."""
+        name, types = global_name(symbol), ", ".join(parameter.type for parameter in parameters)
+        if symbol not in self._taken or symbol in self._symbols.values():
+            self._globals[name] = f"declare {result.type if result else 'void'} {name}({types}) {attributes}"
+        return name
+
+    def variable(self, wanted: str, linkage: str, space: int, definition: str, alignment: int) -> Reg:
+        name = global_name(self.unique(wanted))
+        self._globals[name] = f"{name} = {linkage} addrspace({space}) {definition}, align {alignment}"
+        return Reg(pointer_type(space), 0, name)
+
+    def metadata(self, text: str) -> str:
+        return f"!{self._metadata.setdefault(text, len(self._metadata))}"
+
+    def _place(self, op: Operation) -> tuple[int, int]:
+        line, column = self._source.position(self.chunk.locate(op, op.name_span)[0])
+        return line + 1, column + 1
+
+    def subprogram(self, function: Operation) -> str:
+        line, signature = self._place(function)[0], self.metadata("!DISubroutineType(types: !{})")
+        return self.metadata(
+            f"distinct !DISubprogram(name: {quoted(self.symbol(function))}, file: {self._file}, line: {line},"
+            f" scopeLine: {line}, type: {signature}, spFlags: DISPFlagDefinition, unit: {self._unit})"
+        )
+
+    def location(self, op: Operation, subprogram: str) -> str:
+        line, column = self._place(op)
+        # LLVM's columns have 16 bits, and 0 means that there is none.
+        column *= column < 1 << 16
+        self.ops.setdefault((line, column), op)
+        return ", !dbg " + self.metadata(f"!DILocation(line: {line}, column: {column}, scope: {subprogram})")
+
+    def text(self, definitions: dict[str, str]) -> str:
+        """With these functions, by their symbols."""
+        header, flags = [], [self.metadata('!{i32 2, !"Debug Info Version", i32 3}')]
+        if self.options.target:
+            header = [f'target datalayout = "{_GPU_DATA_LAYOUT}"', f'target triple = "{TRIPLE}"', ""]
+            flags.append(self.metadata(f'!{{i32 1, !"amdhsa_code_object_version", i32 {_CODE_OBJECT_VERSION}}}'))
+        defined = set(map(global_name, definitions))
+        return "\n".join(
+            [
+                *header,
+                *(text for name, text in self._globals.items() if name not in defined),
+                *(f"\n{text}" for text in definitions.values()),
+                f"\n!llvm.dbg.cu = !{{{self._unit}}}",
+                f"!llvm.module.flags = !{{{', '.join(flags)}}}",
+                *(f"!{number} = {text}" for text, number in self._metadata.items()),
+                "",
+            ]
+        )
