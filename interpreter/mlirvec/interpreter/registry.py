@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from mlirvec.ir.op_table import OpTable
+
 if TYPE_CHECKING:
     from mlirvec.interpreter.machine import Site
 
@@ -13,7 +15,7 @@ regions or successors gets the frame first. Returns the result if the row has ju
 Builder = Callable[["Site"], Evaluator]
 F = TypeVar("F", bound=Callable[..., Any])
 
-BUILDERS: dict[str, Builder] = {}
+BUILDERS: OpTable[Builder] = OpTable()
 
 
 def builds(*names: str) -> Callable[[F], F]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from mlirvec.amdgpu.targets import MOST_THREADS
 from mlirvec.dialects.common import constant_integer
 from mlirvec.interpreter.faults import Fault
 from mlirvec.ir import decoders
@@ -16,8 +17,9 @@ from mlirvec.lowering.output import Output
 from mlirvec.lowering.site import PREPARATIONS, Scope, Site
 from mlirvec.lowering.values import PRIVATE, WORKGROUP, CannotLower, View
 
-FUNCTION_KINDS = ["func.func", "gpu.func"]
-_LARGEST_BLOCK = 1024
+FUNCTION_KINDS = ("func.func", "gpu.func", "spirv.func")
+# As MLIR does for a kernel. LLVM would plan for 1,024 threads, which leaves each only 128 registers.
+_ASSUMED_BLOCK = 256
 
 
 def is_kernel(function: Operation) -> bool:
@@ -35,7 +37,7 @@ def known_block_size(function: Operation) -> Sequence[int] | None:
         with suppress(ValueError):
             sizes = decoders.integers(written.value)
     known = [size for size in sizes if size and size > 0]
-    return known if len(known) == len(sizes) == 3 and math.prod(known) <= _LARGEST_BLOCK else None
+    return known if len(known) == len(sizes) == 3 and math.prod(known) <= MOST_THREADS else None
 
 
 def _is_constant(value: Value) -> bool:
@@ -93,7 +95,8 @@ def _attributes(output: Output, function: Operation) -> str:
     if is_kernel(function) and (block := known_block_size(function)):
         sizes = output.metadata("!{" + ", ".join(f"i32 {size}" for size in block) + "}")
         text += f' "amdgpu-flat-work-group-size"="{math.prod(block)},{math.prod(block)}" !reqd_work_group_size {sizes}'
-    return text
+        return text
+    return f'{text} "amdgpu-flat-work-group-size"="1,{_ASSUMED_BLOCK}"'
 
 
 def define(output: Output, function: Operation, is_exported: bool) -> str:

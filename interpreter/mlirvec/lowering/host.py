@@ -109,8 +109,7 @@ def run_native(entry: Entry, site: machine.Site, arguments: Sequence[Any]) -> Se
     exchange = Exchange(output.types)
     outcome: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
 
-    @_Callback
-    def callback(request: int, buffer: int) -> None:
+    def answer(request: int, buffer: int) -> None:
         op: Operation = output.requests[request]
         try:
             _answer(machine.Site(op, site.machine), exchange, buffer)
@@ -121,6 +120,7 @@ def run_native(entry: Entry, site: machine.Site, arguments: Sequence[Any]) -> Se
             outcome.put(error)
             threading.Event().wait()
 
+    callback = _Callback(answer)
     llvm.add_symbol(CALLBACK, ctypes.cast(callback, ctypes.c_void_p).value)
     engine = _compile(output.text({**definitions, _START: _starter(output, entry)}))
     _ENGINES.append((engine, callback, exchange))

@@ -7,6 +7,7 @@ from mlirvec.amdgpu.targets import Target
 from mlirvec.interpreter import machine
 from mlirvec.interpreter.faults import Fault
 from mlirvec.interpreter.values import Shape
+from mlirvec.ir.op_table import OpTable
 from mlirvec.ir.operations import Block, Operation, Region, Value
 from mlirvec.ir.types import Type
 from mlirvec.lowering.code import Code, Label, Reg, TooLong, i64
@@ -15,7 +16,7 @@ from mlirvec.lowering.values import CannotLower, Rows, regs, scalar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-LOWERINGS: dict[str, Callable[..., Any]] = {}
+LOWERINGS: OpTable[Callable[..., Any]] = OpTable()
 """Each takes the op's site, then one argument for each operand group, as an evaluator does: `Rows`, a `View`, None or a
 list. It returns the result if the row has just one, and else a sequence; a `Reg` will do for a value of one row. A
 terminator returns what it passes out of its region, or None if it has left the block in another way."""

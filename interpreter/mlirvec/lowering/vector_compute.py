@@ -29,13 +29,13 @@ def _fusing(site: Site, type_: Type) -> str:
 
 
 def _fold(
-    site: Site, kind: str, term: Callable[..., Reg], operands: Sequence[Operand], kept: Sequence[int], start: Rows | None,
-    flags: str = "",
+    site: Site, kind: str, term: Callable[..., Reg], operands: Sequence[Operand], kept: Sequence[int],
+    start: Rows | None, flags: str = "",
 ) -> Rows:  # fmt: skip
     """Combines `start` and then the terms along all loops but the kept ones, in row-major order, a row at a time."""
     type_, pickers = site.op.type("result"), [Picker(site.code, value) for value, _ in operands]
     try:
-        grids = np.broadcast_arrays(*(numbers for _, numbers in operands))
+        grids = list(np.broadcast_arrays(*(numbers for _, numbers in operands)))
     except ValueError:
         raise CannotLower("the sizes of the operands differ at this vscale") from None
     shape = tuple(grids[0].shape[loop] for loop in kept)

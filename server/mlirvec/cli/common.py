@@ -38,6 +38,15 @@ def new_parser(name: str, description: str) -> argparse.ArgumentParser:
     return parser
 
 
+def at_least(lowest: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if int(text) < lowest:
+            raise argparse.ArgumentTypeError(f"must be {lowest} or more")
+        return int(text)
+
+    return number
+
+
 def read_raw(name: str) -> bytes:
     try:
         return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()

@@ -3,19 +3,9 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable
 
-from mlirvec.cli.common import new_parser, run
+from mlirvec.cli.common import at_least, new_parser, run
 from mlirvec.cli.isolation import apart
-
-
-def _at_least(lowest: int) -> Callable[[str], int]:
-    def number(text: str) -> int:
-        if int(text) < lowest:
-            raise argparse.ArgumentTypeError(f"must be {lowest} or more")
-        return int(text)
-
-    return number
 
 
 def _with_attached_values(words: list[str]) -> list[str]:
@@ -33,7 +23,7 @@ def _parse_options() -> argparse.Namespace:
         "--arg", action="append", default=[], metavar="VALUE",
         help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
     )  # fmt: skip
-    add("--vscale", type=_at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
+    add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
     add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
     add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
 
@@ -46,14 +36,14 @@ def _parse_options() -> argparse.Namespace:
 
     add = parser.add_argument_group("comparing").add_argument
     add("--compare", metavar="FILE", help="run this file too, on the same inputs; `--arg _` has an input generated")
-    add("--ulp", type=_at_least(0), default=0, metavar="N", help="how many floats apart results may be (default: 0)")
-    add("--trials", type=_at_least(1), default=100, metavar="N", help="how many inputs to try (default: 100)")
-    add("--seed", type=_at_least(0), default=0, metavar="N", help="for the random inputs (default: 0)")
+    add("--ulp", type=at_least(0), default=0, metavar="N", help="how many floats apart results may be (default: 0)")
+    add("--trials", type=at_least(1), default=100, metavar="N", help="how many inputs to try (default: 100)")
+    add("--seed", type=at_least(0), default=0, metavar="N", help="for the random inputs (default: 0)")
 
     add = parser.add_argument_group("limits").add_argument
-    add("--max-steps", type=_at_least(0), metavar="N", help="ops to run, 0 for no limit (default: 50000000)")
-    add("--max-depth", type=_at_least(1), metavar="N", help="nested calls (default: 1000)")
-    add("--max-memory", type=_at_least(1), metavar="MIB", help="for all buffers, and for one value (default: 4096)")
+    add("--max-steps", type=at_least(0), metavar="N", help="ops to run, 0 for no limit (default: 50000000)")
+    add("--max-depth", type=at_least(1), metavar="N", help="nested calls (default: 1000)")
+    add("--max-memory", type=at_least(1), metavar="MIB", help="for all buffers, and for one value (default: 4096)")
     options = parser.parse_args(_with_attached_values(sys.argv[1:]))
     for mode in ("compare", "provenance"):
         clashing = [name for name in ("trace", "json", "save", "compare") if name != mode and getattr(options, name)]
