@@ -17,8 +17,8 @@ CASES = [
 gfx942 # s_add_u32 s0, s1, s2 # SALU # s0 = s1 + s2 (u32)
 gfx942 # s_cmp_lg_u32 s0, 0 # SALU # scc = whether s0 != 0
 gfx942 # s_and_saveexec_b64 s[0:1], vcc # SALU # in s[0:1], then exec &= vcc
-gfx942 # s_waitcnt vmcnt(2) lgkmcnt(0) # SOPP # all but 2 vector memory operations, and all LDS and scalar
-gfx1201 # s_wait_loadcnt_dscnt 0x301 # SOPP # all but 3 vector load operations, and all but 1 LDS
+gfx942 # s_waitcnt vmcnt(2) lgkmcnt(0) # SOPP # at most 2 vector memory, 0 LDS or scalar memory
+gfx1201 # s_wait_loadcnt_dscnt 0x301 # SOPP # at most 3 vector load, 1 LDS
 gfx942 # s_load_dwordx4 s[0:3], s[4:5], 0x0 # SMEM # 16 bytes into s[0:3] # once for the whole wave
 gfx942 # v_cvt_f32_f16_e32 v0, v1 # VOP1 # (f16 to f32)
 gfx942 # v_subrev_f32_e32 v0, v1, v2 # VOP2 # v0 = v2 - v1

@@ -5,7 +5,7 @@ import re
 from mlirvec.preview.instructions import Parts
 
 _COUNTERS = {
-    "vmcnt": "vector memory", "lgkmcnt": "LDS and scalar memory", "expcnt": "export", "vscnt": "vector store",
+    "vmcnt": "vector memory", "lgkmcnt": "LDS or scalar memory", "expcnt": "export", "vscnt": "vector store",
     "loadcnt": "vector load", "storecnt": "vector store", "dscnt": "LDS", "kmcnt": "scalar memory",
     "samplecnt": "image sample", "bvhcnt": "ray tracing",
 }  # fmt: skip
@@ -63,8 +63,8 @@ def _limits(parts: Parts) -> list[tuple[str, int]]:
 
 def describe_control(parts: Parts) -> str | None:
     if limits := _limits(parts):
-        waits = (f"all {f'but {limit} ' if limit else ''}{_COUNTERS[name]} operations" for name, limit in limits)
-        return "waits for " + ", and ".join(waits)
+        waits = (f"{limit} {_COUNTERS[name]}" for name, limit in limits)
+        return f"waits until at most {', '.join(waits)} operations are in flight"
     if parts.stem == "setpc" and parts.operands == ("s[30:31]",):
         return "returns to the caller"
     return _SENTENCES[parts.stem].format(*parts.operands) if parts.stem in _SENTENCES else None

@@ -83,6 +83,8 @@ class Preview:
     functions: tuple[FunctionPreview, ...]
     errors: tuple[Remark, ...]
     """Why each of the other functions is missing."""
+    notes: tuple[Remark, ...]
+    """On code that is in none of the functions, such as the host's."""
     assembly: str
     """As the back end wrote it."""
 

@@ -10,8 +10,7 @@ from mlirvec.preview.records import Resources
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.$]+|\S')
 _REGISTERS = re.compile(r"\b([vsa])(?:(\d+)|\[(\d+):(\d+)\])")
-# Below these, a function need not keep its caller's values.
-_FIRST_PRESERVED = {"v": 40, "a": 32, "s": 30}
+_ARGUMENT_REGISTERS = {"v": 32, "a": 0, "s": 30}
 # Besides the numbered ones, CDNA counts vcc, flat_scratch and xnack_mask, and RDNA counts vcc.
 _EXTRA_SGPRS = {True: 6, False: 2}
 
@@ -87,26 +86,34 @@ def _registers(text: str) -> list[tuple[str, int]]:
     ]
 
 
+def _stored(statement: Statement) -> list[tuple[str, int]]:
+    mnemonic, _, operands = statement.text.partition(" ")
+    if statement.comment.endswith("Spill"):
+        return [register for register in _registers(operands) if register[0] != "s"]
+    if mnemonic == "v_writelane_b32":
+        return _registers(operands.split(",")[1])
+    is_moved = "Reload Reuse" in statement.comment and mnemonic.startswith("v_accvgpr_write")
+    return _registers(operands)[1:] if is_moved else []
+
+
 def spills(routine: Routine, is_kernel: bool) -> Iterator[tuple[Statement, str, int]]:
     """The instructions that spill, with the kind and number of registers. Saving a caller's register is no spill."""
     own: set[tuple[str, int]] = set()
+    frame_copies: set[tuple[str, int]] = set()
     for statement in routine.statements:
-        mnemonic, _, operands = statement.text.partition(" ")
-        named, stored = _registers(operands), []
-        if statement.comment.endswith("Spill"):
-            stored = [register for register in named if register[0] != "s"]
-        elif mnemonic == "v_writelane_b32":
-            stored = _registers(operands.split(",")[1])
-        elif "Reload Reuse" in statement.comment and mnemonic.startswith("v_accvgpr_write"):
-            stored = named[1:]
-        if not is_kernel:
-            is_frame = statement.place is None and "v_accvgpr" not in mnemonic and not own & set(stored)
-            stored = [each for each in stored if each in own or (each[1] < _FIRST_PRESERVED[each[0]] and not is_frame)]
-        if stored:
-            yield statement, "s" if stored[0][0] == "s" else "v", len(stored)
-        # A copy of the frame pointer is the caller's too, as is a register whose inactive lanes are being saved.
-        if not (operands.endswith(", s33") or statement.comment.endswith("Spill") or "writelane" in mnemonic):
-            own.update(named[:1] if mnemonic.startswith("s_swappc") else named)
+        if stored := _stored(statement):
+            if not is_kernel:
+                stored = [each for each in stored if each in own or (_is_argument(each) and each not in frame_copies)]
+            if stored:
+                yield statement, "s" if stored[0][0] == "s" else "v", len(stored)
+        elif re.fullmatch(r"s_mov_b32 s\d+, s3[34]", statement.text) and ("s", 30) not in own:
+            frame_copies.update(_registers(statement.text)[:1])
+        else:
+            own.update(_registers(statement.text))
+
+
+def _is_argument(register: tuple[str, int]) -> bool:
+    return register[1] < _ARGUMENT_REGISTERS[register[0]]
 
 
 def read_resources(listing: Listing, symbol: str, target: Target) -> Resources:

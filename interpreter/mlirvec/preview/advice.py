@@ -1,0 +1,206 @@
+"""What in a function's code costs more than it need, with the numbers."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from mlirvec.amdgpu.fitting import CONTRACTIONS, verdict
+from mlirvec.amdgpu.targets import Target
+from mlirvec.ir.diagnostics import count
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.types import FloatType, VectorType, element_of, joined
+from mlirvec.lowering.module import Options
+from mlirvec.preview.addresses import lds_addresses
+from mlirvec.preview.banks import bank_count, best_padding, cost
+from mlirvec.preview.explain_memory import Transfer, transfer_of
+from mlirvec.preview.instructions import split
+from mlirvec.preview.listing import Routine
+from mlirvec.preview.optimised import LDS, PRIVATE, Access, Definition
+from mlirvec.preview.records import Place, Remark, Resources
+from mlirvec.preview.resources import register_file, spills, vector_registers
+
+_WIDEST_ACCESS = 16
+_F16 = FloatType("f16")
+_PACKABLE = re.compile(r"v_(add|sub|subrev|mul|fmac?|fma[am]k|mac|mad|min|max|minimum|maximum)(_num)?_f16$")
+_NEVER_PACKED = re.compile(
+    r"v_(rcp|sqrt|rsq|exp|log|sin|cos|floor|ceil|trunc|rndne|div_fixup|ldexp|cmp_\w+|m..3\w*)_f16$"
+)
+_ORDERED = ("vector.reduction", "vector.multi_reduction", "vector.scan", "vector.contract")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One function at each stage."""
+
+    place: Place
+    is_kernel: bool
+    ops: Mapping[Place, Operation]
+    definition: Definition
+    routine: Routine
+    resources: Resources
+    target: Target
+    options: Options
+
+    @cached_property
+    def mnemonics(self) -> dict[Place | None, list[str]]:
+        found = defaultdict(list)
+        for statement in self.routine.statements:
+            if not statement.comment.endswith(("Spill", "Reload")):
+                found[statement.place].append(split(statement.text.partition(" ")[0]).mnemonic)
+        return dict(found)
+
+    def transfers(self, access: Access) -> list[tuple[str, Transfer]]:
+        """The instructions of the access's op that go the same way."""
+        return [
+            (mnemonic, transfer)
+            for mnemonic in self.mnemonics.get(access.step.place, ())
+            if (transfer := transfer_of(mnemonic))
+            and transfer.is_load == access.is_load
+            and (transfer.unit == "ds") == (access.space == LDS)
+        ]
+
+
+def _remark(code: str, severity: Literal["warning", "info"], message: str, place: Place) -> Remark:
+    return Remark(code, severity, message, *place)
+
+
+def _tally(mnemonics: Iterable[str]) -> str:
+    return joined(f"{number} x {mnemonic}" for mnemonic, number in Counter(mnemonics).most_common())
+
+
+def _registers(subject: Subject) -> Iterator[Remark]:
+    r, file = subject.resources, register_file(subject.target)
+    used = vector_registers(r.vgprs, r.agprs)
+    if r.vgpr_spills or r.sgpr_spills:
+        found = list(spills(subject.routine, subject.is_kernel))
+        parts = []
+        if r.vgpr_spills:
+            where = f"{r.scratch_bytes} bytes of scratch memory a lane" if r.scratch_bytes else "AGPRs"
+            parts.append(f"{count(r.vgpr_spills, 'VGPR')} to {where}, with {used} in use")
+        if r.sgpr_spills:
+            parts.append(f"{count(r.sgpr_spills, 'SGPR')} to lanes of VGPRs, with {r.sgprs} in use")
+        lines = Counter(statement.place[0] for statement, _, _ in found if statement.place)
+        busiest = f"; most are at line {lines.most_common(1)[0][0]}" if lines else ""
+        message = f"this spills {' and '.join(parts)}{busiest}; keep fewer or smaller vectors live at once"
+        yield _remark("spill", "warning", message, subject.place)
+    elif r.occupancy < r.max_occupancy:
+        if file.occupancy(used) == r.occupancy:
+            limit = file.most_vgprs(r.occupancy + 1)
+            reason = f"{used} vector registers; {limit} would allow {file.occupancy(limit)}"
+        elif r.lds_bytes:
+            reason = f"{r.lds_bytes} bytes of LDS for each workgroup, together with the workgroup's size"
+        else:
+            return
+        message = f"occupancy is held to {r.occupancy} of {r.max_occupancy} waves by {reason}"
+        yield _remark("occupancy", "info", message, subject.place)
+
+
+def _alignment(subject: Subject) -> Iterator[Remark]:
+    for access in subject.definition.accesses:
+        wanted = min(1 << access.size.bit_length() - 1, _WIDEST_ACCESS)
+        if access.space == PRIVATE or access.alignment >= wanted or not access.step.place:
+            continue
+        transfers = subject.transfers(access)
+        # With fewer bytes, the back end only left out what is not used.
+        is_whole = sum(each.width * each.addresses for _, each in transfers) >= access.size
+        if is_whole and (width := max(each.width for _, each in transfers)) < wanted:
+            message = (
+                f"this {'load' if access.is_load else 'store'} of {access.size} bytes is split into pieces of {width}"
+                f" ({_tally(name for name, _ in transfers)}), as its address is only known to be a multiple of"
+                f" {access.alignment}; `alignment = {wanted}` would allow pieces of {wanted}"
+            )
+            yield _remark("split-access", "warning", message, access.step.place)
+
+
+def _why_unpacked(op: Operation, vector: VectorType, mnemonics: list[str]) -> str | None:
+    if not any(map(_PACKABLE.match, mnemonics)):
+        return "there is no packed form of that"
+    if op.kind in _ORDERED:
+        return "each step needs the one before; add halves of the vector elementwise first"
+    if vector.shape and vector.shape[-1] % 2:
+        return f"a row of {vector} has an odd number of lanes"
+    return "the back end did not keep its lanes in pairs"
+
+
+def _packing(subject: Subject) -> Iterator[Remark]:
+    scalars: list[tuple[Place, str]] = []
+    for place, op in subject.ops.items():
+        single = [m for m in subject.mnemonics.get(place, ()) if _PACKABLE.match(m) or _NEVER_PACKED.match(m)]
+        types = [type_ for group in op.types.values() for type_ in group if element_of(type_) == _F16]
+        vector = next((type_ for type_ in types if isinstance(type_, VectorType) and type_.lanes > 1), None)
+        if single and vector:
+            message = f"this f16 arithmetic is not packed two to an instruction ({_tally(single)})"
+            severity: Literal["warning", "info"] = "warning" if any(map(_PACKABLE.match, single)) else "info"
+            yield _remark("unpacked-f16", severity, f"{message}: {_why_unpacked(op, vector, single)}", place)
+        elif types:
+            scalars += [(place, mnemonic) for mnemonic in single if _PACKABLE.match(mnemonic)]
+    if len(scalars) > 1:
+        message = (
+            f"{len(scalars)} instructions from here on work on one f16 each ({_tally(name for _, name in scalars)});"
+            " on vector<2xf16>, a v_pk_ instruction does two for the same cost"
+        )
+        yield _remark("unpacked-f16", "info", message, scalars[0][0])
+
+
+def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) -> tuple[float, str]:
+    """How many times slower than it might be, and the words for that."""
+    target, transfers = subject.target, subject.transfers(access)
+    width = min(access.size, access.alignment, _WIDEST_ACCESS)
+    name = f"a {'read' if access.is_load else 'write'} of {count(width, 'byte')} a lane"
+    if transfers:
+        name, widest = max(transfers, key=lambda pair: pair[1].width)
+        name, width = f"each half of {name}" if widest.addresses > 1 else name, widest.width
+    found = cost(target, addresses, width, access.is_load)
+    if found.passes == found.least:
+        return 1, "no LDS bank conflicts"
+    first, second = found.clash[:2]
+    message = (
+        f"a {len(found.clash)}-way LDS bank conflict: {name} takes {found.passes} passes, not {found.least}; lanes"
+        f" {first} and {second} are {abs(addresses[second] - addresses[first])} bytes apart, and meet in one of"
+        f" {bank_count(target)} banks"
+    )
+    if padding := best_padding(target, addresses, width, access.is_load):
+        message += "; padding each {} bytes by {} makes it {}".format(*padding)
+    return found.passes / found.least, message
+
+
+def _banks(subject: Subject) -> Iterator[Remark]:
+    definition, wave_size = subject.definition, subject.target.wave_size
+    worst: dict[Place, tuple[float, str]] = {}
+    unknown = 1.001, "LDS bank conflicts cannot be told: how the lanes' addresses differ is not known before the run"
+    assumed = "" if definition.workgroup_size else f" (if a wave's threads differ only in x, from 0 to {wave_size - 1})"
+    all_addresses = lds_addresses(definition, wave_size, subject.is_kernel or subject.options.wave)
+    for access, addresses in zip(definition.accesses, all_addresses, strict=True):
+        if access.space == LDS and (place := access.step.place):
+            found = _conflict(subject, access, addresses) if addresses else unknown
+            worst[place] = max(found, worst.get(place, found), key=lambda pair: pair[0])
+    for place, found in worst.items():
+        if found == unknown:
+            yield _remark("banks-unknown", "info", found[1], place)
+        elif found[0] > 1:
+            yield _remark("bank-conflict", "warning", found[1] + assumed, place)
+        else:
+            yield _remark("no-bank-conflict", "info", found[1] + assumed, place)
+
+
+def _matrix_cores(subject: Subject) -> Iterator[Remark]:
+    for place, op in subject.ops.items():
+        if op.kind not in CONTRACTIONS or not (
+            found := verdict(op, subject.target, subject.options.row_major_matrices)
+        ):
+            continue
+        if not found.instruction:
+            yield _remark("matrix-misfit", "info", f"no matrix instruction fits: {found.text}", place)
+        elif subject.options.wave:
+            yield _remark("matrix-fit", "info", f"a whole wave computes this as {found.text}", place)
+        else:
+            spent = count(len(subject.mnemonics.get(place, ())), "instruction")
+            message = f"each thread computes all of this, in {spent}; a whole wave would take {found.text} (--wave)"
+            yield _remark("matrix-fit", "info", message, place)
+
+
+def advise(subject: Subject) -> list[Remark]:
+    return [remark for find in (_registers, _alignment, _packing, _banks, _matrix_cores) for remark in find(subject)]

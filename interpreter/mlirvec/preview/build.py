@@ -1,0 +1,197 @@
+"""From functions of a program to their preview."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.program import Program
+from mlirvec.lowering.module import Function, Lowered, Options, lower, lowerable_functions
+from mlirvec.preview.advice import Subject, advise
+from mlirvec.preview.compiler import BackEndFailure, Compiled, Compiler
+from mlirvec.preview.explain import explain
+from mlirvec.preview.listing import Listing, Statement
+from mlirvec.preview.optimised import Module
+from mlirvec.preview.records import FunctionPreview, Instruction, Place, Preview, Remark, Uniformity
+from mlirvec.preview.resources import read_resources
+from mlirvec.preview.uniformity import Origin, divergence
+from mlirvec.syntax.source import Span
+
+Selection = Sequence[tuple[Chunk, Operation]]
+
+
+class Part(NamedTuple):
+    """The functions of one chunk."""
+
+    chunk: Chunk
+    lowered: Lowered
+
+
+def select_functions(
+    program: Program, name: str | None = None, offset: int | None = None
+) -> list[tuple[Chunk, Operation]]:
+    """All that have a body, or those of a name, or the one around an offset."""
+    found = [(chunk, op) for chunk in program.chunks for op in lowerable_functions(chunk)]
+    if name is not None:
+        found = [(chunk, op) for chunk, op in found if symbol_name(op) == name.removeprefix("@")]
+    if offset is not None:
+        spans = (chunk.locate(op, op.span) for chunk, op in found)
+        found = [each for each, (start, end) in zip(found, spans, strict=True) if start <= offset <= end][-1:]
+    return found
+
+
+def _place(program: Program, chunk: Chunk, op: Operation, span: Span | None = None) -> Place:
+    line, column = program.source.position(chunk.locate(op, span or op.name_span)[0])
+    return line + 1, column + 1
+
+
+def _faults_in_text(program: Program, chunk: Chunk, function: Operation) -> list[Remark]:
+    start, end = function.span
+    return [
+        Remark(found.code, "error", found.message, *_place(program, chunk, function, found.span))
+        for found in chunk.placed(function).unit.diagnostics
+        if found.severity == "error" and start <= found.span[0] <= end
+    ]
+
+
+def lower_selection(program: Program, functions: Selection, options: Options) -> tuple[list[Part], list[Remark]]:
+    """What can be lowered, and why the rest cannot."""
+    errors: list[Remark] = []
+    sound: dict[Chunk, list[Operation]] = {}
+    for chunk, function in functions:
+        if faults := _faults_in_text(program, chunk, function):
+            errors += faults
+        else:
+            sound.setdefault(chunk, []).append(function)
+    parts = [Part(chunk, lower(program, chunk, ops, options)) for chunk, ops in sound.items()]
+    for chunk, lowered in parts:
+        errors += [Remark("cannot-lower", "error", r.message, *_place(program, chunk, r.op)) for r in lowered.refusals]
+    return parts, errors
+
+
+class _Builder:
+    def __init__(
+        self, compiler: Compiler, program: Program, options: Options, is_cancelled: Callable[[], bool]
+    ) -> None:
+        assert options.target
+        self._compiler = compiler
+        self._program = program
+        self._options = options
+        self._target = options.target
+        self._is_cancelled = is_cancelled
+
+    def _compile(self, parts: Sequence[Part]) -> Compiled:
+        if not parts:
+            return Compiled("", "", [])
+        return self._compiler.compile([part.lowered.llvm for part in parts], self._target, self._is_cancelled)
+
+    def _failure(self, chunk: Chunk, function: Operation, failure: BackEndFailure) -> Remark:
+        message = f"there is no {self._target.name} code for this function: LLVM's back end {failure}"
+        return Remark("back-end", "error", message, *_place(self._program, chunk, function))
+
+    def _compile_what_can_be(self, parts: list[Part]) -> tuple[list[Part], Compiled, list[Remark]]:
+        """After a failure, each function is tried alone to find those at fault."""
+        functions = [(part.chunk, function.op) for part in parts for function in part.lowered.functions]
+        errors: list[Remark] = []
+        try:
+            return parts, self._compile(parts), errors
+        except BackEndFailure as failure:
+            if len(functions) == 1:
+                return [], self._compile([]), [self._failure(*functions[0], failure)]
+        survivors = []
+        for function in functions:
+            try:
+                self._compile(lower_selection(self._program, [function], self._options)[0])
+                survivors.append(function)
+            except BackEndFailure as failure:
+                errors.append(self._failure(*function, failure))
+        parts = lower_selection(self._program, survivors, self._options)[0]
+        try:
+            return parts, self._compile(parts), errors
+        except BackEndFailure as failure:
+            return [], self._compile([]), [*errors, self._failure(*survivors[0], failure)]
+
+    def _notes(self, part: Part) -> list[Remark]:
+        return [
+            Remark("lowering", "info", note.message, *_place(self._program, part.chunk, note.op))
+            for note in part.lowered.notes
+        ]
+
+    def _uniformity(self, chunk: Chunk, function: Operation, value: Value, origin: Origin | None) -> Uniformity:
+        reason = "it is the same in all active lanes, so scalar registers can hold it"
+        if origin:
+            how = "which way a lane goes depends on" if origin.by_control else "it depends on"
+            reason = f"{how} {origin.what} (line {_place(self._program, chunk, origin.op)[0]})"
+        return Uniformity(value.name, *_place(self._program, chunk, function, value.span), origin is None, reason)
+
+    def _function(
+        self, part: Part, function: Function, symbol: str, listing: Listing, module: Module
+    ) -> FunctionPreview:
+        op, routine = function.op, listing.routines[symbol]
+        place, resources = _place(self._program, part.chunk, op), read_resources(listing, symbol, self._target)
+        end = _place(self._program, part.chunk, op, (op.span[1] - 1, op.span[1]))
+        instructions = tuple(map(_instruction, routine.statements))
+        # With what was inlined.
+        used = {each.place for each in routine.statements}
+        ops = {at: each for at, each in part.lowered.ops.items() if place <= at <= end or at in used}
+        subject = Subject(
+            place, function.is_kernel, ops, module.definitions[symbol], routine, resources, self._target, self._options
+        )
+        advice = advise(subject) + [note for note in self._notes(part) if (note.line, note.column) in ops]
+        values = [
+            self._uniformity(part.chunk, op, value, origin)
+            for value, origin in divergence(part.chunk, op, function.is_kernel).items()
+            if value.name
+        ]
+        return FunctionPreview(
+            symbol_name(op) or function.symbol, symbol, function.is_kernel, place[0], end[0], instructions, resources,
+            tuple(sorted(advice, key=_position)), tuple(sorted(values, key=_position)),
+        )  # fmt: skip
+
+    def _functions(self, parts: Sequence[Part], compiled: Compiled) -> Iterator[FunctionPreview]:
+        listing, module = Listing(compiled.assembly), Module(compiled.llvm)
+        unclaimed = set(listing.routines)
+        for part, renamed in zip(parts, compiled.renamed, strict=True):
+            # A callee has code of its own unless it was inlined.
+            callees = [
+                Function(op, name, is_kernel=False)
+                for op in part.lowered.ops.values()
+                if op.region("body") and (name := symbol_name(op))
+            ]
+            for function in part.lowered.functions + callees:
+                if (symbol := renamed.get(function.symbol, function.symbol)) in unclaimed:
+                    unclaimed.remove(symbol)
+                    yield self._function(part, function, symbol, listing, module)
+
+    def build(self, selection: Selection) -> Preview:
+        parts, errors = lower_selection(self._program, selection, self._options)
+        notes = [note for part in parts for note in self._notes(part)]
+        parts, compiled, failures = self._compile_what_can_be([part for part in parts if part.lowered.functions])
+        functions = tuple(sorted(self._functions(parts, compiled), key=lambda function: function.line))
+        placed = {remark for function in functions for remark in function.advice}
+        model: Literal["thread", "wave"] = "wave" if self._options.wave else "thread"
+        return Preview(
+            self._target.name, self._target.wave_size, model, functions,
+            tuple(sorted(errors + failures, key=_position)), tuple(note for note in notes if note not in placed),
+            compiled.assembly,
+        )  # fmt: skip
+
+
+def _instruction(statement: Statement) -> Instruction:
+    line, column = statement.place or (None, None)
+    return Instruction(statement.text, *explain(statement.text), line, column, statement.label)
+
+
+def _position(record: Remark | Uniformity) -> Place:
+    return record.line, record.column
+
+
+def preview(
+    compiler: Compiler,
+    program: Program,
+    functions: Selection,
+    options: Options,
+    is_cancelled: Callable[[], bool] = lambda: False,
+) -> Preview:
+    """Whatever goes wrong is in its `errors`. Raises `Cancelled` once `is_cancelled` says so."""
+    return _Builder(compiler, program, options, is_cancelled).build(functions)

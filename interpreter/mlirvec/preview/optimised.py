@@ -1,0 +1,131 @@
+"""Reads as much of LLVM's optimised IR as the advice on memory needs."""
+
+import re
+from functools import cached_property
+from typing import NamedTuple
+
+from mlirvec.preview.records import Place
+
+LDS, PRIVATE = 3, 5
+NAME = r'(?:"[^"]*"|[\w.$-]+)'
+
+_DEFINITION = re.compile(rf"(?ms)^define (?P<head>[^\n]*?@(?P<name>{NAME})\([^\n]*) \{{\n(?P<body>.*?)^\}}")
+_STEP = re.compile(rf"(?s)  (?:(?P<result>%{NAME}) = )?(?:tail )?(?P<opcode>\w+) ?(?P<rest>.*?)(?:, !\w.*)?")
+_LOCATION = re.compile(r"(?m)^(!\d+) = (?:distinct )?!DILocation\(line: (\d+), column: (\d+)")
+_SCALAR_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "ptr addrspace(3)": 32, "ptr addrspace(5)": 32}
+_FLAGS = re.compile(r"^(?:(?:nuw|nsw|nusw|nneg|exact|disjoint|samesign|inbounds|volatile|atomic) )*")
+
+
+class Step(NamedTuple):
+    """An instruction."""
+
+    result: str | None
+    opcode: str
+    flags: str
+    operands: list[str]
+    """As the commas part them, so most have a type in front."""
+    place: Place | None
+
+
+class Access(NamedTuple):
+    step: Step
+    is_load: bool
+    pointer: str
+    space: int
+    size: int
+    alignment: int
+
+
+def split_operands(text: str) -> list[str]:
+    operands, depth, start = [], 0, 0
+    for match in re.finditer(r'"[^"]*"|[,(<\[{)>\]}]', text):
+        depth += (match[0] in "(<[{") - (match[0] in ")>]}")
+        if match[0] == "," and not depth:
+            operands.append(text[start : match.start()].strip())
+            start = match.end()
+    return [*operands, text[start:].strip()]
+
+
+def size_of(type_: str) -> int | None:
+    """In bytes, as a store writes it."""
+    if match := re.fullmatch(r"([<\[])(\d+) x (.*)[>\]]", type_):
+        if match[1] == "<" and (bits := re.fullmatch(r"i(\d+)", match[3])):
+            return -(-int(match[2]) * int(bits[1]) // 8)
+        inner = stride_of(match[3])
+        return inner and int(match[2]) * inner
+    if re.fullmatch(r"i\d+", type_):
+        return -(-int(type_[1:]) // 8)
+    return _SCALAR_BITS.get(type_, 64 if type_.startswith("ptr") else 0) // 8 or None
+
+
+def stride_of(type_: str) -> int | None:
+    """In bytes, as an array holds it."""
+    size = size_of(type_)
+    return size if size is None or type_.startswith("[") else 1 << (size - 1).bit_length()
+
+
+def typed(operand: str) -> tuple[str, str]:
+    """An operand's type and value."""
+    match = re.match(
+        r"(<[^>]*>|\[.*\](?= |$)|ptr addrspace\(\d+\)|\S+) ?(?:noundef |nonnull |range\(.*?\) )*(.*)", operand
+    )
+    return (match[1], match[2]) if match else ("", "")
+
+
+class Definition:
+    def __init__(self, head: str, body: str, module: "Module") -> None:
+        self.head = head
+        self._body = body
+        self._module = module
+
+    @cached_property
+    def blocks(self) -> dict[str, list[Step]]:
+        """By label; the first may have none."""
+        blocks: dict[str, list[Step]] = {}
+        label = ""
+        for line in re.split(r"\n(?!    |  \])", self._body):
+            if match := re.match(f"({NAME}):", line):
+                label = f"%{match[1]}"
+            elif match := _STEP.fullmatch(line):
+                flags, location = _FLAGS.match(match["rest"]), re.search(r"!dbg (!\d+)", line)
+                assert flags
+                operands = split_operands(match["rest"][flags.end() :])
+                place = self._module.places.get(location[1]) if location else None
+                blocks.setdefault(label, []).append(Step(match["result"], match["opcode"], flags[0], operands, place))
+        return blocks
+
+    @cached_property
+    def accesses(self) -> list[Access]:
+        found = []
+        for step in (step for steps in self.blocks.values() for step in steps if step.opcode in ("load", "store")):
+            size, space = size_of(typed(step.operands[0])[0]), re.match(r"ptr addrspace\((\d+)\)", step.operands[1])
+            if size and "atomic" not in step.flags:
+                alignment, number = int(step.operands[2].removeprefix("align ")), int(space[1]) if space else 0
+                found.append(Access(step, step.opcode == "load", step.operands[1], number, size, alignment))
+        return found
+
+    @property
+    def workgroup_size(self) -> tuple[int, ...] | None:
+        required = re.search(r"!reqd_work_group_size (!\d+)", self.head)
+        sizes = required and re.search(
+            rf"(?m)^{required[1]} = !\{{i32 (\d+), i32 (\d+), i32 (\d+)\}}", self._module.text
+        )
+        return tuple(map(int, sizes.groups())) if sizes else None
+
+
+def _symbol(name: str) -> str:
+    unescaped = re.sub(rb"\\([0-9A-F]{2})", lambda match: bytes([int(match[1], 16)]), name.strip('"').encode())
+    return unescaped.decode(errors="replace")
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.definitions = {
+            _symbol(match["name"]): Definition(match["head"], match["body"], self)
+            for match in _DEFINITION.finditer(text)
+        }
+
+    @cached_property
+    def places(self) -> dict[str, Place]:
+        return {key: (int(line), int(column)) for key, line, column in _LOCATION.findall(self.text) if line != "0"}
