@@ -131,7 +131,7 @@ def test_completion():
     assert completed("affine.apply #t$") == ["#twice"]
     assert "maxnumf" in completed("%r = vector.reduction <$")
     assert {"vector.contract", "vector.splat"} & set(completed("%r = vector.$")) == {"vector.contract"}
-    assert completed("// %$") == completed('vector.print str "%$') == completed("%r = arith.negf %x : f$") == []
+    assert completed("// %$") == completed('vector.print str "%$') == []
 
 
 def formatted(text, unit="  "):

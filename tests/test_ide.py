@@ -14,86 +14,30 @@ LOAD = "%r = memref.load %m[%c0] : memref<1xindex>"
 
 
 def hovered(marked):
-    found = hover(read(marked.replace("$", "")), Values(), marked.index("$"))
+    found = hover(read(marked.replace("$", "")), Values(uses_samples=False), marked.index("$"))
     return found and found.markdown
 
 
 def hints(text, vscale=None):
-    """By the first name on the line that each hint ends."""
-    found = value_hints(read(text), Values(vscale), (0, len(text)))
-    return {text[: hint.offset].rpartition("\n")[2].split()[0]: hint.label for hint in found}
+    """By the first name on the line that each hint of a value ends."""
+    found = value_hints(read(text), Values(vscale, uses_samples=False), (0, len(text)))
+    return {text[: hint.offset].rpartition("\n")[2].split()[0]: hint.label for hint in found if "= " in hint.label}
 
 
 def test_hover_shows_a_type_and_an_aligned_value():
-    text = (
-        "func.func @f()"
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        ""
-        " {\n%v = arith.constant dense<[[1, -20], [300, 4]]> : vector<2x2xi32>\nvector.print $%v : vector<2x2xi32>\nreturn\n}"
-    )
-    assert hovered(text) == "```mlir\n%v : vector<2x2xi32>\n```\n\n```text\n[0]    1  -20\n[1]  300    4\n```"
+    text = "func.func @f() {\n%v = arith.constant dense<[[1, -20], [300, 4]]> : vector<2x2xi32>\nvector.print $%v : vector<2x2xi32>\nreturn\n}"
+    assert hovered(text).split("\n\n") == [
+        "```mlir\n%v : vector<2x2xi32>\n```",
+        "```text\n[0]    1  -20\n[1]  300    4\n```",
+        "Defined on line 2:",
+        "```mlir\n%v = arith.constant dense<[[1, -20], [300, 4]]> : vector<2x2xi32>\n```",
+    ]
 
 
 def test_hover_shows_no_value_for_an_argument_and_lives_in_a_broken_file():
     assert (
-        hovered("func.func @f(%a: f32) {\n%b = arith.addf %a\n%c = arith.negf %$a : f32\n") == "```mlir\n%a : f32\n```"
+        hovered("func.func @f(%a: f32) {\n%b = arith.addf %a\n%c = arith.negf %$a : f32\n")
+        == "```mlir\n%a : f32\n```\n\nAn argument of `func.func`, on line 1."
     )
     assert hovered("// $nothing here") is None
 
@@ -167,7 +111,7 @@ func.func @f() {
   return
 }
 """
-    assert hints(text) == {"%a": "= 1", "%c": "= 2"}
+    assert hints(text) == {"%t": "= 2", "%a": "= 1", "%c": "= 2"}
 
 
 def test_scalable_values_show_once_a_vscale_is_set():
@@ -200,3 +144,25 @@ def test_hover_names_the_sizes_of_a_contraction_and_the_mask_of_a_transfer():
     assert "A mask for it is `vector<8x4xi1>`." in hovered(
         in_function(read_op).replace("vector.transfer", "$vector.transfer")
     )
+
+
+@pytest.mark.parametrize(
+    ("statement", "grid"),
+    [
+        ("vector.maskedload %m[%c0, %c0], %k, %pass : memref<2x2xi8>, vector<2xi1>, vector<2xi8> into vector<2xi8>", "1  (9)"),
+        ("vector.mask %k { vector.transfer_read %m[%c1, %c0], %pad : memref<2x2xi8>, vector<2xi8> } : vector<2xi1> -> vector<2xi8>", "3  (7)"),
+        (
+            "vector.transfer_read %m[%c0, %c0], %pad, %row {permutation_map = affine_map<(a, b) -> (b, a)>} : memref<2x2xi8>, vector<2x2xi8>",
+            "[0]  1  (7)\n[1]  2  (7)",
+        ),
+    ],
+)  # fmt: skip
+def test_hover_marks_the_lanes_that_are_masked_off(statement, grid):
+    body = f"""{CONSTANTS}%m = memref.get_global @g : memref<2x2xi8>
+%k = vector.constant_mask [1] : vector<2xi1>
+%row = vector.constant_mask [1, 2] : vector<2x2xi1>
+%pass = arith.constant dense<9> : vector<2xi8>
+%pad = arith.constant 7 : i8
+%r = {statement}"""
+    text = "memref.global @g : memref<2x2xi8> = dense<[[1, 2], [3, 4]]>\n" + in_function(body)
+    assert hovered(text.replace("%r =", "$%r =")).endswith(f"\n{grid}\n```\n\nLanes in parentheses are masked off.")

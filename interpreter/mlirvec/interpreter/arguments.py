@@ -16,14 +16,16 @@ from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.values import Array, Lanes, Shape
 from mlirvec.ir.attributes import ElementsAttribute
 from mlirvec.ir.diagnostics import Unreadable, Violation
+from mlirvec.ir.operations import Value
 from mlirvec.ir.read_types import Aliases
-from mlirvec.ir.types import INDEX, ShapedType, TensorType, Type
+from mlirvec.ir.types import I1, INDEX, ShapedType, TensorType, Type, VectorType
 from mlirvec.syntax.parser import child, parse, parts
 
 FORMS = "3, [[1,2],[3,4]], dense<…>, @file.npy, iota or random:SEED"
 _GENERATED = re.compile(r"(?:iota|random(?::(\d+)(?!x|\d))?)(?::(\d+(?:x\d+)*)x?)?")
 _JSON_WORDS = {"inf": "Infinity", "nan": "NaN"}
 _SAMPLE_SIZE = 4
+_STARTS = ("indices", "position", "offsets", "lower")
 _RANDOM_INDEX_LIMIT = 8
 
 
@@ -96,11 +98,30 @@ def parse_argument(site: Site, text: str, type_: Type) -> Lanes | MemRef:
     return from_array(site, numbers, type_)
 
 
-def example(site: Site, type_: Type) -> str:
+def example(site: Site, type_: Type, dynamic_size: int = _SAMPLE_SIZE) -> str:
     """An argument that would do."""
     expected = expected_shape(site, type_)
     if not isinstance(type_, ShapedType):
         return "1"
     if expected is not None and None not in expected:
         return "iota"
-    return "iota:" + "x".join(str(_SAMPLE_SIZE if size is None else size) for size in expected or [None])
+    return "iota:" + "x".join(str(dynamic_size if size is None else size) for size in expected or [None])
+
+
+def samples(site: Site, parameters: list[Value]) -> list[str]:
+    """Arguments that are likely to keep the function's accesses in bounds, and its loops running."""
+    ops = list(site.op.walk())
+    vectors = (value.type for op in ops for value in op.results if isinstance(value.type, VectorType))
+    size = max([_SAMPLE_SIZE, *(each for vector in vectors for each in site.scaled(vector))])
+    starts = {use.value for op in ops for name, uses in op.operands.items() if name in _STARTS for use in uses}
+
+    def sample(parameter: Value) -> str:
+        if parameter.type == INDEX:
+            return "0" if parameter in starts else str(size)
+        return (
+            example(site, parameter.type, size)
+            if isinstance(parameter.type, ShapedType) or parameter.type == I1
+            else "2"
+        )
+
+    return list(map(sample, parameters))

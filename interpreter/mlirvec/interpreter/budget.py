@@ -1,4 +1,4 @@
-"""Counts the ops that a run takes."""
+"""Counts the ops that a run takes, and lets another thread hold it up or cancel it."""
 
 from collections.abc import Callable
 from typing import Any
@@ -39,3 +39,17 @@ class Budget(Listener):
         )
         if self._on_progress:
             self._on_progress(self._steps, op)
+
+
+class Checkpoints(Listener):
+    """Calls a function before each op. It may wait, or raise to cancel the run."""
+
+    def __init__(self, checkpoint: Callable[[], None]) -> None:
+        self._checkpoint = checkpoint
+
+    def wrap_step(self, op: Operation, step: Step) -> Step:
+        def checked(frame: Frame) -> Any:
+            self._checkpoint()
+            return step(frame)
+
+        return checked

@@ -1,11 +1,14 @@
 """What lies at an offset."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.chunks import Chunk, PlacedUnit
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.syntax.source import Span
+
+FUNCTIONS = ("func.func", "gpu.func")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +45,42 @@ def target_at(program: Program, offset: int) -> Target | None:
             return Target(chunk, op, placed.to_file(use.span), [use.value])
     defined = [value for value in op.defined_values() if value.name and covers(value.span)]
     return Target(chunk, op, placed.to_file(defined[0].span), defined) if defined else None
+
+
+def units_in(program: Program, view: Span) -> Iterator[tuple[Chunk, PlacedUnit]]:
+    for chunk, placed in program.units():
+        start, end = placed.to_file(placed.unit.root.span)
+        if view[0] <= end and start <= view[1]:
+            yield chunk, placed
+
+
+def functions_in(program: Program, view: Span) -> Iterator[tuple[Chunk, Operation]]:
+    """Those with a body."""
+    for chunk, placed in units_in(program, view):
+        for op in (op for op in placed.unit.symbol_definitions if op.kind in FUNCTIONS and op.region("body")):
+            start, end = placed.to_file(op.span)
+            if view[0] <= end and start <= view[1]:
+                yield chunk, op
+
+
+def function_of(op: Operation) -> Operation | None:
+    """The op itself, if it is one."""
+    return next((each for each in (op, *op.ancestors()) if each.kind in FUNCTIONS and each.region("body")), None)
+
+
+def function_on(program: Program, line: int) -> tuple[Chunk, Operation] | None:
+    """The one that has a part of this line."""
+    start = program.source.offset(line, 0)
+    end = start + len(program.source.line(program.source.line_of(start)))
+    return next(functions_in(program, (start, end)), None)
+
+
+def owner_of(value: Value) -> Operation | None:
+    """The op that has it as a result, or as an argument of a region."""
+    return value.op or (value.block.region.op if value.block else None)
+
+
+def user_at(program: Program, offset: int) -> tuple[Chunk, Operation]:
+    """An op that sees the symbols which one at the offset would see."""
+    chunk, op = op_at(program, offset)
+    return chunk, op if op.block else next(op.children(), op)

@@ -1,10 +1,15 @@
-"""Inlay hints: the value of each op that follows from constants."""
+"""Inlay hints: each op's value, what is printed, the trips of loops, and where the arguments come from."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mlirvec.ide.values import Values
-from mlirvec.interpreter.printing import summary
+from mlirvec.ide.cursor import function_of, functions_in
+from mlirvec.ide.inputs import Checkpoint
+from mlirvec.ide.values import Evaluation, Seen, Values
+from mlirvec.interpreter.printing import show, summary
+from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.diagnostics import count
+from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
 from mlirvec.syntax.source import Span
 
@@ -18,21 +23,48 @@ class Hint:
     label: str
 
 
-def value_hints(program: Program, values: Values, view: Span) -> Iterator[Hint]:
-    for chunk, placed in program.units():
-        start, end = placed.to_file(placed.unit.root.span)
-        if end < view[0] or start > view[1]:
-            continue
-        for op in placed.unit.root.walk():
-            offset = placed.to_file(op.span)[1]
-            # A constant shows its value already.
-            if not op.results or op.kind.endswith(".constant") or not view[0] <= offset <= view[1]:
-                continue
-            labels = []
-            for value in op.results[:_MOST_RESULTS]:
-                if seen := values.of(chunk, value):
-                    name = f"{value.name} " if len(op.results) > 1 else ""
-                    trips = f" (last of {seen.visits})" if seen.varies else ""
-                    labels.append(f"{name}= {summary(seen.last, value.type, _MOST_LANES)}{trips}")
-            if labels:
-                yield Hint(offset, ", ".join(labels))
+def _labelled(text: str, seen: Seen) -> str:
+    remarks = [f"last of {seen.observation.visits}"] * seen.observation.varies + ["sample"] * (seen.inputs == "sample")
+    return f"{text} ({', '.join(remarks)})" if remarks else text
+
+
+def _results(op: Operation, evaluation: Evaluation) -> Iterator[str]:
+    for value in op.results[:_MOST_RESULTS]:
+        if seen := evaluation.of(value):
+            name = f"{value.name} " if len(op.results) > 1 else ""
+            yield _labelled(f"{name}= {summary(seen.observation.last, value.type, _MOST_LANES)}", seen)
+
+
+def _printed(op: Operation, seen: Seen) -> str:
+    value, type_ = seen.observation.last, op.uses()[0].type
+    is_whole = op.kind == "vector.print" and value.data.size <= _MOST_LANES
+    return _labelled(f"prints {show(value, type_) if is_whole else summary(value, type_, _MOST_LANES)}", seen)
+
+
+def _of_op(op: Operation, evaluation: Evaluation) -> Iterator[tuple[int, str]]:
+    """With offsets in the op's unit."""
+    if seen := evaluation.of(op):
+        if op.regions:
+            yield op.regions[-1].span[0] + 1, _labelled(count(int(seen.observation.last.data), "trip"), seen)
+        else:
+            yield op.span[1], _printed(op, seen)
+    # A constant shows its value already, and the op in a mask has that of the mask.
+    is_masked = op.parent is not None and op.parent.kind == "vector.mask"
+    if not op.kind.endswith(".constant") and not is_masked and (labels := list(_results(op, evaluation))):
+        yield op.span[1], ", ".join(labels)
+
+
+def _of_function(chunk: Chunk, function: Operation, evaluation: Evaluation) -> Iterator[Hint]:
+    piece = chunk.placed(function).piece
+    remarks = [f"with {evaluation.label}"] * (evaluation.kind in ("caller", "sample"))
+    remarks += ["too long to evaluate in full"] * evaluation.is_cut_short
+    if remarks:
+        yield Hint(piece.to_file(function.regions[0].span[0]) + 1, "; ".join(remarks))
+    for op in (op for op in function.walk() if function_of(op) is function):
+        yield from (Hint(piece.to_file(end - 1) + 1, label) for end, label in _of_op(op, evaluation))
+
+
+def value_hints(program: Program, values: Values, view: Span, checkpoint: Checkpoint = lambda: None) -> Iterator[Hint]:
+    for chunk, function in functions_in(program, view):
+        found = _of_function(chunk, function, values.evaluate(program, chunk, function, checkpoint))
+        yield from (hint for hint in found if view[0] <= hint.offset <= view[1])

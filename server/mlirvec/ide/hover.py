@@ -1,22 +1,25 @@
-"""Hover: a value's type and value; what an op does and where its lanes come from; a type's size."""
+"""Hover: a value's type, value and definition; what an op does and where its lanes come from; a type's size."""
 
-import re
 from dataclasses import dataclass
 
-from mlirvec.ide.cursor import Target, target_at
-from mlirvec.ide.grids import grid_lines, provenance_text
+from mlirvec.ide.cursor import Target, function_of, owner_of, target_at
+from mlirvec.ide.grids import ELLIPSIS, grid_lines, provenance_text
+from mlirvec.ide.markdown import code, escaped, fenced
 from mlirvec.ide.type_facts import shapes_of, size_of
 from mlirvec.ide.values import Values
 from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.partial import Observation
 from mlirvec.interpreter.printing import lane_texts
 from mlirvec.interpreter.provenance import provenance
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Value
 from mlirvec.ir.program import Program
-from mlirvec.ir.types import UNKNOWN, Type
+from mlirvec.ir.types import UNKNOWN, MemRefType, Type
 from mlirvec.syntax.parser import parse, text_of
 from mlirvec.syntax.source import Span
+
+PENDING = "Its value is still being worked out."
 
 _MOST_SHOWN = (16, 16)
 _MOST_SOURCES = (8, 8)
@@ -31,42 +34,66 @@ class Hover:
     span: Span
 
 
-def _fenced(text: str, language: str) -> str:
-    """All that comes from the user's file goes in here, where Markdown and HTML mean nothing."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{text}\n{fence}"
+def _definition(program: Program, target: Target, value: Value) -> list[str]:
+    """Nothing on the definition itself."""
+    owner, source = owner_of(value), program.source
+    if owner is None or (span := target.chunk.locate(owner, value.span)) == target.span:
+        return []
+    line = source.line_of(span[0])
+    if value.op is None:
+        return [f"An argument of {code(owner.name)}, on line {line + 1}."]
+    start, end = target.chunk.locate(owner, owner.span)
+    text = source.text[start : min(end, start + _LONGEST_TYPE)].decode(errors="replace")
+    lines = [each.strip() for each in text.splitlines()]
+    shown = lines[0] if owner.regions else " ".join(lines)
+    is_cut = end - start > _LONGEST_TYPE or (owner.regions and len(lines) > 1)
+    return [f"Defined on line {line + 1}:", fenced(shown + f" {ELLIPSIS}" * bool(is_cut), "mlir")]
 
 
 def _value_grid(value: Value, seen: Observation) -> str:
     def cell(lane: int) -> str:
-        return lane_texts(seen.last.lane(lane), value.type, signed_index=True)[0]
+        text = lane_texts(seen.last.lane(lane), value.type, signed_index=True)[0]
+        return f"({text})" if seen.masked_off is not None and seen.masked_off.flat[lane] else text
 
-    return _fenced("\n".join(grid_lines(cell, seen.last.shape, _MOST_SHOWN)), "text")
+    return fenced("\n".join(grid_lines(cell, seen.last.shape, _MOST_SHOWN)), "text")
 
 
-def _describe_value(target: Target, value: Value, values: Values) -> list[str]:
+def _lanes(program: Program, chunk: Chunk, value: Value, values: Values) -> list[str]:
+    owner = owner_of(value)
+    if owner is None or (function := function_of(owner)) is None or isinstance(value.type, MemRefType):
+        return []
+    if (evaluation := values.quickly(program, chunk, function)) is None:
+        return [PENDING]
+    if (seen := evaluation.of(value)) is None:
+        return []
+    found = seen.observation
+    remarks = [
+        "Lanes in parentheses are masked off." if found.masked_off is not None and found.masked_off.any() else "",
+        f"The last of {found.visits} values." if found.varies else "",
+        escaped(f"With {evaluation.label}.") if seen.inputs else "",
+    ]
+    return [_value_grid(value, found), " ".join(filter(None, remarks))]
+
+
+def _describe_value(program: Program, target: Target, value: Value, values: Values) -> list[str]:
     if value.type == UNKNOWN:
         used_as = next((use.type for use in value.uses if use.type != UNKNOWN), None)
         sections = [
-            _fenced(value.name, "mlir"),
+            fenced(value.name, "mlir"),
             "Its definition does not tell its type" + (". It is used as:" if used_as else "."),
         ]
-        return sections + ([_fenced(str(used_as)[:_LONGEST_TYPE], "mlir")] if used_as else [])
-    sections = [_fenced(f"{value.name} : {str(value.type)[:_LONGEST_TYPE]}", "mlir")]
-    if seen := values.of(target.chunk, value):
-        sections.append(_value_grid(value, seen))
-        if seen.varies:
-            sections.append(f"The last of {seen.visits} values.")
-    return sections
+        return sections + ([fenced(str(used_as)[:_LONGEST_TYPE], "mlir")] if used_as else [])
+    heading = fenced(f"{value.name} : {str(value.type)[:_LONGEST_TYPE]}", "mlir")
+    return [heading, *_lanes(program, target.chunk, value, values)]
 
 
 def _describe_op(target: Target, values: Values) -> list[str]:
     op = target.op
     if not op.row:
         return []
-    sections = [_fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*"), *filter(None, [shapes_of(op)])]
+    sections = [fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*"), *filter(None, [shapes_of(op)])]
     found = provenance(target.chunk, op, Settings(values.vscale or 1))[:_MOST_VALUES]
-    sections += [_fenced(provenance_text(each, _MOST_SOURCES), "text") for each in found]
+    sections += [fenced(provenance_text(each, _MOST_SOURCES), "text") for each in found]
     if found and op.has_scalable_type:
         sections.append(f"At a vscale of {values.vscale or 1}.")
     return sections
@@ -87,18 +114,21 @@ def _describe_type_or_alias(program: Program, offset: int) -> Hover | None:
         return None
     name = f"{text_of(node)} = " if node.type.endswith("_alias") else ""
     sections = [
-        _fenced(name + str(meaning)[:_LONGEST_TYPE], "mlir"),
+        fenced(name + str(meaning)[:_LONGEST_TYPE], "mlir"),
         size_of(meaning) if isinstance(meaning, Type) else "",
     ]
     return Hover("\n\n".join(filter(None, sections)), placed.to_file(node.byte_range))
 
 
 def hover(program: Program, values: Values, offset: int) -> Hover | None:
+    """It never waits for a long evaluation."""
     target = target_at(program, offset)
     if target is None:
         return _describe_type_or_alias(program, offset)
-    described = [
-        section for value in target.values[:_MOST_VALUES] for section in _describe_value(target, value, values)
-    ]
-    sections = described or _describe_op(target, values)
-    return Hover("\n\n".join(sections), target.span) if sections else None
+    if target.values:
+        shown = target.values[:_MOST_VALUES]
+        sections = [section for value in shown for section in _describe_value(program, target, value, values)]
+        sections += _definition(program, target, shown[0])
+    else:
+        sections = _describe_op(target, values)
+    return Hover("\n\n".join(filter(None, sections)), target.span) if sections else None

@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from mlirvec.ide.cursor import target_at
+from mlirvec.ide.cursor import function_of, target_at
+from mlirvec.ide.inputs import Checkpoint
 from mlirvec.ide.values import Values
 from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.printing import lane_texts
@@ -19,27 +20,33 @@ class LaneView:
     shape: tuple[int, ...]
     values: list[str] | None
     sources: list[str] | None
+    masked: list[bool] | None
     note: str
 
 
-def lanes_at(program: Program, values: Values, offset: int) -> LaneView | None:
+def lanes_at(program: Program, values: Values, offset: int, checkpoint: Checkpoint = lambda: None) -> LaneView | None:
     """On an op's name, its first result. The cursor may also stand just after a name."""
     target = target_at(program, offset) or target_at(program, max(offset - 1, 0))
     if target is None or not (candidates := target.values or target.op.results):
         return None
     value = candidates[0]
-    seen = values.of(target.chunk, value)
+    function = function_of(target.op)
+    evaluation = values.evaluate(program, target.chunk, function, checkpoint) if function else None
+    found = evaluation.of(value) if evaluation else None
+    seen = found.observation if found else None
+    vscale = (evaluation.vscale if evaluation else values.vscale) or 1
     if seen and math.prod(seen.last.shape) > MOST_LANES:
-        return LaneView(value.name, str(value.type), (), None, None, f"Only up to {MOST_LANES:,} lanes are drawn.")
-    moves = provenance(target.chunk, value.op, Settings(values.vscale or 1)) if value.op else []
+        return LaneView(
+            value.name, str(value.type), (), None, None, None, f"Only up to {MOST_LANES:,} lanes are drawn."
+        )
+    moves = provenance(target.chunk, value.op, Settings(vscale)) if value.op else []
     moved = next((each for each in moves if each.value == value.name and not each.is_write), None)
     notes = [
         "The value does not follow from constants." if seen is None else "",
         f"The last of {seen.visits} values." if seen and seen.varies else "",
+        f"With {evaluation.label}." if evaluation and found and found.inputs else "",
         f"Any {moved.caveat}." if moved and moved.caveat else "",
-        f"At a vscale of {values.vscale or 1}."
-        if isinstance(value.type, VectorType) and value.type.is_scalable
-        else "",
+        f"At a vscale of {vscale}." if isinstance(value.type, VectorType) and value.type.is_scalable else "",
     ]
     return LaneView(
         value.name,
@@ -47,5 +54,6 @@ def lanes_at(program: Program, values: Values, offset: int) -> LaneView | None:
         seen.last.shape if seen else moved.shape if moved else (),
         lane_texts(seen.last, value.type, signed_index=True) if seen else None,
         moved.places if moved else None,
+        seen.masked_off.ravel().tolist() if seen and seen.masked_off is not None else None,
         " ".join(filter(None, notes)),
     )

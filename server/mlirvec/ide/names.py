@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mlirvec.dialects import read_program
-from mlirvec.ide.cursor import op_at, target_at
+from mlirvec.ide.cursor import op_at, owner_of, target_at
 from mlirvec.ide.upgrade import with_edits
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import Edit
@@ -51,7 +51,7 @@ def _value_at(program: Program, offset: int) -> Name | None:
         return None
     value, placed = target.values[0], target.chunk.placed(target.op)
     # All results of `%r:2` share the name, and so do the regions of a foreign op that each get its header's names.
-    owner = value.op or (value.block.region.op if value.block else target.op)
+    owner = owner_of(value) or target.op
     siblings = [other for other in owner.defined_values() if other.span == value.span]
     uses = [placed.to_file((use.span[0], use.span[0] + len(use.name))) for each in siblings for use in each.uses]
     definition = placed.to_file(value.span)

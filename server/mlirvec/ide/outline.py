@@ -37,11 +37,12 @@ def symbols(program: Program) -> list[Symbol]:
     return outermost
 
 
+def has_letters(name: str, query: str) -> bool:
+    """In their order, in either case."""
+    letters = iter(name.lower())
+    return all(letter in letters for letter in query.lower())
+
+
 def matching(found: list[Symbol], query: str) -> list[Symbol]:
-    """At any depth, those that have the query's characters in order."""
-
-    def matches(name: str) -> bool:
-        letters = iter(name.lower())
-        return all(letter in letters for letter in query.lower())
-
-    return [each for symbol in found for each in [symbol] * matches(symbol.name) + matching(symbol.children, query)]
+    """At any depth."""
+    return [each for s in found for each in [s] * has_letters(s.name, query) + matching(s.children, query)]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from lsprotocol import types
 
+from mlirvec.ide.outline import Symbol
 from mlirvec.ide.upgrade import in_line_ends_of
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.syntax.source import Encoding, Source, Span
@@ -24,6 +25,11 @@ def to_bytes(text: str) -> bytes:
         return text.encode()
     except UnicodeEncodeError:
         return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace").encode()
+
+
+def symbol_kind(symbol: Symbol) -> types.SymbolKind:
+    kinds = {"func": types.SymbolKind.Function, "module": types.SymbolKind.Module, "global": types.SymbolKind.Variable}
+    return kinds.get(symbol.kind.rpartition(".")[2], types.SymbolKind.Object)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +72,9 @@ class Converter:
 
     def location(self, span: Span) -> types.Location:
         return types.Location(self.uri, self.range(span))
+
+    def workspace_symbol(self, symbol: Symbol) -> types.WorkspaceSymbol:
+        return types.WorkspaceSymbol(self.location(symbol.name_span), symbol.name, symbol_kind(symbol))
 
     def quick_fix(self, found: Diagnostic) -> types.CodeAction:
         title = "Upgrade to the current spelling" if found.fix else f"Change to {found.suggestion}"

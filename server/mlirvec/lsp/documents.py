@@ -1,25 +1,50 @@
 """Open documents. Edits apply at once, on the event loop; reading and checking happen in a worker."""
 
 import asyncio
-from concurrent.futures import Executor
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mlirvec.dialects import read_program
+from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.program import Program
-from mlirvec.syntax.source import Source
+from mlirvec.lsp.scheduling import Scheduler
+from mlirvec.lsp.settings import Settings
+from mlirvec.syntax.source import Source, Span
 
 if TYPE_CHECKING:
     from mlirvec.ide.values import Values
 
+_NEARBY_BYTES = 50_000
+
 
 class Document:
-    def __init__(self, source: Source, version: int, worker: Executor) -> None:
+    def __init__(self, source: Source, version: int, scheduler: Scheduler) -> None:
         self.source = source
         self.version = version
-        self.publishing: asyncio.Task[None] | None = None
-        self._worker = worker
+        self.is_open = True
+        self.focus = 0
+        """Where the user last edited or looked."""
+        self.reporting: asyncio.Task[None] | None = None
+        self.is_pulled = False
+        """Whether the client asks for its diagnostics, so that they need no pushing."""
+        self.has_pushed = False
+        self._scheduler = scheduler
         self._program: Program | None = None
-        self._values: tuple[Program, Values] | None = None
+        self._checked: tuple[Program, int | None, list[Diagnostic]] | None = None
+        self._values: Values | None = None
+
+    @property
+    def nearby(self) -> Span:
+        """The part that is run for its diagnostics, so that an edit costs the same in a file of any size."""
+        return self.focus - _NEARBY_BYTES, self.focus + _NEARBY_BYTES
+
+    def look_at(self, view: Span) -> bool:
+        """Whether that moves the focus."""
+        start, end = self.nearby
+        is_elsewhere = not (view[0] <= self.focus <= view[1] or (start <= view[0] and view[1] <= end))
+        if is_elsewhere:
+            self.focus = sum(view) // 2
+        return is_elsewhere
 
     def _read(self, source: Source) -> Program:
         if self._program is None or self._program.source is not source:
@@ -30,11 +55,22 @@ class Document:
         """Of the text as it is at the call."""
         if self._program and self._program.source is self.source:
             return self._program
-        return await asyncio.get_running_loop().run_in_executor(self._worker, self._read, self.source)
+        return await self._scheduler.at_once("checking", partial(self._read, self.source))
 
-    def values(self, program: Program, vscale: int | None) -> "Values":
+    def checked(self, program: Program, settings: Settings) -> list[Diagnostic]:
+        last = self._checked
+        if last is None or last[0] is not program or last[1] != settings.mlir_version:
+            last = self._checked = (program, settings.mlir_version, program.diagnostics(settings.mlir_version))
+        return last[2]
+
+    @property
+    def has_values(self) -> bool:
+        return self._values is not None
+
+    def values(self, settings: Settings) -> "Values":
         from mlirvec.ide.values import Values  # Imports NumPy, which `initialize` must not wait for.
 
-        if self._values is None or self._values[0] is not program or self._values[1].vscale != vscale:
-            self._values = (program, Values(vscale))
-        return self._values[1]
+        wanted = (settings.vscale, settings.sample_inputs)
+        if (values := self._values) is None or (values.vscale, values.uses_samples) != wanted:
+            values = self._values = Values(*wanted)
+        return values

@@ -1,7 +1,7 @@
 """The requests about one document. Each turns a feature's plain result into the protocol's, in a worker thread."""
 
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from lsprotocol import types
@@ -9,20 +9,27 @@ from pygls.exceptions import JsonRpcException
 
 from mlirvec.ide import names, outline, trees
 from mlirvec.ide.completion import completions
+from mlirvec.ide.cursor import functions_in
 from mlirvec.ide.folding import folds
 from mlirvec.ide.formatting import indentation_edits
-from mlirvec.ir.program import Program
-from mlirvec.lsp.conversion import Converter
-from mlirvec.lsp.documents import Document
-from mlirvec.lsp.settings import Settings
+from mlirvec.ide.signatures import signature_at
+from mlirvec.lsp.context import Context
+from mlirvec.lsp.conversion import symbol_kind
+from mlirvec.syntax.source import Span
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+RUN = "vectorLsp.run"
+
 _WIDEST_INDENT = 16
+_ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.Source]
+_LABEL_OFFSETS = "text_document.signature_help.signature_information.parameter_information.label_offset_support"
 _LEGEND = types.SemanticTokensLegend(trees.TOKEN_TYPES, [])
 _COMPLETION_KINDS = {
     "op": types.CompletionItemKind.Function,
     "value": types.CompletionItemKind.Variable,
+    "type": types.CompletionItemKind.TypeParameter,
+    "attribute": types.CompletionItemKind.Property,
     "symbol": types.CompletionItemKind.Reference,
     "alias": types.CompletionItemKind.Constant,
     "label": types.CompletionItemKind.Reference,
@@ -31,66 +38,77 @@ _COMPLETION_KINDS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
-    document: Document
-    program: Program
-    convert: Converter
-    settings: Settings
-
-    def name_at(self, position: types.Position) -> names.Name | None:
-        return names.name_at(self.program, self.convert.offset(position))
-
-
-@dataclass(frozen=True, slots=True)
 class Request:
     method: str
     compute: Callable[[Context, Any], Any]
     options: object
-    evaluates: bool
 
 
 REQUESTS: list[Request] = []
 
 
-def _answers(method: str, options: object = None, evaluates: bool = False) -> Callable[[F], F]:
+def _answers(method: str, options: object = None) -> Callable[[F], F]:
     def register(compute: F) -> F:
-        REQUESTS.append(Request(method, compute, options, evaluates))
+        REQUESTS.append(Request(method, compute, options))
         return compute
 
     return register
 
 
-def diagnostics(context: Context) -> list[types.Diagnostic]:
-    return list(map(context.convert.diagnostic, context.program.diagnostics(context.settings.mlir_version)))
+def _name_at(context: Context, position: types.Position) -> names.Name | None:
+    return names.name_at(context.program, context.convert.offset(position))
 
 
-@_answers(types.TEXT_DOCUMENT_HOVER, evaluates=True)
+@_answers(types.TEXT_DOCUMENT_HOVER)
 def _hover(context: Context, params: types.HoverParams) -> types.Hover | None:
     from mlirvec.ide.hover import hover  # Imports NumPy, which `initialize` must not wait for.
 
-    values = context.document.values(context.program, context.settings.vscale)
-    if (found := hover(context.program, values, context.convert.offset(params.position))) is None:
+    if (found := hover(context.program, context.values, context.convert.offset(params.position))) is None:
         return None
     return types.Hover(
         types.MarkupContent(types.MarkupKind.Markdown, found.markdown), context.convert.range(found.span)
     )
 
 
-@_answers(types.TEXT_DOCUMENT_INLAY_HINT, evaluates=True)
-def _inlay_hints(context: Context, params: types.InlayHintParams) -> list[types.InlayHint]:
-    from mlirvec.ide.hints import value_hints
+def value_hints(context: Context, view: types.Range) -> list[types.InlayHint]:
+    from mlirvec.ide import hints
 
-    values = context.document.values(context.program, context.settings.vscale)
-    hints = value_hints(context.program, values, context.convert.span(params.range))
-    return [types.InlayHint(context.convert.position(hint.offset), hint.label, padding_left=True) for hint in hints]
+    found = hints.value_hints(context.program, context.values, context.convert.span(view), context.checkpoint)
+    return [types.InlayHint(context.convert.position(hint.offset), hint.label, padding_left=True) for hint in found]
 
 
-def lanes(context: Context, position: types.Position) -> dict[str, Any] | None:
-    from mlirvec.ide.lanes import lanes_at
+def _commands(context: Context, view: Span) -> Iterator[tuple[types.Range, types.Command]]:
+    """For each function that starts in view."""
+    for chunk, function in functions_in(context.program, view):
+        name = chunk.locate(function, function.name_span)
+        if view[0] <= name[0] <= view[1]:
+            where = context.convert.range(name)
+            arguments = [context.convert.uri, where.start.line]
+            if function.kind == "func.func":
+                yield where, types.Command("Run", RUN, arguments=arguments)
 
-    values = context.document.values(context.program, context.settings.vscale)
-    found = lanes_at(context.program, values, context.convert.offset(position))
-    return asdict(found) if found else None
+
+@_answers(types.TEXT_DOCUMENT_CODE_LENS)
+def _code_lenses(context: Context, params: types.CodeLensParams) -> list[types.CodeLens]:
+    return [types.CodeLens(*each) for each in _commands(context, (0, len(context.program.source.text)))]
+
+
+@_answers(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions(list(" (["), list(",:")))
+def _signature_help(context: Context, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+    if (found := signature_at(context.program, context.convert.offset(params.position))) is None:
+        return None
+
+    def units(end: int) -> int:
+        return len(found.label[:end].encode("utf-16-le", "replace")) // 2
+
+    takes_offsets = context.supports(_LABEL_OFFSETS)
+    parameters = [
+        types.ParameterInformation((units(start), units(end)) if takes_offsets else found.label[start:end], doc or None)
+        for (start, end), doc in found.parameters
+    ]
+    # One past the last marks none.
+    active = len(parameters) if found.active is None else found.active
+    return types.SignatureHelp([types.SignatureInformation(found.label, found.doc or None, parameters)], 0, active)
 
 
 @_answers(types.TEXT_DOCUMENT_FOLDING_RANGE)
@@ -99,29 +117,35 @@ def _folding_ranges(context: Context, params: types.FoldingRangeParams) -> list[
     return [types.FoldingRange(f.first_line, f.last_line, kind=kinds[f.is_comment]) for f in folds(context.program)]
 
 
-@_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([types.CodeActionKind.QuickFix]))
+@_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_ACTION_KINDS))
 def _code_actions(context: Context, params: types.CodeActionParams) -> list[types.CodeAction]:
-    lines, source = range(params.range.start.line, params.range.end.line + 1), context.program.source
-    fixable = (d for d in context.program.diagnostics(context.settings.mlir_version) if d.fix or d.suggestion)
-    return [context.convert.quick_fix(found) for found in fixable if source.line_of(found.span[0]) in lines]
+    """The commands of the code lenses are here too, since Helix and Emacs show no lenses."""
+    source, (first, last) = context.program.source, (params.range.start.line, params.range.end.line)
+    fixable = (d for d in context.document.checked(context.program, context.settings) if d.fix or d.suggestion)
+    found = [context.convert.quick_fix(each) for each in fixable if first <= source.line_of(each.span[0]) <= last]
+    line = (source.offset(first, 0), source.offset(first, len(source.text), "utf-8"))
+    found += [
+        types.CodeAction(each.title, types.CodeActionKind.Source, command=each) for _, each in _commands(context, line)
+    ]
+    return [action for action in found if not params.context.only or action.kind in params.context.only]
 
 
 @_answers(types.TEXT_DOCUMENT_DEFINITION)
 def _definition(context: Context, params: types.DefinitionParams) -> types.Location | None:
-    name = context.name_at(params.position)
+    name = _name_at(context, params.position)
     return context.convert.location(name.definition) if name else None
 
 
 @_answers(types.TEXT_DOCUMENT_REFERENCES)
 def _references(context: Context, params: types.ReferenceParams) -> list[types.Location]:
-    name = context.name_at(params.position)
+    name = _name_at(context, params.position)
     spans = (name.everywhere if params.context.include_declaration else sorted(name.uses)) if name else []
     return list(map(context.convert.location, spans))
 
 
 @_answers(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
 def _highlights(context: Context, params: types.DocumentHighlightParams) -> list[types.DocumentHighlight]:
-    if (name := context.name_at(params.position)) is None:
+    if (name := _name_at(context, params.position)) is None:
         return []
     kinds = {True: types.DocumentHighlightKind.Write, False: types.DocumentHighlightKind.Read}
     return [
@@ -131,7 +155,7 @@ def _highlights(context: Context, params: types.DocumentHighlightParams) -> list
 
 @_answers(types.TEXT_DOCUMENT_PREPARE_RENAME)
 def _prepare_rename(context: Context, params: types.PrepareRenameParams) -> types.Range | None:
-    name = context.name_at(params.position)
+    name = _name_at(context, params.position)
     return context.convert.range(name.here) if name else None
 
 
@@ -144,24 +168,19 @@ def _rename(context: Context, params: types.RenameParams) -> types.WorkspaceEdit
     return types.WorkspaceEdit({context.convert.uri: context.convert.edits(edits)})
 
 
-def _symbol_kind(symbol: outline.Symbol) -> types.SymbolKind:
-    kinds = {"func": types.SymbolKind.Function, "module": types.SymbolKind.Module, "global": types.SymbolKind.Variable}
-    return kinds.get(symbol.kind.rpartition(".")[2], types.SymbolKind.Object)
-
-
 @_answers(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
 def _document_symbols(context: Context, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
     def converted(symbol: outline.Symbol) -> types.DocumentSymbol:
         whole, name = context.convert.range(symbol.span), context.convert.range(symbol.name_span)
         children = list(map(converted, symbol.children))
-        return types.DocumentSymbol(symbol.name, _symbol_kind(symbol), whole, name, symbol.detail, children=children)
+        return types.DocumentSymbol(symbol.name, symbol_kind(symbol), whole, name, symbol.detail, children=children)
 
     return list(map(converted, outline.symbols(context.program)))
 
 
 def workspace_symbols(context: Context, query: str) -> list[types.WorkspaceSymbol]:
     found = outline.matching(outline.symbols(context.program), query)
-    return [types.WorkspaceSymbol(context.convert.location(s.name_span), s.name, _symbol_kind(s)) for s in found]
+    return list(map(context.convert.workspace_symbol, found))
 
 
 @_answers(types.TEXT_DOCUMENT_SELECTION_RANGE)
@@ -200,16 +219,19 @@ def _formatting(context: Context, params: types.DocumentFormattingParams) -> lis
     return context.convert.edits(indentation_edits(context.program, unit))
 
 
-@_answers(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=list("%@#!^.")))
+@_answers(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=list("%@#!^.<")))
 def _completion(context: Context, params: types.CompletionParams) -> list[types.CompletionItem]:
     span, found = completions(context.program, context.convert.offset(params.position))
+    where = context.convert.range(span)
+    takes_snippets = context.supports("text_document.completion.completion_item.snippet_support")
     return [
         types.CompletionItem(
             each.text,
             kind=_COMPLETION_KINDS[each.kind],
             detail=each.detail,
             sort_text=f"{rank:06}",
-            text_edit=types.TextEdit(context.convert.range(span), each.text),
+            text_edit=types.TextEdit(where, each.snippet if takes_snippets and each.snippet else each.text),
+            insert_text_format=types.InsertTextFormat.Snippet if takes_snippets and each.snippet else None,
         )
         for rank, each in enumerate(found)
     ]

@@ -1,27 +1,51 @@
 """The user's settings, from `initializationOptions` or from the `vectorLsp` section of the configuration."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-_SECTION = "vectorLsp"
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
+from mlirvec.ir.types import joined
+
+SECTION = "vectorLsp"
 
 
 @dataclass(frozen=True, slots=True)
 class Settings:
     mlir_version: int | None = None
     vscale: int | None = None
+    sample_inputs: bool = True
+    target: str = DEFAULT_TARGET.name
+    wave: bool = False
+    instructions_in_hover: bool = True
+    instruction_counts: bool = False
+
+
+_Kind = tuple[str, Callable[[object], bool]]
+_POSITIVE: _Kind = ("a positive whole number", lambda value: type(value) is int and value > 0)
+_SWITCH: _Kind = ("true or false", lambda value: isinstance(value, bool))
+_TARGET: _Kind = (f"one of {joined(TARGETS)}", lambda value: isinstance(value, str) and value in TARGETS)
+
+KEYS = {
+    "mlirVersion": ("mlir_version", _POSITIVE),
+    "vscale": ("vscale", _POSITIVE),
+    "sampleInputs": ("sample_inputs", _SWITCH),
+    "target": ("target", _TARGET),
+    "wave": ("wave", _SWITCH),
+    "instructionsInHover": ("instructions_in_hover", _SWITCH),
+    "instructionCounts": ("instruction_counts", _SWITCH),
+}
 
 
 def read_settings(raw: object) -> tuple[Settings, list[str]]:
     """And a complaint about each value that is not used."""
-    section = raw.get(_SECTION, raw) if isinstance(raw, dict) else None
+    section = raw.get(SECTION, raw) if isinstance(raw, dict) else None
     given = section if isinstance(section, dict) else {}
+    chosen: dict[str, Any] = {}
     complaints = []
-
-    def positive(key: str) -> int | None:
-        value = given.get(key)
-        if value is None or (type(value) is int and value > 0):
-            return value
-        complaints.append(f"{_SECTION}.{key} must be a positive whole number, so it is ignored")
-        return None
-
-    return Settings(positive("mlirVersion"), positive("vscale")), complaints
+    for key, (field, (description, is_valid)) in KEYS.items():
+        if is_valid(value := given.get(key)):
+            chosen[field] = value
+        elif value is not None:
+            complaints.append(f"{SECTION}.{key} must be {description}, so it is ignored")
+    return Settings(**chosen), complaints

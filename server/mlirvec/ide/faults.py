@@ -1,0 +1,16 @@
+"""The diagnostics that only running finds."""
+
+from collections.abc import Iterable
+
+from mlirvec.ide.cursor import op_at
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.program import Program
+
+_LINTS = ("out-of-bounds", "false-in-bounds", "shift-overflow", "division-by-zero", "poison-use")
+
+
+def new_faults(program: Program, found: Iterable[Diagnostic], checked: Iterable[Diagnostic]) -> list[Diagnostic]:
+    """One for each op, and none where the checks have said the same."""
+    faults = {each.span: each for each in reversed(list(found))}
+    linted = {op_at(program, each.span[0])[1] for each in checked if faults and each.code in _LINTS}
+    return [faults[span] for span in sorted(faults) if op_at(program, span[0])[1] not in linted]

@@ -1,0 +1,83 @@
+"""All that the server does on disk: it lists the symbols of the workspace's files, and writes out commands' results."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from lsprotocol import types
+
+from mlirvec.ide.outline import has_letters
+from mlirvec.ide.workspace import scanned_symbols
+from mlirvec.lsp.conversion import Converter
+from mlirvec.syntax.source import Encoding, NotText, Source, decode
+
+_MOST_FILES = 20_000
+_LARGEST_FILE = 64 << 20
+_MOST_SYMBOLS = 1000
+_SKIPPED_FOLDERS = ("node_modules", "__pycache__")
+
+
+def _mlir_files(folders: Sequence[str], checkpoint: Callable[[], None]) -> Iterator[Path]:
+    for folder in folders:
+        for parent, inner, names in os.walk(folder):
+            checkpoint()
+            inner[:] = sorted(name for name in inner if name[0] != "." and name not in _SKIPPED_FOLDERS)
+            yield from (Path(parent, name) for name in sorted(names) if name.endswith(".mlir"))
+
+
+class SymbolIndex:
+    """A file is scanned again once its size or time has changed. Links are not followed."""
+
+    def __init__(self) -> None:
+        self._files: dict[Path, tuple[tuple[int, int], list[types.WorkspaceSymbol]]] = {}
+
+    def _symbols(self, path: Path, encoding: Encoding) -> list[types.WorkspaceSymbol]:
+        with suppress(OSError, NotText):
+            status = path.lstat()
+            stamp = (status.st_mtime_ns, status.st_size)
+            if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_FILE:
+                return []
+            if path not in self._files or self._files[path][0] != stamp:
+                convert = Converter(path.as_uri(), Source(decode(path.read_bytes())), encoding)
+                self._files[path] = (stamp, list(map(convert.workspace_symbol, scanned_symbols(convert.source.text))))
+            return self._files[path][1]
+        return []
+
+    def search(
+        self, folders: Sequence[str], skipped: set[str], query: str, encoding: Encoding, checkpoint: Callable[[], None]
+    ) -> list[types.WorkspaceSymbol]:
+        found: list[types.WorkspaceSymbol] = []
+        for path in dict.fromkeys(islice(_mlir_files(folders, checkpoint), _MOST_FILES)):
+            checkpoint()
+            if str(path) not in skipped:
+                found += (symbol for symbol in self._symbols(path, encoding) if has_letters(symbol.name, query))
+        # The closest matches, where there are too many.
+        return sorted(found, key=lambda symbol: (query.lower() not in symbol.name.lower(), len(symbol.name)))[
+            :_MOST_SYMBOLS
+        ]
+
+
+class Results:
+    """In a private temporary folder, which goes when the server ends."""
+
+    def __init__(self) -> None:
+        self._folder: TemporaryDirectory[str] | None = None
+        self._count = 0
+
+    def write(self, name: str, text: str) -> Path:
+        """To a new file each time, since editors ask what to do when an open one changes."""
+        self._folder = self._folder or TemporaryDirectory(prefix="vector-lsp-")
+        self._count += 1
+        path = Path(self._folder.name, str(self._count), re.sub(r"[^A-Za-z0-9_.-]", "_", name)[-100:])
+        path.parent.mkdir(parents=True)
+        path.write_text(text, encoding="utf-8", errors="replace")
+        return path
+
+    def close(self) -> None:
+        if self._folder:
+            self._folder.cleanup()
