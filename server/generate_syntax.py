@@ -70,6 +70,7 @@ _MENDS = {
     "amdgpu.packed_stoch_round_fp8": ("~", ""),
     "amdgpu.packed_trunc_2xfp8": ("~", ""),
     "gpu.all_reduce": (" `%value|%value` {`body|`}", " `kind|add` `%value|%value` {}"),
+    "gpu.launch_func": ("@name", "@module::@kernel"),
     "index.bool.constant": ("|0", "|true|false"),
     "memref.atomic_rmw": (
         "(`types...|f32`) -> (`types...|f32`)",
