@@ -6,7 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
-from support import EXAMPLES, findings, printed
+from support import EXAMPLES, command, findings, printed
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter import load
@@ -73,3 +73,9 @@ def test_matmul(name, target):
     a, b, c = random(32, 64, dtype=np.float16), random(64, 32, dtype=np.float16), np.zeros((32, 32), np.float32)
     launch(name, a, b, c, target=target)
     np.testing.assert_allclose(c, a.astype(np.float64) @ b.astype(np.float64), atol=1e-5)
+
+
+def test_the_command_takes_a_target():
+    path = EXAMPLES / "kernels" / "wmma_matmul.mlir"
+    assert command("vector-eval", path, "--target", "gfx1201").stdout.endswith("( 128, 256, 384 ) )\n")
+    assert "this op is for gfx1201" in command("vector-eval", path).stderr

@@ -12,7 +12,7 @@ from mlirvec.ir.spellings import OpText, newer, old
 from mlirvec.ir.types import F64, FloatType, IntegerType, element_of, joined, width_of
 
 _WAVE = 64
-_PERMUTATIONS = (
+PERMUTATIONS = (
     "none bcast_first_32 bcast_second_32 rotate_16_right bcast_first_16 bcast_second_16 bcast_third_16 bcast_fourth_16"
 )
 _SHAPE = [Property("shape", decoders.string, None), *(i32(name, decoders.integer, None) for name in "mnk")]
@@ -158,7 +158,7 @@ ROWS = [
         [
             *_SHAPE, *_BROADCAST, *map(flag, (*_NEGATIONS, "reducePrecision")),
             i32("blocks", decoders.among(1, 2, 4, 16), 1),
-            Property("blgp", decoders.enumeration(_PERMUTATIONS), "none"),
+            Property("blgp", decoders.enumeration(PERMUTATIONS), "none"),
         ],
         prepare=_shape((4, 16, 32), (4, 16, 32), (1, 2, 4, 8, 16, 32, 64, 128)),
         verify=all_of(one_of(lhs=_MFMA_INPUTS, rhs=_MFMA_INPUTS, acc="f64 4/16/32xf32/i32 4xf64"), _verify_mfma),

@@ -132,7 +132,7 @@ def _inputs(kind: str, target: Target) -> list[tuple[str, str, str]]:
 
 def _mfma_factor(blocks: int, size: int, depth: int, element: str) -> Layout:
     """A lane's elements follow each other along K, except that 32 bytes come as two runs of 16."""
-    return factor_layout(blocks, size, depth, _bits(element), 64, 128 if _bits(element) == 8 else 256)
+    return factor_layout(blocks, size, depth, _bits(element), 64, 128 if _bits(element) >= 8 else 256)
 
 
 def _mfmas(target: Target, opcode: str, shapes: dict[str, str], is_confirmed: bool) -> Iterator[Instruction]:

@@ -52,11 +52,12 @@ def _buffer(site: Site, value: Value) -> MemRef:
     return allocate(site, "alloca", type_, site.shape(type_))
 
 
-def _end_workgroup_globals(site: Site) -> None:
-    """Each workgroup has its own."""
+def _end_memory(site: Site, workgroup: Workgroup) -> None:
+    """Each workgroup has its own copy of a global in workgroup memory."""
     machine = site.machine
-    for definition in [definition for definition in machine.globals if is_workgroup(definition["type"])]:
-        machine.release(machine.globals.pop(definition).buffer.allocation)
+    own = [machine.globals.pop(definition) for definition in list(machine.globals) if is_workgroup(definition["type"])]
+    for memory in [*own, *workgroup.allocated.values()]:
+        machine.release(memory.buffer.allocation)
 
 
 def _run_grid(
@@ -68,23 +69,24 @@ def _run_grid(
     dynamic = as_int(shared_bytes, "the size of the shared memory") if shared_bytes else 0
     machine.check_size([dynamic], 1)
 
-    def run_workgroup(workgroup: Workgroup) -> None:
+    def run_workgroup(block: Triple) -> Workgroup:
         shared = [_buffer(site, value) for value in buffers[:shared_count]]
         if (size := dynamic + sum(each.buffer.allocation.size for each in shared)) > target.lds_bytes:
             message = f"a workgroup has {target.lds_bytes:,} bytes of LDS on {target.name}, but this takes {size:,}"
             raise UndefinedBehaviour(message)
-        workgroup.memory[None] = MemRef(machine.allocate("alloca", dynamic, np.dtype(np.int8)), 0, (dynamic,), (1,))
 
         def run_thread(thread: Thread) -> None:
             with machine.allocation_scope():
                 body(thread, shared + [_buffer(site, value) for value in buffers[shared_count:]])
 
+        bytes_ = MemRef(machine.allocate("alloca", dynamic, np.dtype(np.int8)), 0, (dynamic,), (1,))
+        workgroup = Workgroup(grid, block, bytes_)
         Scheduler(machine, workgroup, run_thread).run()
+        return workgroup
 
     for block in places(grid.blocks):
         with machine.allocation_scope():
-            run_workgroup(Workgroup(grid, block))
-        _end_workgroup_globals(site)
+            _end_memory(site, run_workgroup(block))
 
 
 @evaluates("gpu.launch")
@@ -177,4 +179,4 @@ def _query(site: Site) -> Lanes:
 
 @evaluates("gpu.dynamic_shared_memory")
 def _dynamic_shared_memory(site: Site) -> MemRef:
-    return current_thread(site).workgroup.memory[None]
+    return current_thread(site).workgroup.dynamic_memory

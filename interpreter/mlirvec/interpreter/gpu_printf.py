@@ -11,7 +11,7 @@ from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.values import Lanes
 from mlirvec.ir.types import FloatType, Type, width_of
 
-_CONVERSION = re.compile(r"%([-+ #0]*)(\d*|\*)(?:\.(\d*|\*)(?![\d*]))?(hh|h|ll|l|j|z|t|L|)(.?)", re.DOTALL)
+_CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L|)(.?)", re.DOTALL)
 _BITS = {"hh": 8, "h": 16, "": 32}
 _FLOATS, _INTEGERS = frozenset("fFeEgG"), frozenset("diuxXoc")
 _WIDEST = 4096

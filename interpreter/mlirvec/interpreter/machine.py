@@ -201,8 +201,8 @@ class Machine:
         return buffer
 
     def release(self, allocation: Allocation) -> None:
+        self._allocated -= 0 if allocation.ended else allocation.size
         allocation.ended = True
-        self._allocated -= allocation.size
 
     @contextmanager
     def allocation_scope(self) -> Iterator[None]:

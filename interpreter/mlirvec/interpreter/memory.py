@@ -19,7 +19,7 @@ class Allocation:
 
     def __init__(self, kind: str, size: int) -> None:
         self.kind = kind
-        """`alloc`, `alloca`, `global` or `argument`."""
+        """`alloc`, `alloca`, `global`, `argument`, or `workgroup` for what a kernel allocates there."""
         self.size = size
         """In bytes."""
         self.ended = False

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirvec.dialects.gpu import is_workgroup
 from mlirvec.interpreter.faults import CannotRun, UndefinedBehaviour
 from mlirvec.interpreter.formats import dtype_of, format_of
 from mlirvec.interpreter.literals import literal_value
@@ -44,12 +45,16 @@ def _alloc(site: Site, sizes: list[Lanes], symbols: list[Lanes]) -> MemRef:
     if symbols and not isinstance(type_.layout, StridedLayout):
         raise CannotRun("an allocation whose affine layout has symbols cannot be evaluated")
     shape = site.shape(dynamic=as_ints(sizes, "a size"))
+    if (thread := site.machine.thread) and is_workgroup(type_):
+        return thread.workgroup.shared(site.op, lambda: allocate(site, "workgroup", type_, shape, as_ints(symbols)))
     return allocate(site, site.op.kind.partition(".")[2], type_, shape, as_ints(symbols))
 
 
 @evaluates("memref.dealloc")
 def _dealloc(site: Site, source: MemRef) -> None:
     allocation = source.buffer.allocation
+    if allocation.kind == "workgroup":
+        return  # It lasts as long as the workgroup, whose other threads may still need it.
     if allocation.kind not in ("alloc", "argument"):
         raise UndefinedBehaviour(f"this frees memory that came from memref.{allocation.kind}, not from memref.alloc")
     if allocation.ended:

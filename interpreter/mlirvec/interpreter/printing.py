@@ -71,6 +71,8 @@ def nested(texts: list[str], shape: Sequence[int], opening: str = "( ", closing:
 
 def show(value: Any, type_: Type, as_hex: bool = False) -> str:
     """As `vector.print` would; tensors and memrefs as if they were vectors."""
+    if isinstance(value, str):
+        return value
     if isinstance(value, Operation):
         return f"@{value['sym_name']}"
     if isinstance(value, MemRef):

@@ -65,8 +65,14 @@ class _Meeting:
 class Workgroup:
     grid: Grid
     id: Triple
-    memory: dict[Operation | None, MemRef] = field(default_factory=dict)
-    """By the op that allocates it; None has the dynamic shared memory."""
+    dynamic_memory: MemRef
+    allocated: dict[Operation, MemRef] = field(default_factory=dict)
+
+    def shared(self, op: Operation, allocate: Callable[[], MemRef]) -> MemRef:
+        """An op that allocates workgroup memory gives all threads the same."""
+        if op not in self.allocated:
+            self.allocated[op] = allocate()
+        return self.allocated[op]
 
 
 class Thread:

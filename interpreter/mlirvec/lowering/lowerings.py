@@ -8,6 +8,7 @@ from mlirvec.lowering import (  # noqa: F401
     control,
     gpu,
     math,
+    matrix,
     memref,
     memref_views,
     vector_compute,

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.cli.common import at_least, new_parser, run
 from mlirvec.cli.isolation import apart
 
@@ -25,6 +26,7 @@ def _parse_options() -> argparse.Namespace:
     )  # fmt: skip
     add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
     add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
+    add("--target", choices=list(TARGETS), default=DEFAULT_TARGET.name, help="for launches (default: %(default)s)")
     add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
 
     add = parser.add_argument_group("output").add_argument

@@ -13,6 +13,7 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.cli.common import FINE, INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refusal, read_raw, to_source
 from mlirvec.cli.report import as_json, place, printable, render
 from mlirvec.cli.watching import Progress, Tracer
@@ -51,7 +52,9 @@ def settings_of(options: argparse.Namespace) -> Settings:
         "max_memory": options.max_memory and options.max_memory << 20,
     }
     given = {name: limit for name, limit in limits.items() if limit is not None}
-    return Settings(options.vscale, options.matrix_layout == "row-major", options.hex, **given)
+    return Settings(
+        options.vscale, options.matrix_layout == "row-major", options.hex, target=TARGETS[options.target], **given
+    )
 
 
 def open_entry(name: str, entry_name: str | None) -> Entry:
