@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from isa_oracle import assembled, instruction_set
+from isa_oracle import assembled, format_of, instruction_set
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.preview.explain import UNDESCRIBED, explain
@@ -59,11 +59,6 @@ gfx90a # v_mfma_f32_16x16x16bf16_1k a[0:3], v[0:1], v[2:3], a[0:3] # MFMA # 16x1
 gfx1100 # v_wmma_i32_16x16x16_iu8 v[0:7], v[8:11], v[12:15], v[0:7] neg_lo:[1,0,0] clamp # WMMA # the elements of v[8:11] are signed # saturates
 """.splitlines()
 ]
-
-
-def format_of(encoding):
-    """Matrix instructions are encoded as VOP3P."""
-    return "VOP3P" if encoding in ("MFMA", "WMMA") else encoding
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case[1])

@@ -11,7 +11,7 @@ from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.types import MemRefType
 from mlirvec.preview.flow import immediate_dominators, reached, reversed_graph
 
-_IDS = ("gpu.thread_id", "gpu.global_id", "gpu.lane_id", "gpu.subgroup_id")
+_IDS = ("gpu.thread_id", "gpu.global_id", "gpu.lane_id")
 _EXCHANGES = ("gpu.shuffle", "gpu.rotate", "amdgpu.dpp", "amdgpu.swizzle_bitmode", "amdgpu.permlane_swap")
 _COUNTED_LOOPS = ("scf.for", "affine.for", "scf.parallel", "affine.parallel", "scf.forall")
 _CHOICES = ("scf.if", "affine.if", "scf.index_switch")

@@ -14,6 +14,11 @@ _FORMATS = {
 }
 
 
+def format_of(encoding):
+    """Matrix instructions are encoded as VOP3P."""
+    return "VOP3P" if encoding in ("MFMA", "WMMA") else encoding
+
+
 def encoding_of(word, target):
     formats = _FORMATS.get(target, _CDNA)
     found = formats[max((bits for bits in formats if f"{word:032b}".startswith(bits)), key=len)]

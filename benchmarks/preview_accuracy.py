@@ -1,0 +1,80 @@
+"""Previews every function of some files, on the targets in turn, and holds what the preview says against LLVM's tools.
+
+python benchmarks/preview_accuracy.py FILE...
+"""
+
+import re
+import subprocess
+import sys
+from collections import Counter
+from pathlib import Path
+
+from isa_oracle import assembled, format_of
+
+from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.cli.lower_text import assembly
+from mlirvec.dialects import read_program
+from mlirvec.lowering.module import Options, lower
+from mlirvec.preview.build import preview, select_functions
+from mlirvec.preview.compiler import Compiler
+from mlirvec.preview.explain import UNDESCRIBED, explain
+from mlirvec.preview.uniformity import divergence
+from mlirvec.syntax.source import Source
+
+
+def divergence_pairs(program, chunk, function, target):
+    """For each `arith` op that has instructions of its own: its line, and whether we and LLVM hold it divergent."""
+    lowered = lower(program, chunk, [function], Options(target))
+    passes = "-passes=sroa,amdgpu-promote-kernel-arguments,infer-address-spaces,print<uniformity>"
+    line = ["opt-22", f"-mcpu={target.name}", passes, "-S"]
+    done = subprocess.run(line, input=lowered.llvm, capture_output=True, text=True, timeout=60, check=True)
+    places = {key: (int(a), int(b)) for key, a, b in re.findall(r"(!\d+) = !DILocation\(line: (\d+), column: (\d+)", done.stdout)}
+    theirs = {places[key]: False for key in re.findall(r"(?m)^  %.* !dbg (!\d+)", done.stdout)}
+    theirs |= {places[key]: True for key in re.findall(r"(?m)^ *DIVERGENT: +%.* !dbg (!\d+)", done.stderr)}
+    ours = {value: origin for each in lowered.functions for value, origin in divergence(chunk, each.op, each.is_kernel).items()}
+    return [
+        (place[0], ours[op.results[0]] is not None, theirs[place])
+        for place, op in lowered.ops.items()
+        if op.kind.startswith("arith.") and place in theirs and op.results[0] in ours
+    ]
+
+
+def measure(compiler, path, target, tally):
+    program = read_program(Source(path.read_bytes()))
+    functions = select_functions(program)
+    found = preview(compiler, program, functions, Options(target))
+    for error in found.errors:
+        if error.code == "back-end":
+            tally["back-end failures"] += 1
+            print(f"{path}:{error.line}: {error.message}")
+    encoded = assembled("\n".join(assembly(found, program.source, is_brief=False)) + "\n", target.name)
+    tally["functions"] += len(found.functions)
+    tally["instructions"] += len(encoded)
+    tally["instructions in no function"] += len(encoded) - sum(len(each.instructions) for each in found.functions)
+    for text, encoding in encoded:
+        claimed, explanation = explain(text)
+        for fault, is_there in (("wrong class", format_of(claimed) != encoding), ("undescribed", UNDESCRIBED in explanation)):
+            if is_there:
+                tally[f"{fault}: {text.split()[0]}"] += 1
+    kernels = {each.line for each in found.functions if each.kernel}
+    for chunk, op in functions:
+        first, last = (program.source.line_of(offset) + 1 for offset in chunk.locate(op, op.span))
+        if any(first <= line <= last for line in kernels):
+            for line, ours, theirs in divergence_pairs(program, chunk, op, target):
+                tally["kernel values"] += 1
+                if ours != theirs:
+                    tally[f"only {'we hold' if ours else 'LLVM holds'} divergent"] += 1
+                    print(f"{path}:{line}: {'divergent' if ours else 'uniform'}, but not for LLVM")
+
+
+def main():
+    tally, targets = Counter(), list(TARGETS.values())
+    with Compiler(timeout=20) as compiler:
+        for number, name in enumerate(sys.argv[1:]):
+            measure(compiler, Path(name), targets[number % len(targets)], tally)
+    for what, number in tally.items():
+        print(f"{number:9,} {what}")
+
+
+if __name__ == "__main__":
+    main()
