@@ -28,10 +28,17 @@ def divergence_pairs(program, chunk, function, target):
     passes = "-passes=sroa,amdgpu-promote-kernel-arguments,infer-address-spaces,print<uniformity>"
     line = ["opt-22", f"-mcpu={target.name}", passes, "-S"]
     done = subprocess.run(line, input=lowered.llvm, capture_output=True, text=True, timeout=60, check=True)
-    places = {key: (int(a), int(b)) for key, a, b in re.findall(r"(!\d+) = !DILocation\(line: (\d+), column: (\d+)", done.stdout)}
+    places = {
+        key: (int(a), int(b))
+        for key, a, b in re.findall(r"(!\d+) = !DILocation\(line: (\d+), column: (\d+)", done.stdout)
+    }
     theirs = {places[key]: False for key in re.findall(r"(?m)^  %.* !dbg (!\d+)", done.stdout)}
     theirs |= {places[key]: True for key in re.findall(r"(?m)^ *DIVERGENT: +%.* !dbg (!\d+)", done.stderr)}
-    ours = {value: origin for each in lowered.functions for value, origin in divergence(chunk, each.op, each.is_kernel).items()}
+    ours = {
+        value: origin
+        for each in lowered.functions
+        for value, origin in divergence(chunk, each.op, each.is_kernel).items()
+    }
     return [
         (place[0], ours[op.results[0]] is not None, theirs[place])
         for place, op in lowered.ops.items()
@@ -53,7 +60,10 @@ def measure(compiler, path, target, tally):
     tally["instructions in no function"] += len(encoded) - sum(len(each.instructions) for each in found.functions)
     for text, encoding in encoded:
         claimed, explanation = explain(text)
-        for fault, is_there in (("wrong class", format_of(claimed) != encoding), ("undescribed", UNDESCRIBED in explanation)):
+        for fault, is_there in (
+            ("wrong class", format_of(claimed) != encoding),
+            ("undescribed", UNDESCRIBED in explanation),
+        ):
             if is_there:
                 tally[f"{fault}: {text.split()[0]}"] += 1
     kernels = {each.line for each in found.functions if each.kernel}

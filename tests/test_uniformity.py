@@ -116,7 +116,10 @@ class RandomKernel:
     def statements(self, values, depth):
         values = list(values)
         for _ in range(2):
-            kind, inner = self.random.choice(["add", "if", "for", "while"]) if depth else "add", [self.name(), self.name()]
+            kind, inner = (
+                self.random.choice(["add", "if", "for", "while"]) if depth else "add",
+                [self.name(), self.name()],
+            )
             if kind == "add":
                 result = self.add([*values, "%n"])
             elif kind == "if":
@@ -125,7 +128,9 @@ class RandomKernel:
                 self.region(values, depth - 1)
             elif kind == "for":
                 bounds = f"{self.pick(values)} to {self.pick(values)} step %c1"
-                result = self.define(f"scf.for {inner[0]} = {bounds} iter_args({inner[1]} = {self.pick(values)}) -> index {{")
+                result = self.define(
+                    f"scf.for {inner[0]} = {bounds} iter_args({inner[1]} = {self.pick(values)}) -> index {{"
+                )
                 self.region(values + inner, depth - 1)
             else:
                 result = self.define(f"scf.while ({inner[0]} = {self.pick(values)}) : (index) -> index {{")
@@ -151,7 +156,9 @@ class RandomKernel:
             if number < blocks - 1:
                 other = self.random.choice([0, *range(number + 2, blocks), blocks - 1 if number < blocks - 2 else 0])
                 condition, passed = self.test(values), self.add(values)
-                self.lines.append(f"cf.cond_br {condition}, ^b{number + 1}({values[-1]} : index), ^b{other}({passed} : index)")
+                self.lines.append(
+                    f"cf.cond_br {condition}, ^b{number + 1}({values[-1]} : index), ^b{other}({passed} : index)"
+                )
         return "\n".join(self.lines)
 
 

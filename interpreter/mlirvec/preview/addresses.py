@@ -56,9 +56,15 @@ def _length(type_: str) -> int:
     return int(match[1]) if match else 1
 
 
-def _wrapped(number: int, bits: int) -> int:
+def _signed(lanes: tuple[int, ...], bits: int) -> tuple[int, ...]:
     half = 1 << bits - 1
-    return (number + half) % (2 * half) - half
+    if min(lanes) >= -half and max(lanes) < half:
+        return lanes
+    return tuple((lane + half) % (2 * half) - half for lane in lanes)
+
+
+def _unsigned(lanes: tuple[int, ...], bits: int) -> tuple[int, ...]:
+    return lanes if min(lanes) >= 0 else tuple(lane % (1 << bits) for lane in lanes)
 
 
 class _Wave:
@@ -123,10 +129,11 @@ class _Wave:
             if not (is_scaled or name in ("add", "sub")):
                 return self._opaque(hash((name, a, b)), [a, b])
             symbol = a.symbol if name == "add" and not b.symbol else hash((name, a.symbol, b.symbol or b.lanes[0]))
-        mask = (1 << bits) - 1 if name in _UNSIGNED else -1
-        function = _UNSIGNED.get(name) or _SIGNED[name]
-        pairs = zip(a.lanes, b.lanes, strict=True)
-        return Number(tuple(_wrapped(function(x & mask, y & mask), result_bits) for x, y in pairs), symbol)
+        if name in _UNSIGNED:
+            lanes = map(_UNSIGNED[name], _unsigned(a.lanes, bits), _unsigned(b.lanes, bits))
+        else:
+            lanes = map(_SIGNED[name], a.lanes, b.lanes)
+        return Number(_signed(tuple(lanes), result_bits), symbol)
 
     def _chosen(self, ways: Sequence[tuple[set[int], Number | None]]) -> Number | None:
         """Each lane takes the value of the way that it comes. A lane is on several if a condition is not known."""
@@ -170,13 +177,13 @@ class _Wave:
 
     def _cast(self, step: Step) -> Elements:
         source, _, result = step.operands[0].partition(" to ")
-        kept = (1 << _bits(typed(source)[0])) - 1 if step.opcode == "zext" else -1
 
         def cast(each: Number) -> Number | None:
             if each.symbol:
                 # Addresses in LDS are too small to wrap in 16 bits, but a narrower type is a remainder.
                 return each if _bits(result) >= 16 else self._opaque(step.result, [each])
-            return Number(tuple(_wrapped(lane & kept, _bits(result)) for lane in each.lanes))
+            lanes = _unsigned(each.lanes, _bits(typed(source)[0])) if step.opcode == "zext" else each.lanes
+            return Number(_signed(lanes, _bits(result)))
 
         return [each and cast(each) for each in self._read(source)]
 

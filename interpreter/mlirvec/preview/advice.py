@@ -14,9 +14,9 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import FloatType, VectorType, element_of, joined
 from mlirvec.lowering.module import Options
 from mlirvec.preview.addresses import lds_addresses
-from mlirvec.preview.banks import bank_count, best_padding, cost
+from mlirvec.preview.banks import BANK_BYTES, bank_count, best_padding, cost
 from mlirvec.preview.explain_memory import Transfer, transfer_of
-from mlirvec.preview.instructions import split
+from mlirvec.preview.instructions import split_mnemonic
 from mlirvec.preview.listing import Routine
 from mlirvec.preview.optimised import LDS, PRIVATE, Access, Definition
 from mlirvec.preview.records import Place, Remark, Resources
@@ -49,7 +49,7 @@ class Subject:
         found = defaultdict(list)
         for statement in self.routine.statements:
             if not statement.comment.endswith(("Spill", "Reload")):
-                found[statement.place].append(split(statement.text.partition(" ")[0]).mnemonic)
+                found[statement.place].append(split_mnemonic(statement.text.partition(" ")[0])[0])
         return dict(found)
 
     def transfers(self, access: Access) -> list[tuple[str, Transfer]]:
@@ -158,7 +158,7 @@ def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) ->
         return 1, "no LDS bank conflicts"
     first, second = found.clash[:2]
     message = (
-        f"a {len(found.clash)}-way LDS bank conflict: {name} takes {found.passes} passes, not {found.least}; lanes"
+        f"LDS bank conflict, {len(found.clash)}-way: {name} takes {found.passes} passes, not {found.least}; lanes"
         f" {first} and {second} are {abs(addresses[second] - addresses[first])} bytes apart, and meet in one of"
         f" {bank_count(target)} banks"
     )
@@ -173,8 +173,13 @@ def _banks(subject: Subject) -> Iterator[Remark]:
     unknown = 1.001, "LDS bank conflicts cannot be told: how the lanes' addresses differ is not known before the run"
     assumed = "" if definition.workgroup_size else f" (if a wave's threads differ only in x, from 0 to {wave_size - 1})"
     all_addresses = lds_addresses(definition, wave_size, subject.is_kernel or subject.options.wave)
+    seen = set()
     for access, addresses in zip(definition.accesses, all_addresses, strict=True):
-        if access.space == LDS and (place := access.step.place):
+        # The accesses of an unrolled loop differ by whole words, which changes nothing.
+        start = min(addresses.values()) // BANK_BYTES * BANK_BYTES if addresses else 0
+        pattern = addresses and tuple((lane, address - start) for lane, address in addresses.items())
+        if access.space == LDS and (place := access.step.place) and (place, access.is_load, pattern) not in seen:
+            seen.add((place, access.is_load, pattern))
             found = _conflict(subject, access, addresses) if addresses else unknown
             worst[place] = max(found, worst.get(place, found), key=lambda pair: pair[0])
     for place, found in worst.items():

@@ -50,13 +50,15 @@ def best_padding(
     target: Target, addresses: Mapping[int, int], width: int, is_load: bool
 ) -> tuple[int, int, int] | None:
     """A row's length, the bytes to add to each row, and the passes then. None if no padding helps."""
-    lowest, before = min(addresses.values()), cost(target, addresses, width, is_load)
-    steps = {abs(b - a) for a, b in pairwise(addresses.values())}
-    steps |= {abs(addresses[before.clash[1]] - addresses[before.clash[0]])}
-    unit, options = max(BANK_BYTES, 1 << (width - 1).bit_length()), []
-    for row in sorted(step for step in steps if step > unit and step % unit == 0)[:4]:
-        for padding in (unit, 2 * unit, 4 * unit):
-            padded = {lane: address + (address - lowest) // row * padding for lane, address in addresses.items()}
-            options.append((cost(target, padded, width, is_load).passes, padding / row, row, padding))
-    best = min(options, default=None)
-    return (best[2], best[3], best[0]) if best and best[0] < before.passes else None
+    before, unit = cost(target, addresses, width, is_load), max(BANK_BYTES, 1 << (width - 1).bit_length())
+    ordered = sorted(set(addresses.values()))
+    starts = [ordered[0], *(b for a, b in pairwise(ordered) if b - a > unit)]
+    row = min((b - a for a, b in pairwise(starts)), default=0)
+    best, fewest = None, before.passes
+    for padding in range(unit, bank_count(target) * BANK_BYTES, unit) if row and not row % unit else ():
+        padded = {lane: address + (address - ordered[0]) // row * padding for lane, address in addresses.items()}
+        if (passes := cost(target, padded, width, is_load).passes) < fewest:
+            best, fewest = (row, padding, passes), passes
+        if fewest == before.least:
+            break
+    return best

@@ -221,6 +221,8 @@ def _types(parts: Parts) -> str:
 
 
 def _written(operand: str) -> str:
+    if "(" not in operand:
+        return operand
     return re.sub(r"^neg\((.*)\)$", r"-\1", re.sub(r"abs\((.*?)\)", r"|\1|", operand))
 
 

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from mlirvec.preview.explain_arithmetic import bare
 from mlirvec.preview.instructions import Parts
 
+_MARK = re.compile(r"[-|(.]")
 _HALVES = ("low", "high")
 _PAIRINGS = {
     (0, 0): "the low half of {} serves both",
@@ -49,7 +50,7 @@ _SENTENCES = {
 
 
 def _marked_operands(parts: Parts) -> Iterator[str]:
-    for operand in dict.fromkeys(parts.operands):
+    for operand in dict.fromkeys(filter(_MARK.search, parts.operands)):
         name = bare(operand)
         if "|" in operand or "abs(" in operand:
             yield f"abs: the sign of {name} is cleared at no cost"
@@ -145,5 +146,5 @@ def _listed(parts: Parts) -> Iterator[str]:
 
 
 def describe_modifiers(parts: Parts) -> list[str]:
-    describers = (_marked_operands, _packed_negation, _selected_halves, _sub_words, _listed)
-    return [sentence for describe in describers for sentence in describe(parts)]
+    describers = (_packed_negation, _selected_halves, _sub_words, _listed) if parts.modifiers else ()
+    return [sentence for describe in (_marked_operands, *describers) for sentence in describe(parts)]

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 
 # A word runs on through brackets, which may hold commas and spaces.
 _WORD = re.compile(r"(?:[^\s,(\[]|\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\))+,?")
@@ -37,19 +38,22 @@ class Parts:
     operands: tuple[str, ...]
     modifiers: dict[str, str]
     """A flag's value is empty."""
-
-    @property
-    def stem(self) -> str:
-        """The mnemonic without its unit and types: `pk_fma` for `v_pk_fma_f16`."""
-        return "_".join(word for word in self.mnemonic.split("_")[1:] if not _TYPE.fullmatch(word))
-
-    @property
-    def types(self) -> list[str]:
-        return [word for word in self.mnemonic.split("_") if _TYPE.fullmatch(word)]
+    stem: str
+    """The mnemonic without its unit and types: `pk_fma` for `v_pk_fma_f16`."""
+    types: tuple[str, ...]
 
     def bits(self, modifier: str) -> list[int]:
         """Of a list such as `op_sel:[0,1]`; empty where it is not given."""
-        return [int(bit) for bit in re.findall(r"\d+", self.modifiers.get(modifier, ""))]
+        return [int(bit) for bit in self.modifiers.get(modifier, "") if bit.isdigit()]
+
+
+@cache
+def split_mnemonic(mnemonic: str) -> tuple[str, str, str, tuple[str, ...]]:
+    """Its name, form, stem and types."""
+    name, form = _FORM.sub("", mnemonic), _FORM.search(mnemonic)
+    words = name.split("_")[1:]
+    stem = "_".join(word for word in words if not _TYPE.fullmatch(word))
+    return name, form[1] if form else "", stem, tuple(filter(_TYPE.fullmatch, words))
 
 
 def split(text: str) -> Parts:
@@ -62,8 +66,8 @@ def split(text: str) -> Parts:
             modifiers[word] = ""
         else:
             operands.append(word)
-    form = _FORM.search(mnemonic)
-    return Parts(_FORM.sub("", mnemonic), form[1] if form else "", tuple(operands), modifiers)
+    name, form, stem, types = split_mnemonic(mnemonic)
+    return Parts(name, form, tuple(operands), modifiers, stem, types)
 
 
 def _vector_encoding(parts: Parts) -> str:

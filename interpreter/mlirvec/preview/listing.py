@@ -14,7 +14,7 @@ _FACT = re.compile(r"; (\w+) ?[:=] (.*?)(?: bytes/workgroup.*)?$")
 _DEBUGGING = re.compile(r"\t\.(loc|file|cfi_\w+)\b|\.L(tmp|func_begin)\d+:")
 _SECTION = re.compile(r"\t\.(section\t(?P<name>[^,]*)|text|data|bss|amdgpu_metadata)")
 _CODE = re.compile(r'(?:[^";]|"(?:[^"\\]|\\.)*")*')
-_SYMBOL = re.compile(r'\t\.set (".*"|[^,]*), (.*)')
+_SYMBOL = re.compile(r"\t\.set ([^,]*), (.*)")
 
 
 class Statement(NamedTuple):
@@ -39,12 +39,6 @@ class Line(NamedTuple):
     """Of the instruction in that function."""
 
 
-def _unquoted(symbol: str) -> str:
-    if not symbol.startswith('"'):
-        return symbol
-    return re.sub(r"\\(.)", lambda match: "\n" if match[1] == "n" else match[1], symbol[1:-1])
-
-
 def _split_comment(line: str) -> tuple[str, str]:
     code = _CODE.match(line)
     assert code
@@ -63,7 +57,7 @@ class Listing:
         self._metadata = (marker + metadata + end).split("\n")[:-1]
         for kernel in re.split(r"\n  - ", metadata)[1:]:
             facts = dict(re.findall(r"(?m)^    \.(\w+): +(.*)", kernel))
-            if routine := self.routines.get(_unquoted(facts.get("name", "")).strip("'")):
+            if routine := self.routines.get(facts.get("name", "").split(" ")[-1].strip("'")):
                 routine.facts.update(facts)
 
     def _read_code(self, assembly: str) -> None:
@@ -81,7 +75,7 @@ class Listing:
             if not code or _DEBUGGING.match(code) or section.startswith((".debug_", ".AMDGPU.csdata")):
                 continue
             if match := _FUNCTION.match(code):
-                symbol, routine, place = _unquoted(match[1]), Routine(), None
+                symbol, routine, place = match[1], Routine(), None
                 self.routines[symbol] = routine
                 self._lines.append(Line(code, symbol, None))
             elif re.match(r"\t[a-z]", code):

@@ -1,7 +1,7 @@
 """Reads as much of LLVM's optimised IR as the advice on memory needs."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from mlirvec.preview.records import Place
@@ -64,6 +64,7 @@ def stride_of(type_: str) -> int | None:
     return size if size is None or type_.startswith("[") else 1 << (size - 1).bit_length()
 
 
+@lru_cache(maxsize=1024)
 def typed(operand: str) -> tuple[str, str]:
     """An operand's type and value."""
     match = re.match(
@@ -113,16 +114,11 @@ class Definition:
         return tuple(map(int, sizes.groups())) if sizes else None
 
 
-def _symbol(name: str) -> str:
-    unescaped = re.sub(rb"\\([0-9A-F]{2})", lambda match: bytes([int(match[1], 16)]), name.strip('"').encode())
-    return unescaped.decode(errors="replace")
-
-
 class Module:
     def __init__(self, text: str) -> None:
         self.text = text
         self.definitions = {
-            _symbol(match["name"]): Definition(match["head"], match["body"], self)
+            match["name"].strip('"'): Definition(match["head"], match["body"], self)
             for match in _DEFINITION.finditer(text)
         }
 

@@ -8,7 +8,7 @@ from mlirvec.amdgpu.targets import Target
 from mlirvec.preview.listing import Listing, Routine, Statement
 from mlirvec.preview.records import Resources
 
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.$]+|\S')
+_TOKEN = re.compile(r"[\w.$]+|\S")
 _REGISTERS = re.compile(r"\b([vsa])(?:(\d+)|\[(\d+):(\d+)\])")
 _ARGUMENT_REGISTERS = {"v": 32, "a": 0, "s": 30}
 # Besides the numbered ones, CDNA counts vcc, flat_scratch and xnack_mask, and RDNA counts vcc.
@@ -133,10 +133,7 @@ def read_resources(listing: Listing, symbol: str, target: Target) -> Resources:
         int(facts.get(f"{kind}gpr_spill_count", sum(number for _, found, number in counted if found == kind)))
         for kind in "vs"
     )
-    name = f"{symbol}.has_dyn_sized_stack"
-    is_open = any(counts.of(each) for each in (name, f'"{name}"')) and any(
-        "s_swappc" in s.text for s in routine.statements
-    )
+    is_open = counts.of(f"{symbol}.has_indirect_call") or counts.of(f"{symbol}.has_recursion")
     return Resources(
         vgprs, agprs, sgprs, vgpr_spills, sgpr_spills, scratch, int(facts["LDSByteSize"]) if is_kernel else None,
         occupancy, file.waves, int(facts.get("codeLenInByte", 0)), not is_open,

@@ -6,6 +6,7 @@ Each line of standard input is a request in JSON, and gets one line of standard 
 import json
 import os
 import queue
+import re
 import signal
 import sys
 import threading
@@ -15,23 +16,35 @@ from typing import Any
 # That of MLIR's own pipeline to ISA.
 _OPTIMISATION_LEVEL = 2
 _MOST_MEMORY = 4 << 30
+_RESERVED = re.compile(
+    r"[\d.$].*|(v|s|a|acc|ttmp)\d+(\.[lh])?|(vcc|exec|flat_scratch|xnack_mask|tba|tma)(_lo|_hi|z)?|m0|scc|null|pc"
+    r"|(src_)?(shared|private)_(base|limit)|src_\w+|lds_direct|pops_exiting_wave_id|neg|abs|sext|lit|lit64"
+)
+
+
+def _plain(name: str) -> str:
+    """A name that an assembler takes without quotes, and not for a register or a local label."""
+    name = re.sub(r"[^\w.$]", "_", name, flags=re.ASCII)
+    return f"_{name}" if _RESERVED.fullmatch(name) else name
 
 
 def _link(modules: list[Any]) -> list[dict[str, str]]:
-    """Into the first. Gives the new names of each module's definitions that another module has a name for too."""
+    """Into the first. Gives each module's new names: for those that are not plain, or that another module has too."""
     symbols = [[*module.functions, *module.global_variables] for module in modules]
     written = {symbol.name for group in symbols for symbol in group}
     taken = {symbol.name for group in symbols for symbol in group if symbol.is_declaration}
     renamed: list[dict[str, str]] = []
     for group in symbols:
         renamed.append({})
-        for symbol in (symbol for symbol in group if not symbol.is_declaration):
-            name, number = symbol.name, 1
-            if name in taken and not name.startswith("llvm."):
-                while (fresh := f"{name}.{number}") in taken or fresh in written:
+        for symbol in group:
+            name, number = symbol.name, 0
+            fresh = stem = _plain(name)
+            if stem != name or (name in taken and not symbol.is_declaration):
+                while fresh in taken or fresh in written:
                     number += 1
+                    fresh = f"{stem}.{number}"
                 symbol.name = renamed[-1][name] = fresh
-            taken.add(symbol.name)
+            taken.add(fresh)
     for module in modules[1:]:
         modules[0].link_in(module)
     return renamed
