@@ -12,8 +12,8 @@ from pathlib import Path
 from isa_oracle import assembled, format_of
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.cli.lower_text import assembly
 from mlirvec.dialects import read_program
+from mlirvec.ide.isa_text import assembly
 from mlirvec.lowering.module import Options, lower
 from mlirvec.preview.build import preview, select_functions
 from mlirvec.preview.compiler import Compiler

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Sequence
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.cli.common import FINE, INPUT_ERROR, WRONG_CALL, Refusal, read_raw, to_source
 from mlirvec.cli.lower_layouts import layouts_of
-from mlirvec.cli.lower_text import assembly, side_by_side
 from mlirvec.cli.report import printable, render
 from mlirvec.dialects import read_program
+from mlirvec.ide.isa_text import assembly, side_by_side
 from mlirvec.ir.chunks import symbol_name
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.program import Program

@@ -8,8 +8,8 @@ from mlirvec.amdgpu.fitting import verdict
 from mlirvec.amdgpu.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS, Target
 from mlirvec.cli.common import FINE, Refusal
-from mlirvec.cli.lower_text import comment
 from mlirvec.cli.report import printable
+from mlirvec.ide.isa_text import comment
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import joined

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
-from mlirvec.cli.report import printable
+from mlirvec.ide.markdown import printable
 from mlirvec.ir.diagnostics import count
 from mlirvec.ir.types import joined
 from mlirvec.preview.listing import Listing
