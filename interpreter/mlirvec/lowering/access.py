@@ -39,6 +39,10 @@ def address(site: Site, view: View, indices: Sequence[Reg]) -> Reg:
     return code.advance(view.pointer, site.types.stored(view.element).element, place)
 
 
+def first_address(site: Site, view: View) -> Reg:
+    return address(site, view, [i64(0)] * len(view.sizes))
+
+
 def natural_alignment(site: Site, view: View) -> int:
     """That of a scalar; on a GPU, that of a row where the elements are vectors."""
     lanes = 1 if site.on_host else (site.types.shape(view.element) or (1,))[-1]

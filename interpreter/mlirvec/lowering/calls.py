@@ -36,9 +36,10 @@ def function_address(site: Site, function: Operation) -> Reg:
 
 
 def call(site: Site, callee: Reg, signature: FunctionType, arguments: Sequence[Any]) -> list[Any]:
-    code, slots = site.code, site.types.slots(signature.results)
-    returned = code.call(callee.name, struct_of(slots), *site.types.flatten(arguments, signature.inputs))
-    return site.types.assemble(code, code.members(returned, slots), signature.results)
+    code, types = site.code, site.types
+    flat, slots = types.flatten(arguments, signature.inputs), types.slots(signature.results)
+    returned = code.call(callee.name, struct_of(types.passed(slots)), *code.resize_all(flat, types.passed(flat)))
+    return types.assemble(code, code.resize_all(code.members(returned, types.passed(slots)), slots), signature.results)
 
 
 @lowers("func.constant")

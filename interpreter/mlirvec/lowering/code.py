@@ -173,6 +173,10 @@ class Code:
         """An integer at another width."""
         return self.cast("trunc" if int(element[1:]) < value.width else "sext" if signed else "zext", value, element)
 
+    def resize_all(self, values: Sequence[Reg], likes: Sequence[Reg]) -> list[Reg]:
+        pairs = zip(values, likes, strict=True)
+        return [value if value.element == like.element else self.resize(value, like.element) for value, like in pairs]
+
     def bitcast(self, value: Reg, like: Reg) -> Reg:
         return value if value.type == like.type else self.emit(like, f"bitcast {value} to {like.type}")
 

@@ -6,9 +6,10 @@ from contextlib import suppress
 from typing import Any
 
 from mlirvec.amdgpu.targets import MOST_THREADS
+from mlirvec.dialects import gpu
 from mlirvec.dialects.common import constant_integer
 from mlirvec.interpreter.faults import Fault
-from mlirvec.ir import decoders
+from mlirvec.interpreter.machine import FUNCTIONS
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import FunctionType, MemRefType
 from mlirvec.lowering.allocation import allocate
@@ -17,27 +18,27 @@ from mlirvec.lowering.output import Output
 from mlirvec.lowering.site import PREPARATIONS, Scope, Site
 from mlirvec.lowering.values import PRIVATE, WORKGROUP, CannotLower, View
 
-FUNCTION_KINDS = ("func.func", "gpu.func", "spirv.func")
+FUNCTION_KINDS = (*FUNCTIONS, "gpu.func")
 # As MLIR does for a kernel. LLVM would plan for 1,024 threads, which leaves each only 128 registers.
 _ASSUMED_BLOCK = 256
 
 
 def is_kernel(function: Operation) -> bool:
-    return (
-        function.kind == "gpu.launch" or bool(function.properties.get("kernel")) or "gpu.kernel" in function.attributes
-    )
+    return function.kind == "gpu.launch" or gpu.is_kernel(function)
 
 
 def known_block_size(function: Operation) -> Sequence[int] | None:
     """The threads of a block along x, y and z, where the text fixes them."""
-    sizes: Sequence[int | None] = ()
+    sizes: Sequence[int | None] = gpu.known_size(function, "block") or ()
     if function.kind == "gpu.launch":
         sizes = [constant_integer(function.operands[f"block_{axis}"][0]) for axis in "xyz"]
-    elif written := function.attributes.get("known_block_size") or function.attributes.get("gpu.known_block_size"):
-        with suppress(ValueError):
-            sizes = decoders.integers(written.value)
     known = [size for size in sizes if size and size > 0]
     return known if len(known) == len(sizes) == 3 and math.prod(known) <= MOST_THREADS else None
+
+
+def assumed_threads(function: Operation) -> int:
+    """The most in one block that the code is made for."""
+    return math.prod(known_block_size(function) or [_ASSUMED_BLOCK])
 
 
 def _is_constant(value: Value) -> bool:
@@ -61,9 +62,7 @@ def signature_of(function: Operation) -> FunctionType:
 
 def attributed_buffers(site: Site, arguments: Sequence[Value]) -> list[View]:
     """The workgroup and private memory of a kernel or launch."""
-    written = site.op.attributes.get("workgroup_attributions")
-    shared = decoders.integer(written.value) if written else len(site["workgroup"])
-    buffers = []
+    buffers, shared = [], gpu.workgroup_buffers(site.op) if arguments else 0
     for place, argument in enumerate(arguments):
         if not isinstance(argument.type, MemRefType) or not argument.type.is_static:
             raise CannotLower(f"the buffer {argument.name} needs a static shape")
@@ -107,12 +106,13 @@ def define(output: Output, function: Operation, is_exported: bool) -> str:
     if as_kernel and signature.results:
         raise CannotLower("a kernel cannot return values")
     scope.locate(function)
-    parameters = [code.fresh(slot) for slot in types.slots(signature.inputs)]
-    result = struct_of(types.slots(signature.results))
+    inputs, outputs = types.slots(signature.inputs), types.passed(types.slots(signature.results))
+    parameters, result = list(map(code.fresh, types.passed(inputs))), struct_of(outputs)
     for prepare in PREPARATIONS:
         prepare(scope)
-    values = _body(Site(function, scope), types.assemble(code, parameters, signature.inputs), signature)
-    returned = types.flatten(values, signature.results)
+    arguments = types.assemble(code, code.resize_all(parameters, inputs), signature.inputs)
+    values = _body(Site(function, scope), arguments, signature)
+    returned = code.resize_all(types.flatten(values, signature.results), outputs)
     if result and len(returned) > 1:
         for place, member in enumerate(returned):
             result = code.emit(result, f"insertvalue {result}, {member}, {place}")
@@ -128,6 +128,6 @@ def declare(output: Output, function: Operation) -> None:
     """If its types can be lowered; if not, nothing can call it."""
     with suppress(Fault):
         if not function.broken:
-            signature, slots = signature_of(function), output.types.slots
-            result, parameters = struct_of(slots(signature.results)), slots(signature.inputs)
-            output.declare(output.symbol(function), result, parameters, "convergent nobuiltin nounwind")
+            signature, types = signature_of(function), output.types
+            results, parameters = (types.passed(types.slots(each)) for each in (signature.results, signature.inputs))
+            output.declare(output.symbol(function), struct_of(results), parameters, "convergent nobuiltin nounwind")

@@ -10,12 +10,19 @@ _WORD = Reg("i32", 0)
 _LAUNCH_ARGUMENTS = ("block_id", "thread_id", "grid_dim", "block_dim")
 # Among a kernel's hidden arguments: the byte at which the three sizes start, and the type of one.
 _HIDDEN = {"grid_dim": (0, "i32"), "block_dim": (12, "i16")}
+_DYNAMIC_LDS_SIZE = 120
+
+
+def _hidden_argument(site: Site, offset: int, like: Reg) -> Reg:
+    code, never_changes = site.code, ", !invariant.load " + site.output.metadata("!{}")
+    start = code.call("@llvm.amdgcn.implicitarg.ptr", Reg(pointer_type(CONSTANT), 0))
+    return code.resize(code.load(like, code.advance(start, "i8", i64(offset)), like.width // 8, never_changes), "i64")
 
 
 def coordinate(site: Site, name: str, axis: int) -> Reg:
     """`thread_id`, `block_id`, `block_dim`, `grid_dim` or `global_id`, as an index."""
     code, block = site.code, known_block_size(site.scope.function)
-    _ = site.target
+    site.require_gpu()
     if name == "global_id":
         first = times(code, coordinate(site, "block_id", axis), coordinate(site, "block_dim", axis))
         return plus(code, first, coordinate(site, "thread_id", axis))
@@ -23,11 +30,7 @@ def coordinate(site: Site, name: str, axis: int) -> Reg:
         return i64(block[axis])
     if name in _HIDDEN:
         start, like = _HIDDEN[name][0], Reg(_HIDDEN[name][1], 0)
-        hidden = code.call("@llvm.amdgcn.implicitarg.ptr", Reg(pointer_type(CONSTANT), 0))
-        place = code.advance(hidden, "i8", i64(start + axis * like.width // 8))
-        return code.resize(
-            code.load(like, place, like.width // 8, ", !invariant.load " + site.output.metadata("!{}")), "i64"
-        )
+        return _hidden_argument(site, start + axis * like.width // 8, like)
     source = "workitem" if name == "thread_id" else "workgroup"
     bound = site.op.properties.get("upper_bound") if site.op.kind == f"gpu.{name}" else None
     promise = f"range(i32 0, {bound})" if bound and 0 < bound < 1 << 31 else ""
@@ -86,14 +89,15 @@ lowers("gpu.num_subgroups")(waves_in_block)
 
 @lowers("gpu.dynamic_shared_memory")
 def _dynamic_shared_memory(site: Site) -> View:
-    _ = site.target
+    site.require_gpu()
     pointer = site.output.variable("dynamic.lds", "external", WORKGROUP, "global [0 x i8]", 16)
-    # The hardware does not tell a kernel the size.
-    return View(pointer, i64(0), [i64(0)], [i64(1)], site.op.memref("result").element)
+    size = _hidden_argument(site, _DYNAMIC_LDS_SIZE, _WORD)
+    return View(pointer, i64(0), [size], [i64(1)], site.op.memref("result").element)
 
 
 def barrier(site: Site, lds_only: bool = False) -> None:
-    code, _ = site.code, site.target
+    site.require_gpu()
+    code = site.code
     tail = ", !mmra " + site.output.metadata('!{!"amdgpu-synchronize-as", !"local"}') if lds_only else ""
     code.do(f'fence syncscope("workgroup") release{tail}')
     code.call("@llvm.amdgcn.s.barrier", None)

@@ -62,7 +62,7 @@ def _compile(text: str) -> Any:
 def _answer(site: machine.Site, exchange: Exchange, buffer: int) -> None:
     """The interpreter prints, and words the failures, so that both engines say the same."""
     op = site.op
-    if op.kind in ("memref.alloc", "memref.realloc", "gpu.alloc"):
+    if op.kind in ("memref.alloc", "memref.realloc"):
         raise LimitReached("the machine has no room for this memory")
     values = exchange.read(buffer, [use.type for use in op.uses()])
     assert op.row

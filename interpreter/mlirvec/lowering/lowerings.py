@@ -3,10 +3,15 @@
 from mlirvec.interpreter import evaluators  # noqa: F401
 from mlirvec.lowering import (  # noqa: F401
     affine,
+    amdgpu_buffers,
+    amdgpu_lanes,
+    amdgpu_packing,
     arith,
     calls,
     control,
     gpu,
+    gpu_collectives,
+    linalg,
     math,
     matrix,
     memref,

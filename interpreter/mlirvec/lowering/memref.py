@@ -7,7 +7,7 @@ from typing import Any
 from mlirvec.interpreter.formats import format_of
 from mlirvec.interpreter.scalar_functions import op_name
 from mlirvec.ir.layouts import has_identity_layout
-from mlirvec.lowering.access import address, element_bytes, holds_vectors, load, store, to_memory
+from mlirvec.lowering.access import address, element_bytes, first_address, holds_vectors, load, store, to_memory
 from mlirvec.lowering.allocation import allocate, global_view, release
 from mlirvec.lowering.code import Reg, i32, i64, pointer_type
 from mlirvec.lowering.flow import over
@@ -43,15 +43,11 @@ def _copy_elements(site: Site, source: Reg, destination: Reg, count: Reg, like: 
     site.code.call("@llvm.memmove" if site.on_host else "@llvm.memcpy", None, *aligned, size, "i1 false")
 
 
-def _first(site: Site, view: View) -> Reg:
-    return address(site, view, [i64(0)] * len(view.sizes))
-
-
 @lowers("memref.realloc")
 def _realloc(site: Site, source: View, size: Rows | None) -> View:
     result = allocate(site, site.op.memref("result"), [size.reg] if size else [])
     kept = site.code.intrinsic("umin", source.sizes[0], result.sizes[0])
-    _copy_elements(site, _first(site, source), result.pointer, kept, source)
+    _copy_elements(site, first_address(site, source), result.pointer, kept, source)
     release(site, source)
     return result
 
@@ -85,7 +81,13 @@ def _store(site: Site, value: Rows, base: View, indices: list[Rows]) -> None:
 @lowers("memref.copy")
 def _copy(site: Site, source: View, destination: View) -> None:
     if all(type_.ranked and has_identity_layout(type_) for type_ in map(site.op.memref, ("source", "destination"))):
-        _copy_elements(site, _first(site, source), _first(site, destination), product(site.code, source.sizes), source)
+        _copy_elements(
+            site,
+            first_address(site, source),
+            first_address(site, destination),
+            product(site.code, source.sizes),
+            source,
+        )
         return
     # The spare dimensions of an unranked memref have size 1.
     rank = min(len(source.sizes), len(destination.sizes))

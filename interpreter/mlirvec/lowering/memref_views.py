@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlirvec.dialects.memref_views import subview_dimensions
-from mlirvec.lowering.access import address, load
+from mlirvec.lowering.access import address, first_address, load
 from mlirvec.lowering.allocation import in_space
 from mlirvec.lowering.code import Reg, i64
 from mlirvec.lowering.indices import product, row_major, times, weighted_sum
@@ -43,7 +43,7 @@ def _memory_space_cast(site: Site, source: View) -> View:
 @lowers("memref.assume_alignment")
 def _assume_alignment(site: Site, source: View) -> Any:
     if not site.on_host:
-        first = address(site, source, [i64(0)] * len(source.sizes))
+        first = first_address(site, source)
         site.code.do(f'call void @llvm.assume(i1 true) [ "align"({first}, {i64(site["alignment"])}) ]')
     return source
 

@@ -10,11 +10,10 @@ from mlirvec.ir.program import Program
 from mlirvec.lowering import lowerings  # noqa: F401
 from mlirvec.lowering.functions import FUNCTION_KINDS, declare, define, is_kernel
 from mlirvec.lowering.output import Output, Remark
+from mlirvec.lowering.site import HOST_SIDE
 from mlirvec.lowering.values import Options
 
 __all__ = ["Function", "Lowered", "Options", "Remark", "lower", "lowerable_functions"]
-
-_LAUNCHES = ("gpu.launch", "gpu.launch_func")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +41,31 @@ def lowerable_functions(chunk: Chunk) -> list[Operation]:
     return [op for op in chunk.definitions if op.kind in FUNCTION_KINDS and op.region("body")]
 
 
+def _host_code(chunk: Chunk, function: Operation) -> list[Operation]:
+    """The host's gpu ops in a function and in all that it calls."""
+    found, reached = [], [function]
+    for each in reached:
+        for op in each.walk():
+            callee = chunk.lookup(op, op["callee"]) if op.kind == "func.call" and not op.broken else None
+            reached += [callee] if callee and callee not in reached else []
+            found += [op] if op.kind in HOST_SIDE and op is not function else []
+    return found
+
+
 def _device_code(output: Output, function: Operation) -> list[Operation]:
-    """A function that launches kernels runs on the host, so a GPU gets only the bodies of its launches."""
-    launches = [op for op in function.walk() if op.kind in _LAUNCHES]
-    if launches and function not in launches:
-        output.notes.append(Remark(function, "this launches kernels, so it is host code; only the kernels are shown"))
-        return [op for op in launches if op.kind == "gpu.launch"]
-    return [function]
+    """A function that drives a GPU runs on the host, so the GPU gets only the kernels that it launches."""
+    host_ops = [] if is_kernel(function) else _host_code(output.chunk, function)
+    if not host_ops:
+        return [function]
+    output.notes.append(Remark(function, "this drives a GPU, so it is host code; only its kernels are lowered"))
+    kernels = []
+    for op in (op for op in host_ops if not op.broken):
+        if op.kind == "gpu.launch":
+            kernels.append(op)
+        elif op.kind == "gpu.launch_func" and (module := output.chunk.lookup(op, op["kernel"][0])):
+            kernel = output.chunk.member(module, op["kernel"][1])
+            kernels += [kernel] if kernel and kernel.kind in FUNCTION_KINDS and kernel.region("body") else []
+    return kernels
 
 
 def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, str], list[Remark]]:
@@ -67,7 +84,8 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
         try:
             definitions[output.symbol(function)] = define(output, function, is_exported=function in wanted)
         except Fault as fault:
-            refusals.append(Remark(fault.op or function, fault.message))
+            # The checks that are shared with the interpreter speak of evaluating.
+            refusals.append(Remark(fault.op or function, fault.message.replace("be evaluated", "be lowered")))
             del output.notes[notes:], output.called[called:]
             declare(output, function)
     return definitions, refusals
@@ -76,7 +94,7 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
 def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], options: Options) -> Lowered:
     """For a GPU."""
     output = Output(program, chunk, options)
-    wanted = [op for function in functions for op in _device_code(output, function)]
+    wanted = list(dict.fromkeys(op for function in functions for op in _device_code(output, function)))
     definitions, refusals = define_all(output, wanted)
     lowered = [Function(op, output.symbol(op), is_kernel(op)) for op in wanted if output.symbol(op) in definitions]
     return Lowered(output.text(definitions), lowered, refusals, output.notes, output.ops)

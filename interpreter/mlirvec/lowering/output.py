@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlirvec.amdgpu.targets import TRIPLE
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, TRIPLE
 from mlirvec.interpreter.machine import Machine, Settings
 from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.operations import Operation
@@ -30,7 +30,8 @@ class Output:
         self.chunk = chunk
         self.options = options
         self.types = Types(options)
-        self.machine = Machine(chunk, Settings(options.vscale, options.row_major_matrices), str)
+        settings = Settings(options.vscale, options.row_major_matrices, target=options.target or DEFAULT_TARGET)
+        self.machine = Machine(chunk, settings, str)
         """For what the interpreter already knows: constants, and where an op moves lanes."""
         self.notes: list[Remark] = []
         self.ops: dict[tuple[int, int], Operation] = {}

@@ -3,15 +3,12 @@
 from mlirvec.lowering.code import Reg, constant, i32
 from mlirvec.lowering.site import Site
 
-_FNUZ = {"f8E4M3FNUZ": "fp8", "f8E5M2FNUZ": "bf8"}
-_OCP = {"f8E4M3FN": "fp8", "f8E5M2": "bf8"}
-_FORMATS = {"CDNA3": _FNUZ, "CDNA4": _OCP, "RDNA4": _OCP}
 _WORD, _SINGLE = Reg("i32", 0), Reg("float", 0)
 
 
 def converts(site: Site, name: str) -> str | None:
     """What the target's instructions call this float, if it has any for it."""
-    return None if site.on_host else _FORMATS.get(site.target.family, {}).get(name)
+    return None if site.on_host else dict(zip(site.target.fp8, ("fp8", "bf8"), strict=False)).get(name)
 
 
 def to_word(site: Site, bytes_: Reg, first: int = 0) -> Reg:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from mlirvec.amdgpu.targets import Target
+from mlirvec.dialects import gpu_host
 from mlirvec.interpreter import machine
 from mlirvec.interpreter.faults import Fault
 from mlirvec.interpreter.values import Shape
@@ -20,6 +21,7 @@ LOWERINGS: OpTable[Callable[..., Any]] = OpTable()
 """Each takes the op's site, then one argument for each operand group, as an evaluator does: `Rows`, a `View`, None or a
 list. It returns the result if the row has just one, and else a sequence; a `Reg` will do for a value of one row. A
 terminator returns what it passes out of its region, or None if it has left the block in another way."""
+HOST_SIDE = {"gpu.launch", *(row.name for row in gpu_host.ROWS)}
 PREPARATIONS: list[Callable[["Scope"], None]] = []
 """Each sees a function before its body is lowered."""
 
@@ -68,6 +70,9 @@ class Scope:
 
     def _lower_by_kind(self, op: Operation) -> Any:
         row = op.row
+        if op.kind in HOST_SIDE:
+            Site(op, self).require_gpu()
+            raise CannotLower(f"{op.name} is host code, which a GPU does not run")
         if row and not op.broken:
             self.output.types.slots([value.type for value in op.results])
         if not row or op.kind not in LOWERINGS:
@@ -144,12 +149,15 @@ class Site:
     def on_host(self) -> bool:
         return self.output.options.target is None
 
+    def require_gpu(self) -> Target:
+        if self.output.options.target is None:
+            raise CannotLower(f"{self.op.name} needs a GPU, so only the numpy engine runs it")
+        return self.output.options.target
+
     @property
     def target(self) -> Target:
         """For an op that only a GPU has."""
-        if self.output.options.target is None:
-            raise CannotLower(f"{self.op.name} needs a GPU, so the native engine cannot run it")
-        return self.output.options.target
+        return self.require_gpu()
 
     @property
     def interpreted(self) -> machine.Site:

@@ -165,6 +165,10 @@ class Types:
                 found += self.poison(type_).rows
         return found
 
+    def passed(self, slots: Sequence[Reg]) -> list[Reg]:
+        """As they go into and out of a function. The AMDGPU back end crashes on narrower lanes there."""
+        return [slot.of("i8") if self._options.target and 1 < slot.width < 8 else slot for slot in slots]
+
     def flatten(self, values: Sequence[Any], types: Sequence[Type]) -> list[Reg]:
         found: list[Reg] = []
         for value, type_ in zip(values, types, strict=True):

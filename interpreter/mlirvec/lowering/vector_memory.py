@@ -10,7 +10,17 @@ from mlirvec.interpreter.memory import row_major_strides
 from mlirvec.interpreter.values import Array, Shape
 from mlirvec.interpreter.vector_memory import in_vector_order, lane_shape
 from mlirvec.ir.layouts import has_identity_layout
-from mlirvec.lowering.access import Box, Run, address, alignment, holds_vectors, read_row, to_memory, write_row
+from mlirvec.lowering.access import (
+    Box,
+    Run,
+    address,
+    alignment,
+    first_address,
+    holds_vectors,
+    read_row,
+    to_memory,
+    write_row,
+)
 from mlirvec.lowering.code import Reg, i64
 from mlirvec.lowering.indices import split_index
 from mlirvec.lowering.lanes import broadcast, moved
@@ -135,5 +145,5 @@ def _transfer_write(site: Site, value: Rows, base: View, indices: list[Rows], ma
 def _type_cast(site: Site, source: View) -> View:
     result = site.op.memref("result")
     shape = [size or 0 for size in result.shape]
-    first = address(site, source, [i64(0)] * len(source.sizes))
+    first = first_address(site, source)
     return View(first, i64(0), list(map(i64, shape)), list(map(i64, row_major_strides(shape))), result.element)
