@@ -9,6 +9,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from engines import a_sample_runs_natively_too  # noqa: F401
 from scalar_reference import FLOAT_OPS, FORMATS, INTEGER_BINARY, POISON, UNDEFINED, exactly, signed
 
 from mlirvec.interpreter import MlirError, loads

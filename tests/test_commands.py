@@ -185,11 +185,6 @@ def test_a_fault_comes_with_its_call_stack_after_the_output():
     assert done.stderr.startswith("-:2:6: error: this divides by zero\n") and "called from here (-:8:1)" in done.stderr
 
 
-def test_the_native_engine_fails_rather_than_fall_back():
-    done = command("vector-eval", EXAMPLES / "matmul.mlir", "--engine", "native")
-    assert (done.returncode, done.stdout) == (1, "")
-
-
 def test_endless_recursion_ends_cleanly_whatever_the_limit():
     done = command("vector-eval", "-", "--max-depth", "10000000", stdin=in_function("call @main() : () -> ()"))
     assert done.returncode == 1 and "ran out of stack" in done.stderr

@@ -1,10 +1,12 @@
 """Ops and faults that the runner cannot judge. The expected values are worked out by hand, or by plain NumPy."""
 
 import itertools
+import re
 
 import numpy as np
 import pytest
 from cases import lines_of
+from engines import a_sample_runs_natively_too  # noqa: F401
 from support import EXAMPLES, in_function, printed
 
 from mlirvec.dialects.linalg import PATTERNS
@@ -79,16 +81,20 @@ def test_limits_end_a_runaway_program():
         printed(in_function("memref.alloc() : memref<1024x1024xf32>"), max_memory=1 << 20)
 
 
-def tensor(array):
-    return f"tensor<{''.join(f'{size}x' for size in array.shape)}i32>"
+def shaped(kind, array):
+    return f"{kind}<{''.join(f'{size}x' for size in array.shape)}i32>"
 
 
 def structured(op, lhs, rhs, out):
-    parameters = f"%a: {tensor(lhs)}, %b: {tensor(rhs)}, %c: {tensor(out)}"
-    body = f"%r = {op} ins(%a, %b : {tensor(lhs)}, {tensor(rhs)}) outs(%c : {tensor(out)}) -> {tensor(out)}"
-    return loads(f"func.func @f({parameters}) -> {tensor(out)} {{\n{body}\nreturn %r : {tensor(out)}\n}}").call(
-        "f", lhs, rhs, out
-    )
+    """On tensors, and on memrefs, which must give the same."""
+    a, b, c = (shaped("tensor", array) for array in (lhs, rhs, out))
+    header, body = f"func.func @f(%a: {a}, %b: {b}, %c: {c})", f"{op} ins(%a, %b : {a}, {b}) outs(%c : {c})"
+    result = loads(f"{header} -> {c} {{\n%r = {body} -> {c}\nreturn %r : {c}\n}}").call("f", lhs, rhs, out)
+    in_place = np.array(out)
+    on_memrefs = re.sub(r"tensor<([\dx]*i32)", r"memref<\1", f"{header} {{\n{body}\nreturn\n}}")
+    loads(on_memrefs).call("f", lhs, rhs, in_place)
+    assert np.array_equal(in_place, result)
+    return result
 
 
 EINSUMS = {

@@ -28,7 +28,10 @@ def _describe(
         flags |= _RDNA_RESERVED | (3 if site["boundsCheck"] else 2) << _RDNA_BOUNDS_MODE
     if size is None:
         spans = [times(code, *pair) for pair in zip(view.sizes, view.strides, strict=True)] or [i64(1)]
-        size = times(code, reduce(lambda a, b: code.intrinsic("umax", a, b), spans), i64(element_bytes(site, view)))
+        known = [span.number for span in spans if span.number is not None]
+        unknown = [span for span in spans if span.number is None]
+        longest = reduce(lambda a, b: code.intrinsic("umax", a, b), unknown, i64(max(known, default=0)))
+        size = times(code, longest, i64(element_bytes(site, view)))
     operands = start, stride or constant("i16", 0), size, i32(flags)
     return code.call("@llvm.amdgcn.make.buffer.rsrc", Reg(pointer_type(space), 0), *operands)
 

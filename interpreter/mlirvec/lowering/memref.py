@@ -135,7 +135,7 @@ def _generic_atomic_rmw(site: Site, base: View, indices: list[Rows]) -> Reg:
 
 
 def prefetch(site: Site, base: View, indices: Sequence[Reg]) -> None:
-    hints = (i32(site[name]) for name in ("isWrite", "localityHint", "isDataCache"))
+    hints = map(i32, (site["isWrite"] == "write", site["localityHint"], site["isDataCache"] == "data"))
     if site.on_host or site.target.family == "RDNA4":
         site.code.call("@llvm.prefetch", None, address(site, base, indices), *hints)
 

@@ -13,7 +13,7 @@ from mlirvec.interpreter.vector_compute import spread
 from mlirvec.interpreter.vector_memory import in_vector_order
 from mlirvec.interpreter.vector_shapes import matrix_order
 from mlirvec.ir.types import FloatType, Type, VectorType
-from mlirvec.lowering.code import Reg
+from mlirvec.lowering.code import Reg, TooLong
 from mlirvec.lowering.lanes import Picker, broadcast, moved, numbered
 from mlirvec.lowering.scalars import combine, convert, fast_math, fused_multiply_add, llvm_name, neutral_element
 from mlirvec.lowering.site import Site, lowers
@@ -43,6 +43,8 @@ def _fold(
         raise CannotLower("the sizes of the operands and the result differ at this vscale")
     reduced = [loop for loop in range(grids[0].ndim) if loop not in kept]
     grids = [np.transpose(grid, [*kept[:-1], *reduced, *kept[-1:]]) for grid in grids]
+    if grids[0].size // (shape or (1,))[-1] * (len(operands) * 2) > site.code.MOST_INSTRUCTIONS:
+        raise TooLong
     totals = []
     for place, point in enumerate(np.ndindex(shape[:-1])):
         total = start.rows[place] if start else None

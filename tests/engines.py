@@ -1,0 +1,67 @@
+"""Holds the native engine against the interpreter, on whatever a test has the interpreter run."""
+
+import copy
+import io
+import os
+import zlib
+
+import numpy as np
+import pytest
+
+from mlirvec.interpreter import api
+from mlirvec.interpreter.arrays import contents
+from mlirvec.interpreter.entry import Entry, run
+from mlirvec.interpreter.faults import CannotRun
+from mlirvec.interpreter.memory import MemRef
+from mlirvec.interpreter.printing import POISON, exact_texts
+from mlirvec.lowering.host import run_native
+
+# Compiling takes far longer than the tests themselves. NATIVE_EVERY=1 takes them all.
+EVERY = int(os.environ.get("NATIVE_EVERY", "12"))
+MOST_RUNS = 2
+NOT_LOWERED = ("bufferize the tensors", "a conversion from i128")
+
+
+def defined_lanes(value, type_, model):
+    """As text, without the sign of a NaN, and only where the model is no poison."""
+    ours, theirs = (exact_texts(contents(each), type_) for each in (value, model))
+    return [lane for lane, expected in zip(ours, theirs, strict=True) if expected != POISON]
+
+
+def compare_runs(monkeypatch):
+    """Gives a list that grows with each run that both engines made."""
+    programs, compared = [], []
+    read_program = api.read_program
+
+    def run_both(site, arguments):
+        twins, output, write = copy.deepcopy(arguments), io.StringIO(), site.machine.write
+        site.machine.write = lambda text: (write(text), output.write(text))
+        expected = run(site, arguments)
+        if compared.count(programs[-1]) >= MOST_RUNS:
+            return expected
+        entry, native_output = Entry(programs[-1], site.machine.chunk, site.op), io.StringIO()
+        try:
+            found = run_native(entry, entry.start(site.machine.settings, native_output.write), twins)
+        except CannotRun as refusal:
+            assert any(reason in refusal.message for reason in NOT_LOWERED), refusal.message
+            return expected
+        triples = [
+            *zip(found, entry.signature.results, expected, strict=True),
+            *(each for each in zip(twins, entry.signature.inputs, arguments, strict=True) if isinstance(each[0], MemRef)),
+        ]
+        with np.errstate(all="ignore"):
+            for value, type_, model in triples:
+                assert defined_lanes(value, type_, model) == defined_lanes(model, type_, model)
+        assert POISON in output.getvalue() or native_output.getvalue() == output.getvalue()
+        compared.append(programs[-1])
+        return expected
+
+    monkeypatch.setattr(api, "read_program", lambda source: programs.append(read_program(source)) or programs[-1])
+    monkeypatch.setattr(api, "run", run_both)
+    return compared
+
+
+@pytest.fixture(autouse=True)
+def a_sample_runs_natively_too(request, monkeypatch):
+    if zlib.crc32(request.node.name.encode()) % EVERY == 0:
+        compare_runs(monkeypatch)
