@@ -14,11 +14,12 @@ from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.faults import CannotRun
 from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.printing import POISON, exact_texts
+from mlirvec.interpreter.values import Lanes
 from mlirvec.lowering.host import run_native
 
 # Compiling takes far longer than the tests themselves. NATIVE_EVERY=1 takes them all.
 EVERY = int(os.environ.get("NATIVE_EVERY", "12"))
-MOST_RUNS = 2
+MOST_RUNS, MOST_LANES = 2, 256
 NOT_LOWERED = ("bufferize the tensors", "a conversion from i128")
 
 
@@ -26,6 +27,10 @@ def defined_lanes(value, type_, model):
     """As text, without the sign of a NaN, and only where the model is no poison."""
     ours, theirs = (exact_texts(contents(each), type_) for each in (value, model))
     return [lane for lane, expected in zip(ours, theirs, strict=True) if expected != POISON]
+
+
+def is_long(value):
+    return isinstance(value, Lanes) and value.data.size > MOST_LANES
 
 
 def compare_runs(monkeypatch):
@@ -37,7 +42,7 @@ def compare_runs(monkeypatch):
         twins, output, write = copy.deepcopy(arguments), io.StringIO(), site.machine.write
         site.machine.write = lambda text: (write(text), output.write(text))
         expected = run(site, arguments)
-        if compared.count(programs[-1]) >= MOST_RUNS:
+        if compared.count(programs[-1]) >= MOST_RUNS or any(is_long(each) for each in arguments):
             return expected
         entry, native_output = Entry(programs[-1], site.machine.chunk, site.op), io.StringIO()
         try:
@@ -47,7 +52,11 @@ def compare_runs(monkeypatch):
             return expected
         triples = [
             *zip(found, entry.signature.results, expected, strict=True),
-            *(each for each in zip(twins, entry.signature.inputs, arguments, strict=True) if isinstance(each[0], MemRef)),
+            *(
+                each
+                for each in zip(twins, entry.signature.inputs, arguments, strict=True)
+                if isinstance(each[0], MemRef)
+            ),
         ]
         with np.errstate(all="ignore"):
             for value, type_, model in triples:

@@ -18,7 +18,9 @@ needs_mlir = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="MLIR 22
 
 def lowered(text, target="gfx942", **options):
     program = read(text)
-    return lower(program, program.chunks[0], lowerable_functions(program.chunks[0]), Options(TARGETS[target], **options))
+    return lower(
+        program, program.chunks[0], lowerable_functions(program.chunks[0]), Options(TARGETS[target], **options)
+    )
 
 
 def tool(*line, stdin):
@@ -49,7 +51,9 @@ def one_function_for_each_op(path):
                     results = [value for value in op.results if value.name]
                     names, types = ", ".join(v.name for v in results), ", ".join(str(v.type) for v in results)
                     ending = f"return {names} : {types}" if results else "return"
-                    functions.append(f"func.func @f{len(functions)}({parameters}) -> ({types}) {{\n{written}\n{ending}\n}}")
+                    functions.append(
+                        f"func.func @f{len(functions)}({parameters}) -> ({types}) {{\n{written}\n{ending}\n}}"
+                    )
     return "\n".join([*re.findall(r"(?m)^[!#].*", text), *functions])
 
 
@@ -107,7 +111,9 @@ def intrinsic_calls(llvm):
 def test_amdgpu_ops_become_the_intrinsics_that_mlir_picks(target, statements):
     text = in_function(statements.replace(" ; ", "\n"))
     passes = [f"--convert-amdgpu-to-rocdl=chipset={target}", "--convert-to-llvm", "--reconcile-unrealized-casts"]
-    theirs = intrinsic_calls(tool("mlir-translate-22", "--mlir-to-llvmir", stdin=tool("mlir-opt-22", *passes, stdin=text)))
+    theirs = intrinsic_calls(
+        tool("mlir-translate-22", "--mlir-to-llvmir", stdin=tool("mlir-opt-22", *passes, stdin=text))
+    )
     ours = intrinsic_calls(lowered(text, target).llvm)
     # A buffer is read as words here, whatever their type.
     assert theirs and [(name.replace("load.f32", "load.i32"), numbers) for name, numbers in theirs] == ours
@@ -118,7 +124,10 @@ def test_memory_keeps_its_address_space_and_alignment(space, number):
     type_ = f"memref<4x6xf32, #gpu.address_space<{space}>>"
     llvm = lowered(in_function(f"%r = vector.load %m[%i, %i] {{alignment = 32}} : {type_}, vector<2x4xf32>")).llvm
     # The second row starts 24 bytes on.
-    assert re.findall(r"load <4 x float>, ptr addrspace\((\d)\) %\w+, align (\d+)", llvm) == [(str(number), "32"), (str(number), "8")]
+    assert re.findall(r"load <4 x float>, ptr addrspace\((\d)\) %\w+, align (\d+)", llvm) == [
+        (str(number), "32"),
+        (str(number), "8"),
+    ]
 
 
 def test_a_launch_becomes_a_kernel_that_takes_what_it_uses():

@@ -1,6 +1,7 @@
 """The lowering, proved by running it on this machine: against MLIR's runner, the interpreter and hand arithmetic."""
 
 import itertools
+import random
 import re
 import signal
 import subprocess
@@ -10,8 +11,9 @@ import pytest
 from cases import PROGRAMS, lines_of
 from differential import module
 from engines import compare_runs
-from scalar_reference import FORMATS
+from scalar_reference import FLOAT_OPS, FORMATS
 from support import EXAMPLES, SCRIPTS, command, in_function, printed
+from test_arithmetic import float_patterns
 
 from mlirvec.interpreter import loads
 
@@ -106,6 +108,18 @@ def test_every_small_float_widens_and_each_tie_rounds(name, compared):
     buffers = f"memref<{len(ties)}xf32>", f"memref<{len(ties)}x{name}>"
     body = f"linalg.copy ins(%a : {buffers[0]}) outs(%r : {buffers[1]})"
     loads(in_function(body)).call("main", np.array(ties), np.zeros(len(ties)) + 1)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_float_ops_on_edge_values(name, compared):
+    numbers, generator = [FORMATS[name].decode(pattern) for pattern in float_patterns(FORMATS[name])], random.Random(0)
+    triples = np.array([(a, b, generator.choice([*numbers, -a * b])) for a, b in itertools.product(numbers, repeat=2)])
+    ops = [op for op in FLOAT_OPS if FORMATS[name].specials != "none" or not re.search("div|rem|sqrt", op)]
+    inputs, results = f"memref<{len(triples)}x3x{name}>", f"memref<{len(triples)}x{len(ops)}x{name}>"
+    body = [f"%{each} = affine.load %in[%i, {place}] : {inputs}" for place, each in enumerate("abc")]
+    body += (f"%r{n} = {op} : {name}\naffine.store %r{n}, %out[%i, {n}] : {results}" for n, op in enumerate(ops))
+    loop = "\n".join([f"affine.for %i = 0 to {len(triples)} {{", *body, "}"])
+    loads(in_function(loop)).call("main", triples, np.zeros((len(triples), len(ops))))
 
 
 def test_arguments_and_scalable_vectors():

@@ -105,16 +105,24 @@ def allocate(
     if site.on_host:
         pointer = (_on_heap if home == FLAT else _on_stack)(site, size, max(bytes_, _HOST_ALIGNMENT))
     elif home == WORKGROUP:
-        name = f"{site.output.symbol(site.scope.function)}.lds"
-        pointer = site.output.variable(
-            name, "internal", WORKGROUP, f"global {_bytes_type(size)} poison", lds_alignment(bytes_, size)
-        )
+        name, bytes_ = f"{site.output.symbol(site.scope.function)}.lds", lds_alignment(bytes_, size)
+        variable = site.output.variable(name, "internal", WORKGROUP, f"global {_bytes_type(size)} poison", bytes_)
+        pointer = reach_lds(site, variable, bytes_)
     elif home == PRIVATE:
         # MLIR lets an alloca name any space, but a GPU has only one stack.
         pointer = in_space(site, _on_stack(site, size, bytes_), space if space == PRIVATE else FLAT)
     else:
         pointer = _on_heap(site, size, bytes_)
     return replace(view, pointer=in_space(site, pointer, space))
+
+
+def reach_lds(site: Site, variable: Reg, bytes_: int) -> Reg:
+    """Only a kernel lays out LDS. Without one LLVM would trap, so the address is read from a table that one fills."""
+    if site.output.is_under_kernel or variable.element != pointer_type(WORKGROUP):
+        return variable
+    site.note("no kernel here calls this function, so its LDS has no fixed place; the address is read from a table")
+    entry = site.output.variable("lds.address", "external", CONSTANT, f"constant {variable.element}", 4)
+    return site.code.load(variable, entry, 4, ", !align " + site.output.metadata(f"!{{i64 {bytes_}}}"))
 
 
 def lds_alignment(promised: int, size: Reg) -> int:
@@ -155,4 +163,5 @@ def global_view(site: Site, definition: Operation) -> View:
             f"{'constant' if definition['constant'] else 'global'} {_bytes_type(size)} {contents}".strip(),
             lds_alignment(bytes_, size) if space == WORKGROUP else bytes_,
         )
-    return replace(view, pointer=in_space(site, output.variables[definition], space))
+    pointer = reach_lds(site, output.variables[definition], lds_alignment(definition["alignment"] or 1, size))
+    return replace(view, pointer=in_space(site, pointer, space))

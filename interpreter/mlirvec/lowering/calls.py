@@ -18,7 +18,7 @@ _RUNNER_PREFIXES = ("print", "rtclock", "nanoTime")
 
 def _function_named(site: Site, name: str) -> Operation:
     function = site.output.chunk.lookup(site.op, name)
-    if function is None or function.kind not in FUNCTION_KINDS or function.broken:
+    if function is None or not function.row or function.kind not in FUNCTION_KINDS or function.broken:
         raise CannotLower(f"@{name} is no function of this file, so it cannot be called")
     if is_kernel(function) and not site.on_host:
         raise CannotLower(f"@{name} is a kernel, so it can be launched but not called")
@@ -38,8 +38,8 @@ def function_address(site: Site, function: Operation) -> Reg:
 def call(site: Site, callee: Reg, signature: FunctionType, arguments: Sequence[Any]) -> list[Any]:
     code, types = site.code, site.types
     flat, slots = types.flatten(arguments, signature.inputs), types.slots(signature.results)
-    returned = code.call(callee.name, struct_of(types.passed(slots)), *code.resize_all(flat, types.passed(flat)))
-    return types.assemble(code, code.resize_all(code.members(returned, types.passed(slots)), slots), signature.results)
+    returned = code.call(callee.name, struct_of(types.passed(slots)), *code.recast(flat, types.passed(flat)))
+    return types.assemble(code, code.recast(code.members(returned, types.passed(slots)), slots), signature.results)
 
 
 @lowers("func.constant")

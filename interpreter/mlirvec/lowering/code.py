@@ -173,9 +173,15 @@ class Code:
         """An integer at another width."""
         return self.cast("trunc" if int(element[1:]) < value.width else "sext" if signed else "zext", value, element)
 
-    def resize_all(self, values: Sequence[Reg], likes: Sequence[Reg]) -> list[Reg]:
-        pairs = zip(values, likes, strict=True)
-        return [value if value.element == like.element else self.resize(value, like.element) for value, like in pairs]
+    def recast(self, values: Sequence[Reg], likes: Sequence[Reg]) -> list[Reg]:
+        """Between integers of two widths, or an integer and a pointer, where the types differ."""
+
+        def one(value: Reg, like: Reg) -> Reg:
+            if value.element == like.element or value.element[0] == like.element[0] == "i":
+                return value if value.element == like.element else self.resize(value, like.element)
+            return self.cast("inttoptr" if value.element[0] == "i" else "ptrtoint", value, like.element)
+
+        return list(map(one, values, likes))
 
     def bitcast(self, value: Reg, like: Reg) -> Reg:
         return value if value.type == like.type else self.emit(like, f"bitcast {value} to {like.type}")

@@ -101,18 +101,19 @@ def _attributes(output: Output, function: Operation) -> str:
 def define(output: Output, function: Operation, is_exported: bool) -> str:
     if function.broken or not function.region("body"):
         raise CannotLower(f"this {function.name} cannot be lowered as it is written")
-    scope, types, signature = Scope(output, function), output.types, signature_of(function)
+    scope = Scope(output, function, signature_of(function))
+    scope.locate(function)
+    for prepare in PREPARATIONS:
+        prepare(scope)
+    types, signature = output.types, scope.signature
     code, as_kernel = scope.code, is_kernel(function) and output.options.target is not None
     if as_kernel and signature.results:
         raise CannotLower("a kernel cannot return values")
-    scope.locate(function)
     inputs, outputs = types.slots(signature.inputs), types.passed(types.slots(signature.results))
     parameters, result = list(map(code.fresh, types.passed(inputs))), struct_of(outputs)
-    for prepare in PREPARATIONS:
-        prepare(scope)
-    arguments = types.assemble(code, code.resize_all(parameters, inputs), signature.inputs)
+    arguments = types.assemble(code, code.recast(parameters, inputs), signature.inputs)
     values = _body(Site(function, scope), arguments, signature)
-    returned = code.resize_all(types.flatten(values, signature.results), outputs)
+    returned = code.recast(types.flatten(values, signature.results), outputs)
     if result and len(returned) > 1:
         for place, member in enumerate(returned):
             result = code.emit(result, f"insertvalue {result}, {member}, {place}")

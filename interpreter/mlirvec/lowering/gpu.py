@@ -1,5 +1,6 @@
 """Lowerings of the `gpu` ops that tell a thread where it is, and of launches and barriers."""
 
+from mlirvec.lowering.allocation import reach_lds
 from mlirvec.lowering.code import Reg, i32, i64, pointer_type
 from mlirvec.lowering.functions import attributed_buffers, known_block_size
 from mlirvec.lowering.indices import plus, product, times
@@ -90,7 +91,7 @@ lowers("gpu.num_subgroups")(waves_in_block)
 @lowers("gpu.dynamic_shared_memory")
 def _dynamic_shared_memory(site: Site) -> View:
     site.require_gpu()
-    pointer = site.output.variable("dynamic.lds", "external", WORKGROUP, "global [0 x i8]", 16)
+    pointer = reach_lds(site, site.output.variable("dynamic.lds", "external", WORKGROUP, "global [0 x i8]", 16), 16)
     size = _hidden_argument(site, _DYNAMIC_LDS_SIZE, _WORD)
     return View(pointer, i64(0), [size], [i64(1)], site.op.memref("result").element)
 

@@ -38,7 +38,7 @@ class Lowered:
 
 
 def lowerable_functions(chunk: Chunk) -> list[Operation]:
-    return [op for op in chunk.definitions if op.kind in FUNCTION_KINDS and op.region("body")]
+    return [op for op in chunk.definitions if op.row and op.kind in FUNCTION_KINDS and op.region("body")]
 
 
 def _host_code(chunk: Chunk, function: Operation) -> list[Operation]:
@@ -64,7 +64,9 @@ def _device_code(output: Output, function: Operation) -> list[Operation]:
             kernels.append(op)
         elif op.kind == "gpu.launch_func" and (module := output.chunk.lookup(op, op["kernel"][0])):
             kernel = output.chunk.member(module, op["kernel"][1])
-            kernels += [kernel] if kernel and kernel.kind in FUNCTION_KINDS and kernel.region("body") else []
+            kernels += (
+                [kernel] if kernel and kernel.row and kernel.kind in FUNCTION_KINDS and kernel.region("body") else []
+            )
     return kernels
 
 
@@ -73,22 +75,22 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
     definitions: dict[str, str] = {}
     refusals: list[Remark] = []
     done: set[Operation] = set()
-    output.called += wanted
     for function in wanted:
         output.symbol(function)
-    for function in output.called:
-        if function in done:
-            continue
-        done.add(function)
-        notes, called = len(output.notes), len(output.called)
-        try:
-            definitions[output.symbol(function)] = define(output, function, is_exported=function in wanted)
-        except Fault as fault:
-            # The checks that are shared with the interpreter speak of evaluating.
-            refusals.append(Remark(fault.op or function, fault.message.replace("be evaluated", "be lowered")))
-            del output.notes[notes:], output.called[called:]
-            declare(output, function)
-    return definitions, refusals
+    for output.is_under_kernel in (True, False):
+        output.called = [function for function in wanted if is_kernel(function) == output.is_under_kernel]
+        for function in (function for function in output.called if function not in done):
+            done.add(function)
+            notes, called = len(output.notes), len(output.called)
+            try:
+                definitions[output.symbol(function)] = define(output, function, is_exported=function in wanted)
+            except Fault as fault:
+                # The checks that are shared with the interpreter speak of evaluating.
+                refusals.append(Remark(fault.op or function, fault.message.replace("be evaluated", "be lowered")))
+                del output.notes[notes:], output.called[called:]
+                declare(output, function)
+    in_order = [symbol for symbol in map(output.symbol, wanted) if symbol in definitions]
+    return {symbol: definitions[symbol] for symbol in [*in_order, *definitions]}, refusals
 
 
 def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], options: Options) -> Lowered:

@@ -39,6 +39,8 @@ class Output:
         """The functions that code refers to."""
         self.requests: list[Operation] = []
         """The ops for which host code calls back, by their number."""
+        self.is_under_kernel = False
+        """Whether the function that is being lowered is a kernel, or is called by one."""
         self.variables: dict[Operation, Reg] = {}
         self._source = program.source
         self._symbols: dict[Operation, str] = {}

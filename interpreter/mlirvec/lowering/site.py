@@ -10,7 +10,7 @@ from mlirvec.interpreter.faults import Fault
 from mlirvec.interpreter.values import Shape
 from mlirvec.ir.op_table import OpTable
 from mlirvec.ir.operations import Block, Operation, Region, Value
-from mlirvec.ir.types import Type
+from mlirvec.ir.types import FunctionType, Type
 from mlirvec.lowering.code import Code, Label, Reg, TooLong, i64
 from mlirvec.lowering.output import Output, Remark
 from mlirvec.lowering.values import CannotLower, Rows, regs, scalar
@@ -39,8 +39,10 @@ def lowers(*names: str) -> Callable[[F], F]:
 class Scope:
     """One function while it is lowered."""
 
-    def __init__(self, output: Output, function: Operation) -> None:
+    def __init__(self, output: Output, function: Operation, signature: FunctionType) -> None:
         self.output = output
+        self.signature = signature
+        """A preparation may change its types."""
         self.function = function
         self.code = Code()
         self.values: dict[Value | None, Any] = {}

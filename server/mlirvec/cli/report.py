@@ -1,18 +1,12 @@
 """Diagnostics for a terminal, and as JSON."""
 
-import re
 from typing import Any
 
+from mlirvec.ide.markdown import printable as printable
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.source import Source, Span
 
 _SHOWN_AROUND = 80
-# A file's text must not steer the terminal.
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    return _CONTROL.sub("\ufffd", text)
 
 
 def place(name: str, source: Source, offset: int) -> str:
