@@ -115,6 +115,7 @@ def test_float_ops_on_edge_values(name, compared):
     numbers, generator = [FORMATS[name].decode(pattern) for pattern in float_patterns(FORMATS[name])], random.Random(0)
     triples = np.array([(a, b, generator.choice([*numbers, -a * b])) for a, b in itertools.product(numbers, repeat=2)])
     ops = [op for op in FLOAT_OPS if FORMATS[name].specials != "none" or not re.search("div|rem|sqrt", op)]
+    ops = [op.replace("vector.fma", "math.fma") for op in ops]
     inputs, results = f"memref<{len(triples)}x3x{name}>", f"memref<{len(triples)}x{len(ops)}x{name}>"
     body = [f"%{each} = affine.load %in[%i, {place}] : {inputs}" for place, each in enumerate("abc")]
     body += (f"%r{n} = {op} : {name}\naffine.store %r{n}, %out[%i, {n}] : {results}" for n, op in enumerate(ops))

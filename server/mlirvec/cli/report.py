@@ -1,5 +1,6 @@
 """Diagnostics for a terminal, and as JSON."""
 
+import re
 from typing import Any
 
 from mlirvec.ide.markdown import printable as printable
