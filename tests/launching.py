@@ -1,5 +1,6 @@
 """Short ways to run statements on the threads of a launch."""
 
+import json
 import re
 
 import numpy as np
@@ -85,3 +86,15 @@ def across_wave(op, types, fragments, target, names=("a", "b", "acc", "s", "u"))
     text = text.replace(") {\n", f") -> {memrefs[2]} {{\n", 1).replace("\nreturn\n", f"\nreturn %macc : {memrefs[2]}\n")
     arrays = [np.array(each if "vector" in type_ else each[:, 0]) for each, type_ in zip(fragments, types, strict=True)]
     return loads(text).call("main", *arrays, target=target).reshape(lanes, -1)
+
+
+def contract(lhs, rhs, acc, maps="mk kn mn", extra="", operands="%a, %b, %c"):
+    loops = list(dict.fromkeys(maps.replace(" ", "")))
+    indexing = ", ".join(f"affine_map<({', '.join(loops)}) -> ({', '.join(each)})>" for each in maps.split(" "))
+    iterators = json.dumps(["parallel" if loop in maps.split(" ")[2] else "reduction" for loop in loops])
+    return f"%d = vector.contract {{indexing_maps = [{indexing}], iterator_types = {iterators}{extra}}} {operands} : vector<{lhs}>, vector<{rhs}> into vector<{acc}>"
+
+
+def function_of(op, types, name="f"):
+    parameters = ", ".join(f"%{name}: {type_}" for name, type_ in zip(("a", "b", "acc", "s"), types, strict=False))
+    return f"func.func @{name}({parameters}) -> {types[2]} {{\n%d = {op}\nreturn %d : {types[2]}\n}}\n"

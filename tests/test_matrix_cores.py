@@ -1,13 +1,12 @@
 """The table of matrix instructions, what fits a contraction, the drawings, and MFMA and WMMA in the interpreter."""
 
-import json
 import re
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
-from launching import across_wave, matrix_op
+from launching import across_wave, contract, function_of, matrix_op
 from support import in_function, read
 
 from mlirvec.amdgpu.drawing import UNCONFIRMED, as_data, draw
@@ -56,11 +55,9 @@ def test_a_layout_must_cover_its_matrix_once(digits):
 @each_target
 @pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="needs MLIR 22")
 def test_mlir_picks_the_same_intrinsics(target):
-    text = ""
-    for number, each in enumerate(instructions(TARGETS[target])):
-        op, types = matrix_op(each)
-        parameters = ", ".join(f"%{name}: {type_}" for name, type_ in zip(("a", "b", "acc", "s"), types, strict=False))
-        text += f"func.func @f{number}({parameters}) -> {types[2]} {{\n%d = {op}\nreturn %d : {types[2]}\n}}\n"
+    text = "".join(
+        function_of(*matrix_op(each), f"f{number}") for number, each in enumerate(instructions(TARGETS[target]))
+    )
     assert [found.instruction for found in verdicts(text, target)] == list(instructions(TARGETS[target]))
     done = subprocess.run(
         ["mlir-opt-22", f"--convert-amdgpu-to-rocdl=chipset={target}"],
@@ -73,18 +70,11 @@ def test_mlir_picks_the_same_intrinsics(target):
     assert chosen == [each.intrinsic for each in instructions(TARGETS[target])], done.stderr
 
 
-def contract(lhs, rhs, acc, maps="mk kn mn", extra="", operands="%a, %b"):
-    loops = list(dict.fromkeys(maps.replace(" ", "")))
-    indexing = ", ".join(f"affine_map<({', '.join(loops)}) -> ({', '.join(each)})>" for each in maps.split(" "))
-    iterators = json.dumps(["parallel" if loop in maps.split(" ")[2] else "reduction" for loop in loops])
-    return f"%d = vector.contract {{indexing_maps = [{indexing}], iterator_types = {iterators}{extra}}} {operands}, %c : vector<{lhs}>, vector<{rhs}> into vector<{acc}>"
-
-
 def widened(op, narrow, wide):
     casts = "".join(
         f"%w{name} = arith.{op} %{name} : vector<16x32x{narrow}> to vector<16x32x{wide}>\n" for name in "ab"
     )
-    return casts + contract(f"16x32x{wide}", f"16x32x{wide}", f"16x16x{wide}", "mk nk mn", operands="%wa, %wb")
+    return casts + contract(f"16x32x{wide}", f"16x32x{wide}", f"16x16x{wide}", "mk nk mn", operands="%wa, %wb, %c")
 
 
 SQUARE = ("16x16xf16", "16x16xf16", "16x16xf32")

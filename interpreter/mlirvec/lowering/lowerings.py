@@ -19,4 +19,5 @@ from mlirvec.lowering import (  # noqa: F401
     vector_compute,
     vector_memory,
     vector_shapes,
+    wave,
 )
