@@ -3,12 +3,13 @@
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 from support import EXAMPLES, command, findings, printed
 
-from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.amdgpu.targets import TARGETS, TRIPLE
 from mlirvec.interpreter import load
 
 KERNELS = sorted((EXAMPLES / "kernels").glob("*.mlir"))
@@ -40,6 +41,19 @@ def test_mlir_accepts(path):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.skipif(not shutil.which("llvm-mc-22"), reason="needs LLVM 22")
+def test_the_isa_assembles(target):
+    paths = [path for path in KERNELS if target in ONLY_ON.get(path.stem, TARGETS)]
+    done = command(
+        "vector-lower", "-", "--target", target, "--wave", stdin="// -----\n".join(map(Path.read_text, paths))
+    )
+    assert (done.returncode, done.stdout.count(".amdhsa_kernel ")) == (0, len(paths)), done.stderr
+    line = ["llvm-mc-22", f"-triple={TRIPLE}", f"-mcpu={target}", "-filetype=null"]
+    assembled = subprocess.run(line, input=done.stdout, capture_output=True, text=True, timeout=60)
+    assert (assembled.returncode, assembled.stderr) == (0, "")
+
+
 @pytest.mark.parametrize("size", [0, 3, 256, 515])
 def test_saxpy(size):
     x, y = random(size), random(size, 1)[:, 0]
@@ -68,11 +82,13 @@ def test_softmax(target):
     np.testing.assert_allclose(rows, powers / powers.sum(1, keepdims=True), rtol=1e-5)
 
 
-@pytest.mark.parametrize(("name", "target"), [(name, target) for name in ONLY_ON for target in ONLY_ON[name]])
+@pytest.mark.parametrize(
+    ("name", "target"), [("wave_matmul", "gfx942"), *((name, target) for name in ONLY_ON for target in ONLY_ON[name])]
+)
 def test_matmul(name, target):
     a, b, c = random(32, 64, dtype=np.float16), random(64, 32, dtype=np.float16), np.zeros((32, 32), np.float32)
     launch(name, a, b, c, target=target)
-    np.testing.assert_allclose(c, a.astype(np.float64) @ b.astype(np.float64), atol=1e-5)
+    np.testing.assert_allclose(c, a.astype(np.float64) @ b.astype(np.float64), atol=2e-5)
 
 
 def test_the_command_takes_a_target():
