@@ -69,6 +69,18 @@ def test_each_op_assembles_or_is_refused_for_a_reason(path, target):
     tool("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", "-filetype=null", stdin=done.stdout)
 
 
+@pytest.mark.parametrize(("lanes", "width"), [(2, 4), (8, 4), (16, 2), (32, 6), (3, 7)])
+def test_lanes_below_a_byte_compile(lanes, width):
+    wide, narrow, memory = f"vector<{lanes}xi8>", f"vector<{lanes}xi{width}>", f"memref<64xi{width}>"
+    body = f"""%t = arith.trunci %a : {wide} to {narrow}
+    %l = vector.load %m[%i] : {memory}, {narrow}
+    %r = arith.muli %t, %l : {narrow}
+    vector.store %r, %m[%i] : {memory}, {narrow}
+    return %t : {narrow}"""
+    done = command("vector-lower", "-", stdin=in_function(body, f"-> {narrow}"))
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 INTRINSICS = """
 * %r = amdgpu.raw_buffer_load {boundsCheck = false} %m[%n, %n] sgprOffset %n : memref<64x8xf32>, i32, i32 -> f32
 * amdgpu.raw_buffer_atomic_umin %n -> %m[%n] : i32 -> memref<6xi32>, i32

@@ -167,21 +167,28 @@ class Code:
 
     def cast(self, opcode: str, value: Reg, element: str) -> Reg:
         result = value.of(element)
-        return value if element == value.element else self.emit(result, f"{opcode} {value} to {result.type}")
+        if element == value.element:
+            return value
+        if opcode == "trunc" and value.lanes > 1 and 1 < result.width < value.width <= 8:
+            return self._pack(value, result)
+        return self.emit(result, f"{opcode} {value} to {result.type}")
+
+    def _pack(self, value: Reg, result: Reg) -> Reg:
+        """With shifts, since the AMDGPU back end crashes on a `trunc` from a vector of bytes."""
+        whole = constant(f"i{result.width * result.lanes}", 0)
+        low_bits = self.binary("and", value, (1 << result.width) - 1)
+        for lane in range(result.lanes):
+            part = self.resize(self.extract(low_bits, lane), whole.element)
+            whole = self.binary("or", whole, self.binary("shl", part, lane * result.width))
+        return self.bitcast(whole, result)
 
     def resize(self, value: Reg, element: str, signed: bool = False) -> Reg:
         """An integer at another width."""
         return self.cast("trunc" if int(element[1:]) < value.width else "sext" if signed else "zext", value, element)
 
     def recast(self, values: Sequence[Reg], likes: Sequence[Reg]) -> list[Reg]:
-        """Between integers of two widths, or an integer and a pointer, where the types differ."""
-
-        def one(value: Reg, like: Reg) -> Reg:
-            if value.element == like.element or value.element[0] == like.element[0] == "i":
-                return value if value.element == like.element else self.resize(value, like.element)
-            return self.cast("inttoptr" if value.element[0] == "i" else "ptrtoint", value, like.element)
-
-        return list(map(one, values, likes))
+        """Between a vector and an integer with its bits, where the types differ."""
+        return list(map(self.bitcast, values, likes))
 
     def bitcast(self, value: Reg, like: Reg) -> Reg:
         return value if value.type == like.type else self.emit(like, f"bitcast {value} to {like.type}")

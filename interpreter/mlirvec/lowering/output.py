@@ -9,7 +9,7 @@ from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
 from mlirvec.lowering.code import Reg, global_name, pointer_type, quoted
-from mlirvec.lowering.values import Options, Types
+from mlirvec.lowering.values import FAT_BUFFER, Options, Types
 
 _GPU_DATA_LAYOUT = (
     "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
@@ -17,6 +17,7 @@ _GPU_DATA_LAYOUT = (
     "-n32:64-S32-A5-G1-ni:7:8:9"
 )
 _CODE_OBJECT_VERSION = 500
+_UNIT = "distinct !DICompileUnit(file: %s, language: DW_LANG_%s, emissionKind: DebugDirectivesOnly)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,9 +49,7 @@ class Output:
         self._globals: dict[str, str] = {}
         self._metadata: dict[str, int] = {}
         self._file = self.metadata('!DIFile(filename: "source.mlir", directory: "")')
-        self._unit = self.metadata(
-            f"distinct !DICompileUnit(language: DW_LANG_C, file: {self._file}, emissionKind: DebugDirectivesOnly)"
-        )
+        self._unit = self.metadata(_UNIT % (self._file, "C"))
 
     def unique(self, wanted: str) -> str:
         # On the host a function may have the name of one of the C library; LLVM keeps `llvm.` for itself everywhere.
@@ -108,13 +107,17 @@ class Output:
         if self.options.target:
             header = [f'target datalayout = "{_GPU_DATA_LAYOUT}"', f'target triple = "{TRIPLE}"', ""]
             flags.append(self.metadata(f'!{{i32 1, !"amdhsa_code_object_version", i32 {_CODE_OBJECT_VERSION}}}'))
+        units = [self._unit]
+        if any(pointer_type(FAT_BUFFER) in text for text in definitions.values()):
+            # LLVM copies the unit of a function with fat pointers, and then crashes unless it expects several.
+            units.append(self.metadata(_UNIT % (self._file, "C99")))
         defined = set(map(global_name, definitions))
         return "\n".join(
             [
                 *header,
                 *(text for name, text in self._globals.items() if name not in defined),
                 *(f"\n{text}" for text in definitions.values()),
-                f"\n!llvm.dbg.cu = !{{{self._unit}}}",
+                f"\n!llvm.dbg.cu = !{{{', '.join(units)}}}",
                 f"!llvm.module.flags = !{{{', '.join(flags)}}}",
                 *(f"!{number} = {text}" for text, number in self._metadata.items()),
                 "",

@@ -25,8 +25,6 @@ MOST_LANES = 1 << 16
 _GPU_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 # Processors differ in what they do to f16 and bf16, and LLVM calls a library for the rest, so those are bits there.
 _HOST_FLOATS = {"f32": "float", "f64": "double"}
-# The AMDGPU back end crashes on a signature with lanes below a byte, or with a fat pointer and line information.
-_PASSED_AS = {f"i{width}": "i8" for width in range(2, 8)} | {pointer_type(FAT_BUFFER): "i160"}
 
 
 class CannotLower(Fault):
@@ -168,8 +166,10 @@ class Types:
         return found
 
     def passed(self, slots: Sequence[Reg]) -> list[Reg]:
-        """As they go into and out of a function."""
-        return [slot.of(_PASSED_AS.get(slot.element, slot.element)) if self._options.target else slot for slot in slots]
+        """As they go into and out of a function. On a GPU, lanes below a byte share their registers."""
+        is_packed = [self._options.target and slot.lanes and 1 < slot.width < 8 for slot in slots]
+        pairs = zip(slots, is_packed, strict=True)
+        return [Reg(f"i{slot.width * slot.lanes}", 0) if packed else slot for slot, packed in pairs]
 
     def flatten(self, values: Sequence[Any], types: Sequence[Type]) -> list[Reg]:
         found: list[Reg] = []
