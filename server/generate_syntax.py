@@ -77,6 +77,10 @@ _MENDS = {
         "(`type(value)|f32`, `type(base)|memref<?xf32>`) -> `type(result)|f32`",
     ),
     "scf.while": ("~", ""),
+    "spirv.CompositeExtract": ("|0`", "|0 : i32`"),
+    "spirv.CompositeInsert": ("|0`", "|0 : i32`"),
+    "spirv.VectorShuffle": ("|0`", "|0 : i32, 1 : i32, 2 : i32, 3 : i32`"),
+    "spirv.func": ('"text"', '"None"'),
     "tensor.from_elements": ("<4x", "<1x"),
     "vector.from_elements": ("<4x", "<1x"),
 }

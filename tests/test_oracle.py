@@ -5,11 +5,14 @@ import shutil
 import subprocess
 
 import pytest
+import spirv_sweep
+from builtin_cases import OPS
 from cases import OP_FILES, PROGRAMS, REJECTED, UPGRADES, WARNED, as_file
 from differential import differences, run_with_mlir
 from support import SCRIPTS, findings, read
 
 from mlirvec.ide.upgrade import upgraded
+from mlirvec.interpreter.entry import errors_of
 
 pytestmark = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="needs Debian's mlir-22-tools")
 
@@ -42,6 +45,15 @@ def test_we_accept_every_op_as_mlir_prints_it(path, form):
     printed = mlir_opt(path.read_text(), form, "--mlir-print-debuginfo")
     assert printed.stderr == ""
     assert findings(printed.stdout) == []
+
+
+def test_we_accept_the_same_spirv_ops_as_mlir():
+    statements = [*spirv_sweep.statements(6), *(f"%r = spirv.{case.head}" for case in OPS)]
+    texts = [spirv_sweep.as_function(each).replace("@main", f"@f{n}") for n, each in enumerate(statements)]
+    printed = mlir_opt("\n// -----\n".join(texts), "--split-input-file", "--mlir-print-op-generic").stdout
+    theirs = [statements[int(number)] for number in re.findall(r'sym_name = "f(\d+)"', printed)]
+    assert [each for each, text in zip(statements, texts, strict=True) if not errors_of(read(text))] == theirs
+    assert errors_of(read(printed)) == []
 
 
 def without_addresses(text):

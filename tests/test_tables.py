@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from builtin_cases import OPS
 from cases import OP_FILES, REJECTED, UPGRADES, WARNED, as_file
 from generate import PAGES
 from support import ROOT, read
@@ -30,12 +31,14 @@ def test_every_field_of_a_row_is_one_of_the_grammar():
 
 def test_every_op_has_an_evaluator_unless_no_target_has_it():
     declarations = {"builtin.module", "func.func", "memref.global", "gpu.module", "gpu.module_end", "gpu.func"}
+    declarations |= {"spirv.module", "spirv.func"}
     runnable = {row.name for row in ROWS.values()} - declarations - ONLY_ON_GFX1250
     assert set(BUILDERS) == runnable
 
 
 def test_every_op_occurs_in_a_test():
     texts = [path.read_text() for path in OP_FILES] + [as_file(before) for before, _ in UPGRADES]
+    texts += [f"spirv.{case.head}" for case in OPS]
     seen = {op.kind for text in texts for _, placed in read(text).units() for op in placed.unit.root.walk()}
     # test_evaluation.py runs those of linalg.
     assert {row.name for row in ROWS.values() if not row.name.startswith("linalg.")} - seen == NEWER_THAN_22

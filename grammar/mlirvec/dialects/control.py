@@ -20,15 +20,15 @@ def _verify_function(op: Operation) -> None:
         raise Violation("symbol-visibility", "a function without a body must be `private`", "sym_name")
 
 
-def _signature_of(target: Operation) -> FunctionType:
-    if target.kind != "func.func":
-        raise Violation("symbol-kind", f"this names a {target.name}, not a func.func")
+def _signature_of(target: Operation, kind: str = "func.func") -> FunctionType:
+    if target.kind != kind:
+        raise Violation("symbol-kind", f"this names a {target.name}, not a {kind}")
     signature: FunctionType = target["function_type"]
     return signature
 
 
-def _verify_call(op: Operation, target: Operation) -> None:
-    signature, name = _signature_of(target), f"@{op['callee']}"
+def verify_call(op: Operation, target: Operation, kind: str = "func.func") -> None:
+    signature, name = _signature_of(target, kind), f"@{op['callee']}"
     check_passed(op.operands["operands"], signature.inputs, "call-signature", name, op.locate("operands_list"))
     if tuple(results_of(op)) != signature.results:
         message = f"{name} returns {joined(signature.results) or 'nothing'}, not {joined(results_of(op)) or 'nothing'}"
@@ -55,7 +55,7 @@ def branch_arguments(op: Operation) -> list[Sequence[Use]]:
     return [op.operands["default"], *([next(remaining) for _ in range(size)] for size in op["case_operand_segments"])]
 
 
-def _verify_branch(op: Operation) -> None:
+def verify_branch(op: Operation) -> None:
     passed = branch_arguments(op)
     if len(passed) != len(op.successors):
         raise Violation("branch-target", f"{op.name} needs {count(len(passed), 'successor')}, not {len(op.successors)}")
@@ -67,7 +67,7 @@ def _verify_branch(op: Operation) -> None:
             )
 
 
-def _verify_cond_br(op: Operation) -> None:
+def verify_cond_br(op: Operation) -> None:
     weights = op["branch_weights"]
     if weights and (len(weights) != 2 or not any(weights)):
         raise Violation("list-length", "there must be two weights, and not both zero", "branch_weights")
@@ -83,7 +83,7 @@ def _verify_switch(op: Operation) -> None:
         raise Violation("list-length", "each case needs a value, a block and a count of its operands", "case_values")
 
 
-def _function_body(op: Operation) -> Sequence[Type]:
+def function_body(op: Operation) -> Sequence[Type]:
     return tuple(op["function_type"].inputs)
 
 
@@ -103,7 +103,7 @@ ROWS = [
     Row(
         "func.func", "Defines or declares a function.", properties=[SYMBOL_NAME, VISIBILITY, FUNCTION_TYPE],
         verify=_verify_function, isolated=True,
-        bodies=[Body(arguments=_function_body, terminators=None, yields=returned, single_block=False, arity="?")],
+        bodies=[Body(arguments=function_body, terminators=None, yields=returned, single_block=False, arity="?")],
     ),
     Row(
         "func.return", "Leaves the function with its results.", "operands*: any ->", "operands",
@@ -111,7 +111,7 @@ ROWS = [
     ),
     Row(
         "func.call", "Calls a function by name.", "operands*: any -> results*: any", FUNCTIONAL,
-        [Property("callee", decoders.symbol)], symbol="callee", verify_symbol=_verify_call, aliases=("call",),
+        [Property("callee", decoders.symbol)], symbol="callee", verify_symbol=verify_call, aliases=("call",),
     ),
     Row(
         "func.call_indirect", "Calls a function value.", "callee: function, operands*: any -> results*: any", "callee",
@@ -126,11 +126,11 @@ ROWS = [
         "cf.assert", "Stops the program with a message unless the condition holds.", "condition: i1 ->", "",
         [Property("msg", decoders.string, field="message")],
     ),
-    Row("cf.br", "Jumps to a block.", "destination*: any ->", verify_in_context=_verify_branch, terminator=True),
+    Row("cf.br", "Jumps to a block.", "destination*: any ->", verify_in_context=verify_branch, terminator=True),
     Row(
         "cf.cond_br", "Jumps to one of two blocks.", "condition: i1, then*: any, else*: any ->", "",
         [Property("branch_weights", decoders.integers, (), "weights")],
-        verify=_verify_cond_br, verify_in_context=_verify_branch, terminator=True,
+        verify=verify_cond_br, verify_in_context=verify_branch, terminator=True,
     ),
     Row(
         "cf.switch", "Jumps to the block of the matching case, or to the default.",
@@ -139,7 +139,7 @@ ROWS = [
             Property("case_values", decoders.integers, (), "cases"),
             Property("case_operand_segments", decoders.integers, (), "case_counts"),
         ],
-        verify=_verify_switch, verify_in_context=_verify_branch, terminator=True,
+        verify=_verify_switch, verify_in_context=verify_branch, terminator=True,
     ),
     Row(
         "ub.poison", "A value that is poison in every lane.", "-> result: any", "result", pure=True, versions="from 17",

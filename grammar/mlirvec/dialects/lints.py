@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
+from mlirvec.dialects.builtins import near_miss
 from mlirvec.dialects.constants import Constants
 from mlirvec.dialects.index import COUNTERPARTS
 from mlirvec.dialects.vector_memory import permutation_map
@@ -128,6 +129,8 @@ def lint(root: Operation) -> Iterator[Diagnostic]:
     for op in root.walk():
         if not op.row or op.broken:
             continue
+        if diagnostic := near_miss(op):
+            yield diagnostic
         constants.learn(op)
         check = _LINTS.get(COUNTERPARTS.get(op.kind, op.kind))
         finding = (check and next(check(op, constants), None)) or (

@@ -1,5 +1,7 @@
 """All rows in one table, and the reading of a file under it."""
 
+from types import ModuleType
+
 from mlirvec.dialects import (
     affine,
     amdgpu,
@@ -22,7 +24,9 @@ from mlirvec.dialects import (
 )
 from mlirvec.dialects.foreign import foreign_check
 from mlirvec.dialects.lints import lint
+from mlirvec.ir.op_table import OpTable
 from mlirvec.ir.program import Program
+from mlirvec.ir.rows import Row
 from mlirvec.ir.units import Dialects
 from mlirvec.syntax.source import Source
 
@@ -31,8 +35,22 @@ _MODULES = (
     tensor, affine, gpu, gpu_host, amdgpu, amdgpu_matrix, linalg,
 )  # fmt: skip
 
-ROWS = {name: row for module in _MODULES for row in module.ROWS for name in (row.name, *row.aliases)}
+ROWS: OpTable[Row] = OpTable()
 """By every name that an op has."""
+
+
+def _add(*modules: ModuleType) -> None:
+    ROWS.update({name: row for module in modules for row in module.ROWS for name in (row.name, *row.aliases)})
+
+
+def _add_spirv() -> None:
+    from mlirvec.dialects import spirv, spirv_builtins, spirv_structure
+
+    _add(spirv_structure, spirv, spirv_builtins)
+
+
+_add(*_MODULES)
+ROWS.defer("spirv", _add_spirv)
 
 _DIALECTS = Dialects(ROWS, foreign_check(ROWS), lint)
 

@@ -81,6 +81,10 @@ _WARNINGS = {
     "unknown-op": "A known dialect has no such op. It is an error if the name has no dialect at all.",
     "deprecated": "The spelling is that of an earlier MLIR release.",
     "meaningless-op": "MLIR's verifier accepts the op, but its types or attributes contradict each other.",
+    "builtin-overload": (
+        "A declaration has the name of an OpenCL C or GLSL built-in, but none of its types. It is only an info if the"
+        " name is an everyday word."
+    ),
     "out-of-bounds": "Constants prove that an access leaves its memref, tensor or vector.",
     "false-in-bounds": "Constants prove that an unmasked transfer leaves a dimension that it promises to stay in.",
     "shift-overflow": "Every lane is shifted by the width or more.",

@@ -81,6 +81,25 @@ def _is_lane_value(type_: Type) -> bool:
     return _is_bits(type_.element if isinstance(type_, VectorType) and type_.scalable == (False,) else type_)
 
 
+def _spirv(description: str, elements: str, scalar: bool = True, vector: bool = True, fixed: bool = True) -> Constraint:
+    names = elements.split()
+
+    def accepts(type_: Type) -> bool:
+        if not isinstance(type_, VectorType):
+            return scalar and str(type_) in names
+        has_lanes = type_.lanes in (2, 3, 4, 8, 16) and not (fixed and type_.is_scalable)
+        return vector and has_lanes and str(type_.element) in names
+
+    vectors = f"a vector of 2, 3, 4, 8 or 16 lanes, each {description}"
+    either = f"{description}, or a vector of 2, 3, 4, 8 or 16 of them"
+    return Constraint(either if scalar and vector else vectors if vector else description, accepts)
+
+
+_SPIRV_INTEGERS = "an integer of 8, 16, 32 or 64 bits", "i8 i16 i32 i64 si8 si16 si32 si64 ui8 ui16 ui32 ui64"
+_SPIRV_FLOATS = "f16, f32 or f64", "f16 f32 f64"
+_SPIRV_ANY_FLOATS = "bf16, f16, f32 or f64", "bf16 f16 f32 f64"
+_SPIRV_VALUES = "i1, an integer of 8 to 64 bits or a float of 16 to 64", f"i1 {_SPIRV_INTEGERS[1]} bf16 f16 f32 f64"
+_SPIRV_VALUE = _spirv(*_SPIRV_VALUES, fixed=False)
 _BUFFERS = (MemRefType, TensorType)
 
 ANY = Constraint("any type", lambda type_: True)
@@ -155,4 +174,19 @@ CONSTRAINTS = {
         "a 1-D tensor of signless integers or indices",
         _of(TensorType, lambda t: t.rank == 1 and _is_counter(t.element)),
     ),
+    "spirv_integers": _spirv(*_SPIRV_INTEGERS),
+    "spirv_integer": _spirv(*_SPIRV_INTEGERS, vector=False),
+    "spirv_words": _spirv("i32", "i32"),
+    "spirv_floats": _spirv(*_SPIRV_FLOATS),
+    "spirv_float_vector": _spirv(*_SPIRV_FLOATS, scalar=False, fixed=False),
+    "spirv_narrow_floats": _spirv("f16 or f32", "f16 f32"),
+    "spirv_any_floats": _spirv(*_SPIRV_ANY_FLOATS),
+    "spirv_any_float_vector": _spirv(*_SPIRV_ANY_FLOATS, scalar=False),
+    "spirv_bools": _spirv("i1", "i1"),
+    "spirv_type": Constraint(
+        f"a type of the spirv dialect, or {_SPIRV_VALUE.description}",
+        lambda type_: isinstance(type_, DialectType) or _SPIRV_VALUE.accepts(type_),
+    ),
+    "spirv_value": _SPIRV_VALUE,
+    "spirv_vector": _spirv(*_SPIRV_VALUES, scalar=False, fixed=False),
 }

@@ -1,21 +1,26 @@
-"""The functions of `mlir-runner`'s support libraries, which a program declares and calls."""
+"""The functions that a program only declares: those of `mlir-runner`'s support libraries, and built-ins."""
 
 import re
 import sys
 import time
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
+from mlirvec.dialects.builtins import declared_call
 from mlirvec.interpreter.faults import CannotRun
 from mlirvec.interpreter.formats import scalar_of
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, readable
 from mlirvec.interpreter.printing import BYTES_PER_PRINTED_LANE, lane_texts
+from mlirvec.interpreter.registry import BUILDERS
 from mlirvec.interpreter.values import Lanes, Shape
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import F64, I8, I64, FunctionType, IntegerType, ShapedType, Type, is_scalar
+
+BUILDERS.defer("spirv", lambda: import_module("mlirvec.interpreter.spirv"))
 
 _TEXTS = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
 _SCALAR = re.compile(r"print(F16|BF16|F32|F64|I64|U64)")
@@ -59,6 +64,21 @@ def _is_named(suffix: str, type_: Type) -> bool:
     return str(scalar_of(type_)) == {"Ind": "index", "U64": "i64"}.get(suffix, suffix.lower())
 
 
+def is_builtin(function: Operation) -> bool:
+    return declared_call(function) is not None
+
+
+def _call_builtin(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any]:
+    name, signature = function["sym_name"], function["function_type"]
+    if (call := declared_call(function)) is None:
+        raise CannotRun(
+            f"@{name} has no body here, and with the type {signature} it is no function of the runner, OpenCL C or GLSL"
+        )
+    from mlirvec.interpreter.builtin_calls import call_builtin
+
+    return call_builtin(site, call, arguments, signature.results)
+
+
 def call_runtime(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any]:
     name: str = function["sym_name"]
     signature: FunctionType = function["function_type"]
@@ -80,5 +100,5 @@ def call_runtime(site: Site, function: Operation, arguments: list[Any]) -> Seque
     ):
         _print_memref(site, arguments[0], only, shape_only=bool(match[1]))
     else:
-        raise CannotRun(f"@{name} has no body here, and with the type {signature} it is no function of the runner")
+        return _call_builtin(site, function, arguments)
     return []
