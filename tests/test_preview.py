@@ -1,6 +1,8 @@
 """What source patterns become, the resources, and the advice."""
 
+import operator
 import os
+import random
 import re
 import signal
 import threading
@@ -9,11 +11,13 @@ import pytest
 from support import read
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.lowering.module import Options
+from mlirvec.lowering.module import Options, lower
+from mlirvec.preview.addresses import lds_addresses
 from mlirvec.preview.banks import cost
 from mlirvec.preview.build import preview, select_functions
 from mlirvec.preview.compiler import Compiler
 from mlirvec.preview.listing import Listing
+from mlirvec.preview.optimised import Module
 from mlirvec.preview.resources import register_file, spills, vector_registers
 
 LDS = "#gpu.address_space<workgroup>"
@@ -133,7 +137,8 @@ def test_a_load_that_is_split_for_its_alignment(show, target):
     text = kernel("%v = vector.load %tile[%x, %n] ALIGNMENT : TILE, vector<4xf32>", "64x36xf32")
     message = advice(show(text.replace("ALIGNMENT", ""), target), 10)["split-access"]
     assert re.search(
-        r"load of 16 bytes is split into pieces of 4 \(2 x ds_\w+_b32\).* multiple of 4; `alignment = 16`", message
+        r"load of 16 bytes is split into pieces of 4 \(2 x ds_\w+_b32\).* multiple of 4; .*`\{alignment = 16\}`",
+        message,
     )
     assert "split-access" not in advice(show(text.replace("ALIGNMENT", "{alignment = 16}"), target), 10)
 
@@ -203,6 +208,52 @@ def test_bank_conflicts_follow_the_shape_of_the_block(show):
     # Each 32 lanes are 8 columns of 4 rows.
     found = show(kernel("%v = memref.load %tile[%y, %x] : TILE", block="8, 8, 1"))
     assert re.search("4-way: .* takes 8 passes, not 2; lanes 0 and 8", advice(found, 10)["bank-conflict"])
+
+
+INDEX_OPS = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "ori": operator.or_,
+    "xori": operator.xor,
+    "minsi": min,
+    "maxsi": max,
+    "floordivsi": operator.floordiv,
+    "shrsi": operator.rshift,
+    "shli": operator.lshift,
+    "remui": lambda a, b: a % 2**64 % b,
+    "minui": lambda a, b: min(a, b, key=lambda each: each % 2**64),
+}
+
+
+def test_the_addresses_of_random_index_arithmetic(compiler):
+    for seed in range(60):
+        chance, target = random.Random(seed), TARGETS["gfx942" if seed % 2 else "gfx1100"]
+        lanes, lines = range(target.wave_size), []
+        values = {"%x": [lane % 12 for lane in lanes], "%y": [lane // 12 for lane in lanes]}
+        for number in range(6):
+            name, constant, lhs = chance.choice(list(INDEX_OPS)), chance.randint(1, 5), list(values)[-1]
+            rhs = (
+                f"%k{number}" if name in ("floordivsi", "shrsi", "shli", "remui") else chance.choice(list(values)[:-1])
+            )
+            lines.append(
+                f"%k{number} = arith.constant {constant} : index %i{number} = arith.{name} {lhs}, {rhs} : index"
+            )
+            values[f"%i{number}"] = list(map(INDEX_OPS[name], values[lhs], values.get(rhs, [constant] * len(lanes))))
+        body = (
+            " ".join(lines)
+            + " %last = arith.constant 1023 : index %i = arith.andi %i5, %last : index %v = memref.load %tile[%n, %i] : TILE"
+        )
+        program = read(kernel(body, "4x1024xf32", "12, 8, 1"))
+        lowered = lower(program, program.chunks[0], [op for _, op in select_functions(program)], Options(target))
+        definition = Module(compiler.compile([lowered.llvm], target).llvm).definitions["k"]
+        (found,) = (
+            each
+            for access, each in zip(definition.accesses, lds_addresses(definition, len(lanes), True), strict=True)
+            if access.step.place[0] == 10
+        )
+        assert found and len({found[lane] - 4 * (values["%i5"][lane] & 1023) for lane in lanes}) == 1, body
 
 
 def test_a_wide_read_pairs_lanes_that_are_not_neighbours():

@@ -33,11 +33,13 @@ _SIGNED: dict[str, Callable[[int, int], int]] = {
     "xor": operator.xor, "shl": lambda a, b: a << (b & 63), "ashr": lambda a, b: a >> (b & 63),
     "sdiv": lambda a, b: abs(a) // abs(b or 1) * (-1 if (a < 0) != (b < 0) else 1),
     "srem": lambda a, b: abs(a) % abs(b or 1) * (-1 if a < 0 else 1), "smin": min, "smax": max,
+    "abs": lambda a, _: abs(a),
     "eq": operator.eq, "ne": operator.ne, "slt": operator.lt, "sle": operator.le, "sgt": operator.gt,
     "sge": operator.ge,
 }  # fmt: skip
 _UNSIGNED: dict[str, Callable[[int, int], int]] = {
     "lshr": _SIGNED["ashr"], "udiv": _SIGNED["sdiv"], "urem": _SIGNED["srem"], "umin": min, "umax": max,
+    "usub.sat": lambda a, b: max(a - b, 0),
     "ult": operator.lt, "ule": operator.le, "ugt": operator.gt, "uge": operator.ge,
 }  # fmt: skip
 _CASTS = ("zext", "sext", "trunc", "ptrtoint", "inttoptr", "addrspacecast", "freeze")
@@ -165,8 +167,10 @@ class _Wave:
         if name.startswith("llvm.amdgcn.mbcnt.") and operands[0].endswith(" -1"):
             below_lane = (min(n, 32) if name.endswith("lo") else max(n - 32, 0) for n in range(self._size))
             return [self._binary("add", self._read(operands[1])[0], Number(tuple(below_lane)), 32, 32)]
-        if extreme := re.match(r"llvm\.([su]m(?:in|ax))\.", name):
-            return self._elementwise(extreme[1], operands[0], typed(operands[1])[1])
+        if arithmetic := re.match(r"llvm\.([su]m(?:in|ax)|usub\.sat)\.", name):
+            return self._elementwise(arithmetic[1], operands[0], typed(operands[1])[1])
+        if name.startswith("llvm.abs."):
+            return self._elementwise("abs", operands[0], typed(operands[0])[1])
         sources = [each for operand in operands for each in self._read(operand)]
         return [self._opaque(step.result, sources) if _UNIFORM_CALLS.match(name) else None]
 

@@ -82,7 +82,7 @@ def _registers(subject: Subject) -> Iterator[Remark]:
             parts.append(f"{count(r.vgpr_spills, 'VGPR')} to {where}, with {used} in use")
         if r.sgpr_spills:
             parts.append(f"{count(r.sgpr_spills, 'SGPR')} to lanes of VGPRs, with {r.sgprs} in use")
-        lines = Counter(statement.place[0] for statement, _, _ in found if statement.place)
+        lines = Counter(each.place[0] for each, _, _ in found if each.place and each.place != subject.place)
         busiest = f"; most are at line {lines.most_common(1)[0][0]}" if lines else ""
         message = f"this spills {' and '.join(parts)}{busiest}; keep fewer or smaller vectors live at once"
         yield _remark("spill", "warning", message, subject.place)
@@ -100,8 +100,12 @@ def _registers(subject: Subject) -> Iterator[Remark]:
 
 def _alignment(subject: Subject) -> Iterator[Remark]:
     for access in subject.definition.accesses:
-        wanted = min(1 << access.size.bit_length() - 1, _WIDEST_ACCESS)
-        if access.space == PRIVATE or access.alignment >= wanted or not access.step.place:
+        wanted, place = min(1 << access.size.bit_length() - 1, _WIDEST_ACCESS), access.step.place
+        if access.space == PRIVATE or access.alignment >= wanted or not place or place not in subject.ops:
+            continue
+        op = subject.ops[place]
+        # Scalar accesses that the optimiser has merged were never whole.
+        if not any(isinstance(type_, VectorType) for types in op.types.values() for type_ in types):
             continue
         transfers = subject.transfers(access)
         # With fewer bytes, the back end only left out what is not used.
@@ -110,9 +114,11 @@ def _alignment(subject: Subject) -> Iterator[Remark]:
             message = (
                 f"this {'load' if access.is_load else 'store'} of {access.size} bytes is split into pieces of {width}"
                 f" ({_tally(name for name, _ in transfers)}), as its address is only known to be a multiple of"
-                f" {access.alignment}; `alignment = {wanted}` would allow pieces of {wanted}"
+                f" {access.alignment}; at a multiple of {wanted} the pieces could be of {wanted}"
             )
-            yield _remark("split-access", "warning", message, access.step.place)
+            if "alignment" in op.properties:
+                message += f", and `{{alignment = {wanted}}}` promises that"
+            yield _remark("split-access", "warning", message, place)
 
 
 def _why_unpacked(op: Operation, vector: VectorType, mnemonics: list[str]) -> str | None:
@@ -198,7 +204,7 @@ def _matrix_cores(subject: Subject) -> Iterator[Remark]:
         ):
             continue
         if not found.instruction:
-            yield _remark("matrix-misfit", "info", f"no matrix instruction fits: {found.text}", place)
+            yield _remark("matrix-misfit", "info", f"the matrix cores cannot take this: {found.text}", place)
         elif subject.options.wave:
             yield _remark("matrix-fit", "info", f"a whole wave computes this as {found.text}", place)
         else:
