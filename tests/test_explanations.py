@@ -25,7 +25,9 @@ gfx942 # v_subrev_f32_e32 v0, v1, v2 # VOP2 # v0 = v2 - v1
 gfx942 # v_lshlrev_b32_e32 v0, v1, v2 # VOP2 # v0 = v2 << v1 # low 5 bits of the count
 gfx942 # v_cndmask_b32_e32 v0, v1, v2, vcc # VOP2 # v0 = vcc ? v2 : v1
 gfx942 # v_addc_co_u32_e32 v0, vcc, v1, v2, vcc # VOP2 # v0 = v1 + v2 + the carry in vcc
-gfx942 # v_fmamk_f32 v0, v1, 0x40490fdb, v2 # VOP2 # v0 = v1 * 0x40490fdb + v2
+gfx942 # v_fmamk_f32 v0, v1, 0x40490fdb, v2 # VOP2 # v0 = v1 * 3.1415927 + v2
+gfx942 # v_mul_f16_e32 v0, 0x4500, v1 # VOP2 # v0 = 5 * v1
+gfx942 # v_ldexp_f32 v0, v1, 64 # VOP3 # 2 to the power of 64
 gfx942 # v_cmp_ngt_f32_e32 vcc, v0, v1 # VOPC # vcc = the mask of lanes where not v0 > v1
 gfx1100 # v_cmpx_gt_u32_e32 16, v0 # VOPC # keeps active only the lanes where 16 > v0
 gfx942 # v_fma_f32 v0, -v1, |v2|, -1.0 clamp mul:2 # VOP3 # v0 = -v1 * |v2| + -1.0 # neg: v1 is # abs: the sign of v2 # held to [0, 1] # multiplied by 2

@@ -358,14 +358,16 @@ class Faulty(Compiler):
         self.kills = kills
 
     def compile(self, modules, *rest):
-        self.timeout = 60
         if "@muli" in modules[0]:
             os.kill(pid := self.start(), signal.SIGSTOP)
             if self.kills:
                 threading.Timer(0.1, os.kill, (pid, signal.SIGKILL)).start()
             else:
                 self.timeout = 0.1
-        return super().compile(modules, *rest)
+        try:
+            return super().compile(modules, *rest)
+        finally:
+            self.timeout = 60
 
 
 @pytest.mark.parametrize(("kills", "words"), [(True, "crashed (Killed)"), (False, "gave no answer in 0.1 s")])
@@ -375,6 +377,18 @@ def test_a_failure_of_the_back_end_costs_one_message(kills, words):
         found = preview(compiler, program, select_functions(program), Options(TARGETS["gfx942"]))
     assert [each.name for each in found.functions] == ["addi", "xori"]
     assert [(each.line, each.message.partition("back end ")[2]) for each in found.errors] == [(5, words)]
+
+
+def test_the_search_for_the_functions_at_fault_ends():
+    class Hanging(Compiler):
+        def compile(self, *arguments):
+            os.kill(self.start(), signal.SIGSTOP)
+            return super().compile(*arguments)
+
+    program = read(THREE)
+    with Hanging(timeout=0.01) as compiler:
+        found = preview(compiler, program, select_functions(program), Options(TARGETS["gfx942"]))
+    assert len(found.errors) == 2 and "2 functions got no turn" in found.errors[1].message
 
 
 def test_a_function_is_chosen_by_name_or_offset():

@@ -1,9 +1,13 @@
 """From functions of a program to their preview."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Literal, NamedTuple
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
 from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.lowering.module import Function, Lowered, Options, lower, lowerable_functions
@@ -17,14 +21,29 @@ from mlirvec.preview.resources import read_resources
 from mlirvec.preview.uniformity import Origin, divergence
 from mlirvec.syntax.source import Span
 
+# How long the search for the functions at fault may go on.
+_MOST_TIMEOUTS = 3
+
 Selection = Sequence[tuple[Chunk, Operation]]
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True)
+class Part:
     """The functions of one chunk."""
 
     chunk: Chunk
     lowered: Lowered
+
+    @cached_property
+    def places(self) -> dict[Operation, Place]:
+        return {op: place for place, op in self.lowered.ops.items()}
+
+    @cached_property
+    def notes(self) -> dict[Operation, list[str]]:
+        found: dict[Operation, list[str]] = {}
+        for note in self.lowered.notes:
+            found.setdefault(note.op, []).append(note.message)
+        return found
 
 
 def select_functions(
@@ -64,8 +83,9 @@ def lower_selection(program: Program, functions: Selection, options: Options) ->
         else:
             sound.setdefault(chunk, []).append(function)
     parts = [Part(chunk, lower(program, chunk, ops, options)) for chunk, ops in sound.items()]
-    for chunk, lowered in parts:
-        errors += [Remark("cannot-lower", "error", r.message, *_place(program, chunk, r.op)) for r in lowered.refusals]
+    for part in parts:
+        for refusal in part.lowered.refusals:
+            errors.append(Remark("cannot-lower", "error", refusal.message, *_place(program, part.chunk, refusal.op)))
     return parts, errors
 
 
@@ -98,8 +118,14 @@ class _Builder:
         except BackEndFailure as failure:
             if len(functions) == 1:
                 return [], self._compile([]), [self._failure(*functions[0], failure)]
-        survivors = []
-        for function in functions:
+        survivors, deadline = [], time.monotonic() + _MOST_TIMEOUTS * self._compiler.timeout
+        for number, function in enumerate(functions):
+            if time.monotonic() > deadline:
+                untried = (
+                    f"has used up its time; from this one on, {count(len(functions) - number, 'function')} got no turn"
+                )
+                errors.append(self._failure(*function, BackEndFailure(untried)))
+                break
             try:
                 self._compile(lower_selection(self._program, [function], self._options)[0])
                 survivors.append(function)
@@ -111,10 +137,11 @@ class _Builder:
         except BackEndFailure as failure:
             return [], self._compile([]), [*errors, self._failure(*survivors[0], failure)]
 
-    def _notes(self, part: Part) -> list[Remark]:
+    def _notes(self, part: Part, ops: Iterable[Operation]) -> list[Remark]:
         return [
-            Remark("lowering", "info", note.message, *_place(self._program, part.chunk, note.op))
-            for note in part.lowered.notes
+            Remark("lowering", "info", message, *_place(self._program, part.chunk, op))
+            for op in ops
+            for message in part.notes.get(op, ())
         ]
 
     def _uniformity(self, chunk: Chunk, function: Operation, value: Value, origin: Origin | None) -> Uniformity:
@@ -131,13 +158,13 @@ class _Builder:
         place, resources = _place(self._program, part.chunk, op), read_resources(listing, symbol, self._target)
         end = _place(self._program, part.chunk, op, (op.span[1] - 1, op.span[1]))
         instructions = tuple(map(_instruction, routine.statements))
-        # With what was inlined.
-        used = {each.place for each in routine.statements}
-        ops = {at: each for at, each in part.lowered.ops.items() if place <= at <= end or at in used}
+        ops = {part.places[each]: each for each in op.walk() if each in part.places}
+        # And what was inlined.
+        ops |= {at: part.lowered.ops[at] for _, _, at, _ in routine.statements if at and at in part.lowered.ops}
         subject = Subject(
             place, function.is_kernel, ops, module.definitions[symbol], routine, resources, self._target, self._options
         )
-        advice = advise(subject) + [note for note in self._notes(part) if (note.line, note.column) in ops]
+        advice = advise(subject) + self._notes(part, ops.values())
         values = [
             self._uniformity(part.chunk, op, value, origin)
             for value, origin in divergence(part.chunk, op, function.is_kernel).items()
@@ -165,7 +192,7 @@ class _Builder:
 
     def build(self, selection: Selection) -> Preview:
         parts, errors = lower_selection(self._program, selection, self._options)
-        notes = [note for part in parts for note in self._notes(part)]
+        notes = [note for part in parts for note in self._notes(part, part.notes)]
         parts, compiled, failures = self._compile_what_can_be([part for part in parts if part.lowered.functions])
         functions = tuple(sorted(self._functions(parts, compiled), key=lambda function: function.line))
         placed = {remark for function in functions for remark in function.advice}

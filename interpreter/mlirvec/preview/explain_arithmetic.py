@@ -1,6 +1,7 @@
 """What scalar and vector ALU instructions compute. In a formula, `{0}` is the first operand, which is the result."""
 
 import re
+import struct
 
 from mlirvec.preview.instructions import Parts
 
@@ -163,6 +164,7 @@ _RELATIONS = {
     "o": "neither {a} nor {b} is NaN", "u": "{a} or {b} is NaN", "f": "false", "t": "true", "tru": "true",
     "class": "{a} is of a kind (NaN, infinite, subnormal, ...) that mask {b} names",
 }  # fmt: skip
+_FLOAT_CODES = {"f16": "<e", "f32": "<f"}
 _MATRIX = re.compile(r"v_(?:mfma|smfmac|wmma|swmmac)_(?:scale_)?([a-z]+\d+)_(\d+)x(\d+)x(\d+)(?:_(\d+)b)?_?(\w+)")
 _FORMULAS = {
     unit: {name: formula for names, formula in {**_SHARED, **own}.items() for name in names.split()}
@@ -226,6 +228,15 @@ def _written(operand: str) -> str:
     return re.sub(r"^neg\((.*)\)$", r"-\1", re.sub(r"abs\((.*?)\)", r"|\1|", operand))
 
 
+def _as_float(parts: Parts, operand: str) -> str | None:
+    """A literal is written as its bits."""
+    code = _FLOAT_CODES.get(parts.types[-1]) if parts.types and operand.startswith("0x") else None
+    if not code or re.search("ldexp|class|cvt|pk|dot|mix", parts.stem) or int(operand, 16) >> 8 * struct.calcsize(code):
+        return None
+    bits = int(operand, 16).to_bytes(struct.calcsize(code), "little")
+    return f"{struct.unpack(code, bits)[0]:.{8 if code == '<f' else 5}g}"
+
+
 def describe_arithmetic(parts: Parts) -> str | None:
     if match := _MATRIX.fullmatch(parts.mnemonic):
         result, m, n, k, blocks, source = match.groups()
@@ -237,7 +248,10 @@ def describe_arithmetic(parts: Parts) -> str | None:
     formula = _formula(parts) or ""
     if not formula or any(int(number) >= len(parts.operands) for number in re.findall(r"\{(\d)\}", formula)):
         return None
-    head, separator, tail = formula.format(*map(_written, parts.operands)).partition("; ")
+    operands = [_as_float(parts, operand) or _written(operand) for operand in parts.operands]
+    head, separator, tail = formula.format(*operands).partition("; ")
+    if "null" in tail:
+        separator = tail = ""
     if re.search("lsh[lr](rev)?$|ashr(rev)?$", parts.stem) and not re.match(r"\d", _shift_count(parts)):
         bits = int(parts.types[0][1:]).bit_length() - 1
         separator, tail = "; ", f"only the low {bits} bits of the count matter, so it needs no mask"

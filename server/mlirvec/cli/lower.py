@@ -2,10 +2,11 @@
 
 import argparse
 import os
+from contextlib import suppress
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.cli.common import at_least, new_parser, run
-from mlirvec.preview.compiler import DEFAULT_TIMEOUT, Compiler
+from mlirvec.preview.compiler import DEFAULT_TIMEOUT, BackEndFailure, Compiler
 
 _CLASHES = (("compare", "layouts"), ("json", "layouts"), ("json", "brief"), ("draw", "compare"))
 
@@ -57,7 +58,8 @@ def _lower() -> int:
     with Compiler(options.timeout) as compiler:
         # The worker loads LLVM while this process imports the rest and reads the file.
         if options.emit == "isa":
-            compiler.start()
+            with suppress(BackEndFailure):
+                compiler.start()
         from mlirvec.cli.lower_file import lower_file
 
         return lower_file(options, compiler)

@@ -1,7 +1,7 @@
 """A preview for a terminal. All that is not assembly is a comment, so that an assembler takes the whole."""
 
 import textwrap
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
@@ -57,11 +57,11 @@ def _heading(function: FunctionPreview, is_brief: bool) -> Iterator[str]:
     yield from _wrapped(describe_resources(function.resources))
     counts = (f"{line or 'none'}={len(each)}" for line, each in _by_line(function.instructions).items())
     yield from _wrapped(f"instructions by line: {joined(counts)}")
+    names = Counter(value.name for value in function.values)
     for word, is_uniform in () if is_brief else (("uniform", True), ("divergent", False)):
-        names = [value.name for value in function.values]
         # Regions may each have a value of one name.
         chosen = [
-            each.name + f" (line {each.line})" * (names.count(each.name) > 1)
+            each.name + f" (line {each.line})" * (names[each.name] > 1)
             for each in function.values
             if each.uniform == is_uniform
         ]
