@@ -63,7 +63,8 @@ BODIES = {
     "calls": """%u = func.call @first(%n, %tid) : (index, index) -> index
     %d = func.call @first(%tid, %n) : (index, index) -> index
     %d2 = func.call @lane() : () -> index
-    %d3 = func.call @unknown() : () -> index""",
+    %d3 = func.call @unknown() : () -> index
+    %d4 = "my.op"(%n) : (index) -> index""",
     "across lanes": """%d = arith.index_cast %tid : index to i32
     %u = gpu.subgroup_reduce add %d : (i32) -> i32
     %d2 = gpu.subgroup_reduce add %d cluster(size = 4) : (i32) -> i32
@@ -80,6 +81,14 @@ def test_by_hand(name):
     found = divergence(*select_functions(program, "k")[0], is_kernel=True)
     marked = {value.name: origin is not None for value, origin in found.items() if value.name[1] in "du"}
     assert marked and marked == {name: name[1] == "d" for name in marked}
+
+
+def test_a_broken_callee():
+    text = kernel("%d = func.call @lane() : () -> index").replace(
+        "%lane = gpu.lane_id", '%lane = "scf.for"() ({}) : () -> index'
+    )
+    found = divergence(*select_functions(read(text), "k")[0], is_kernel=True)
+    assert [origin.what for value, origin in found.items() if value.name == "%d"] == ["scf.for, which is not followed"]
 
 
 def test_the_arguments_of_a_device_function_are_divergent():

@@ -13,6 +13,7 @@ from mlirvec.preview.flow import immediate_dominators, reached, reversed_graph
 
 _IDS = ("gpu.thread_id", "gpu.global_id", "gpu.lane_id")
 _EXCHANGES = ("gpu.shuffle", "gpu.rotate", "amdgpu.dpp", "amdgpu.swizzle_bitmode", "amdgpu.permlane_swap")
+_SHARES = ("amdgpu.transpose_load", "gpu.warp_execute_on_lane_0")
 _COUNTED_LOOPS = ("scf.for", "affine.for", "scf.parallel", "affine.parallel", "scf.forall")
 _CHOICES = ("scf.if", "affine.if", "scf.index_switch")
 _MOST_CALL_DEPTH = 8
@@ -47,32 +48,39 @@ def _passed_on(region: Region) -> list[Sequence[Use]]:
 def _ways_out(block: Block) -> list[tuple[Hashable, Sequence[Use]]]:
     """Where control goes next, with the values that it takes along: to blocks, or out of the region."""
     last = block.terminator
-    if last and last.successors:
+    if last and last.successors and not last.broken:
         return list(zip((each.block for each in last.successors), branch_arguments(last), strict=False))
     return [(block.region, last.uses() if last else [])]
+
+
+def _is_understood(op: Operation) -> bool:
+    """SPIR-V keeps thread ids and private values behind pointers, which are not followed."""
+    return op.row is not None and not op.broken and (op.row.pure or not op.kind.startswith("spirv."))
 
 
 def _source_of(op: Operation) -> str | None:
     """Why the op's results may differ between lanes even if its operands do not."""
     kind = op.kind
+    if not _is_understood(op):
+        return f"{op.name}, which is not followed"
     if kind in _IDS:
         return kind
-    if kind in _EXCHANGES or "mfma" in kind or "wmma" in kind or kind == "amdgpu.transpose_load":
+    if kind in _EXCHANGES + _SHARES or "mfma" in kind or "wmma" in kind:
         return f"{kind}, which gives each lane its own part"
     if "atomic" in kind and op.results:
         return f"{kind}, which gives each lane another old value"
     if kind == "gpu.subgroup_reduce" and op["cluster_size"]:
         return "a reduction within clusters"
-    if kind == "gpu.warp_execute_on_lane_0":
-        return f"{kind}, which gives each lane its own part"
-    return None if op.row else f"{op.name}, whose meaning is not known"
+    if kind in ("memref.alloc", "memref.realloc") and not is_workgroup(op.memref("result")):
+        return f"{kind}, which gives each lane its own buffer"
+    return None
 
 
 def _is_private(value: Value) -> bool:
     """Whether the value makes a buffer that each lane has its own copy of."""
     if not isinstance(value.type, MemRefType) or is_workgroup(value.type):
         return False
-    return value.op.kind in ("memref.alloca", "memref.alloc") if value.op else address_space(value.type) == "private"
+    return value.op.kind == "memref.alloca" if value.op else address_space(value.type) == "private"
 
 
 class _Analysis:
@@ -120,7 +128,10 @@ class _Analysis:
             self.sources.update({value: Origin(op, what) for value in op.results})
         for block in (block for region in op.regions for block in region.blocks):
             self._flow([op, op.block], [block], by_control=True)
-        if op.kind in _COUNTED_LOOPS:
+        if not _is_understood(op) and not (op.row and op.row.terminator):
+            inside = [op, *(value for value in op.defined_values() if value.op is None)]
+            self.sources.update(dict.fromkeys(inside, Origin(op, what or "")))
+        elif op.kind in _COUNTED_LOOPS:
             self._add_loop(op)
         elif op.kind in _CHOICES:
             self._flow(uses, [op])
