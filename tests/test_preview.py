@@ -8,7 +8,7 @@ import signal
 import threading
 
 import pytest
-from support import read
+from support import EXAMPLES, read
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.lowering.module import Options, lower
@@ -343,6 +343,23 @@ def test_matrix_advice(show):
     assert found.model == "thread"
     assert re.search("each thread .* 1 x v_mfma_f32_16x16x4_f32", advice(found, 2)["matrix-fit"])
     assert "M = 3 is no multiple" in advice(show(contraction(3)), 2)["matrix-misfit"]
+
+
+def test_the_whole_wave_model(show):
+    found = show((EXAMPLES / "kernels/wave_matmul.mlir").read_text(), wave=True)
+    (kernel,) = found.functions
+    assert found.model == "wave" and any(
+        "whole wave computes this as 1 x v_mfma" in each.message for each in kernel.advice
+    )
+    assert {each.name for each in kernel.values if not each.uniform} == {"%sums", "%acc", "%lhs", "%rhs", "%next"}
+
+
+def test_the_fragments_of_a_wave_have_their_bank_conflicts(show):
+    text = (EXAMPLES / "kernels/wave_matmul.mlir").read_text().replace("memref<32x64xf16>", f"memref<32x64xf16, {LDS}>")
+    found = show(text[: text.index("  func.func @launch")] + "}", wave=True)
+    # Lanes 0 to 15 each read a row of A, and rows are 128 bytes apart.
+    (conflict,) = (each.message for each in found.functions[0].advice if each.code == "bank-conflict")
+    assert "16-way" in conflict and "lanes 0 and 1 are 128 bytes apart" in conflict
 
 
 THREE = "\n".join(

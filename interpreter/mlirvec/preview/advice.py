@@ -178,7 +178,8 @@ def _banks(subject: Subject) -> Iterator[Remark]:
     worst: dict[Place, tuple[float, str]] = {}
     unknown = 1.001, "LDS bank conflicts cannot be told: how the lanes' addresses differ is not known before the run"
     assumed = "" if definition.workgroup_size else f" (if a wave's threads differ only in x, from 0 to {wave_size - 1})"
-    all_addresses = lds_addresses(definition, wave_size, subject.is_kernel or subject.options.wave)
+    is_shared = subject.options.wave and any(op.kind in CONTRACTIONS for op in subject.ops.values())
+    all_addresses = lds_addresses(definition, wave_size, subject.is_kernel or is_shared)
     seen = set()
     for access, addresses in zip(definition.accesses, all_addresses, strict=True):
         # The accesses of an unrolled loop differ by whole words, which changes nothing.

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from mlirvec.amdgpu.fitting import CONTRACTIONS
 from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.diagnostics import count
-from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
 from mlirvec.lowering.module import Function, Lowered, Options, lower, lowerable_functions
+from mlirvec.lowering.wave_plan import Plan
 from mlirvec.preview.advice import Subject, advise
 from mlirvec.preview.compiler import BackEndFailure, Compiled, Compiler
 from mlirvec.preview.explain import explain
@@ -18,11 +20,12 @@ from mlirvec.preview.listing import Listing, Statement
 from mlirvec.preview.optimised import Module
 from mlirvec.preview.records import FunctionPreview, Instruction, Place, Preview, Remark, Uniformity
 from mlirvec.preview.resources import read_resources
-from mlirvec.preview.uniformity import Origin, divergence
+from mlirvec.preview.uniformity import divergence
 from mlirvec.syntax.source import Span
 
 # How long the search for the functions at fault may go on.
 _MOST_TIMEOUTS = 3
+_UNIFORM = "it is the same in all active lanes, so scalar registers can hold it"
 
 Selection = Sequence[tuple[Chunk, Operation]]
 
@@ -144,12 +147,20 @@ class _Builder:
             for message in part.notes.get(op, ())
         ]
 
-    def _uniformity(self, chunk: Chunk, function: Operation, value: Value, origin: Origin | None) -> Uniformity:
-        reason = "it is the same in all active lanes, so scalar registers can hold it"
-        if origin:
-            how = "which way a lane goes depends on" if origin.by_control else "it depends on"
-            reason = f"{how} {origin.what} (line {_place(self._program, chunk, origin.op)[0]})"
-        return Uniformity(value.name, *_place(self._program, chunk, function, value.span), origin is None, reason)
+    def _values(self, chunk: Chunk, function: Function) -> Iterator[Uniformity]:
+        op, plan = function.op, None
+        if self._options.wave and any(each.kind in CONTRACTIONS for each in op.walk()):
+            plan = Plan(op, self._target, self._options.row_major_matrices, is_signature_free=False)
+        for value, origin in divergence(chunk, op, function.is_kernel).items():
+            reason = None
+            if plan and plan.spreads(value) is not None:
+                reason = "the wave shares it, and each lane holds a fragment"
+            elif origin:
+                how = "which way a lane goes depends on" if origin.by_control else "it depends on"
+                reason = f"{how} {origin.what} (line {_place(self._program, chunk, origin.op)[0]})"
+            if value.name:
+                place = _place(self._program, chunk, op, value.span)
+                yield Uniformity(value.name, *place, reason is None, reason or _UNIFORM)
 
     def _function(
         self, part: Part, function: Function, symbol: str, listing: Listing, module: Module
@@ -165,11 +176,7 @@ class _Builder:
             place, function.is_kernel, ops, module.definitions[symbol], routine, resources, self._target, self._options
         )
         advice = advise(subject) + self._notes(part, ops.values())
-        values = [
-            self._uniformity(part.chunk, op, value, origin)
-            for value, origin in divergence(part.chunk, op, function.is_kernel).items()
-            if value.name
-        ]
+        values = self._values(part.chunk, function)
         return FunctionPreview(
             symbol_name(op) or function.symbol, symbol, function.is_kernel, place[0], end[0], instructions, resources,
             tuple(sorted(advice, key=_position)), tuple(sorted(values, key=_position)),

@@ -24,5 +24,5 @@ def describe_resources(resources: Resources) -> str:
 
 def describe_model(preview: Preview) -> str:
     if preview.model == "wave":
-        return f"whole-wave model: the {preview.wave_size} lanes share each contraction that fits a matrix instruction"
+        return f"whole-wave model: the {preview.wave_size} lanes share each contraction, on the matrix cores"
     return f"per-thread model: each of the {preview.wave_size} lanes computes whole vectors of its own"
