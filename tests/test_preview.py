@@ -143,6 +143,14 @@ def test_a_load_that_is_split_for_its_alignment(show, target):
     assert "split-access" not in advice(show(text.replace("ALIGNMENT", "{alignment = 16}"), target), 10)
 
 
+def test_the_rows_of_one_load_get_one_remark(show):
+    found = show(kernel("%v = vector.load %tile[%x, %n] : TILE, vector<3x4xf32>", "64x36xf32"))
+    assert sorted(each.code for each in found.functions[0].advice if each.line == 10) == [
+        "bank-conflict",
+        "split-access",
+    ]
+
+
 def test_f16_that_does_not_pack(show):
     assert advice(show(function("vector<4xf16>", "%r = arith.addf %a, %b : T")), 2) == {}
     assert "no packed form" in advice(show(function("vector<4xf16>", "%r = math.floor %a : T")), 2)["unpacked-f16"]
@@ -287,7 +295,9 @@ def test_spills(show, target, lanes):
     found = show(holding(lanes), target)
     resources = found.functions[0].resources
     assert resources.vgpr_spills >= lanes - resources.vgprs - resources.agprs > 0
-    assert f"spills {resources.vgpr_spills} VGPRs to {resources.scratch_bytes} bytes" in advice(found, 1)["spill"]
+    assert re.search(
+        f"spills {resources.vgpr_spills} VGPRs.* {resources.scratch_bytes} bytes", advice(found, 1)["spill"]
+    )
     # Counting the instructions, as must be done for a device function, gives the figure of the kernel's metadata.
     assert sum(number for _, _, number in spills(Listing(found.assembly).routines["k"], True)) == resources.vgpr_spills
 

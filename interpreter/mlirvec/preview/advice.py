@@ -20,7 +20,7 @@ from mlirvec.preview.instructions import split_mnemonic
 from mlirvec.preview.listing import Routine
 from mlirvec.preview.optimised import LDS, PRIVATE, Access, Definition
 from mlirvec.preview.records import Place, Remark, Resources
-from mlirvec.preview.resources import register_file, spills, vector_registers
+from mlirvec.preview.resources import has_too_many_sgprs, register_file, spills, vector_registers
 
 _WIDEST_ACCESS = 16
 _F16 = FloatType("f16")
@@ -29,6 +29,9 @@ _NEVER_PACKED = re.compile(
     r"v_(rcp|sqrt|rsq|exp|log|sin|cos|floor|ceil|trunc|rndne|div_fixup|ldexp|cmp_\w+|m..3\w*)_f16$"
 )
 _ORDERED = ("vector.reduction", "vector.multi_reduction", "vector.scan", "vector.contract")
+
+Pattern = tuple[tuple[int, int], ...]
+"""Each active lane, and its address."""
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,8 @@ def _registers(subject: Subject) -> Iterator[Remark]:
         found = list(spills(subject.routine, subject.is_kernel))
         parts = []
         if r.vgpr_spills:
-            where = f"{r.scratch_bytes} bytes of scratch memory a lane" if r.scratch_bytes else "AGPRs"
-            parts.append(f"{count(r.vgpr_spills, 'VGPR')} to {where}, with {used} in use")
+            where = f"and {r.scratch_bytes} bytes of scratch memory a lane" if r.scratch_bytes else "AGPRs included"
+            parts.append(f"{count(r.vgpr_spills, 'VGPR')}, with {used} in use, {where}")
         if r.sgpr_spills:
             parts.append(f"{count(r.sgpr_spills, 'SGPR')} to lanes of VGPRs, with {r.sgprs} in use")
         lines = Counter(each.place[0] for each, _, _ in found if each.place and each.place != subject.place)
@@ -90,6 +93,8 @@ def _registers(subject: Subject) -> Iterator[Remark]:
         if file.occupancy(used) == r.occupancy:
             limit = file.most_vgprs(r.occupancy + 1)
             reason = f"{used} vector registers; {limit} would allow {file.occupancy(limit)}"
+        elif has_too_many_sgprs(subject.target, r.sgprs) and r.occupancy == r.max_occupancy - 1:
+            reason = f"{r.sgprs} SGPRs"
         elif r.lds_bytes:
             reason = f"{r.lds_bytes} bytes of LDS for each workgroup, together with the workgroup's size"
         else:
@@ -99,7 +104,9 @@ def _registers(subject: Subject) -> Iterator[Remark]:
 
 
 def _alignment(subject: Subject) -> Iterator[Remark]:
-    for access in subject.definition.accesses:
+    # An op has an access for each row, and for each trip of an unrolled loop. Its widest stands for all.
+    accesses = sorted(subject.definition.accesses, key=lambda access: (access.size, -access.alignment))
+    for access in {(each.step.place, each.is_load, each.space): each for each in accesses}.values():
         wanted, place = min(1 << access.size.bit_length() - 1, _WIDEST_ACCESS), access.step.place
         if access.space == PRIVATE or access.alignment >= wanted or not place or place not in subject.ops:
             continue
@@ -121,7 +128,7 @@ def _alignment(subject: Subject) -> Iterator[Remark]:
             yield _remark("split-access", "warning", message, place)
 
 
-def _why_unpacked(op: Operation, vector: VectorType, mnemonics: list[str]) -> str | None:
+def _why_unpacked(op: Operation, vector: VectorType, mnemonics: list[str]) -> str:
     if not any(map(_PACKABLE.match, mnemonics)):
         return "there is no packed form of that"
     if op.kind in _ORDERED:
@@ -151,7 +158,7 @@ def _packing(subject: Subject) -> Iterator[Remark]:
         yield _remark("unpacked-f16", "info", message, scalars[0][0])
 
 
-def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) -> tuple[float, str]:
+def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) -> tuple[float, str] | None:
     """How many times slower than it might be, and the words for that."""
     target, transfers = subject.target, subject.transfers(access)
     width = min(access.size, access.alignment, _WIDEST_ACCESS)
@@ -161,7 +168,7 @@ def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) ->
         name, width = f"each half of {name}" if widest.addresses > 1 else name, widest.width
     found = cost(target, addresses, width, access.is_load)
     if found.passes == found.least:
-        return 1, "no LDS bank conflicts"
+        return None
     first, second = found.clash[:2]
     message = (
         f"LDS bank conflict, {len(found.clash)}-way: {name} takes {found.passes} passes, not {found.least}; lanes"
@@ -173,29 +180,33 @@ def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) ->
     return found.passes / found.least, message
 
 
-def _banks(subject: Subject) -> Iterator[Remark]:
-    definition, wave_size = subject.definition, subject.target.wave_size
-    worst: dict[Place, tuple[float, str]] = {}
-    unknown = 1.001, "LDS bank conflicts cannot be told: how the lanes' addresses differ is not known before the run"
-    assumed = "" if definition.workgroup_size else f" (if a wave's threads differ only in x, from 0 to {wave_size - 1})"
+def _patterns(subject: Subject) -> dict[Place, dict[Pattern | None, Access]]:
+    """For each op that uses LDS, the ways in which its lanes' addresses lie. None is one that is not known."""
+    definition = subject.definition
     is_shared = subject.options.wave and any(op.kind in CONTRACTIONS for op in subject.ops.values())
-    all_addresses = lds_addresses(definition, wave_size, subject.is_kernel or is_shared)
-    seen = set()
+    all_addresses = lds_addresses(definition, subject.target.wave_size, subject.is_kernel or is_shared)
+    found: dict[Place, dict[Pattern | None, Access]] = defaultdict(dict)
     for access, addresses in zip(definition.accesses, all_addresses, strict=True):
-        # The accesses of an unrolled loop differ by whole words, which changes nothing.
-        start = min(addresses.values()) // BANK_BYTES * BANK_BYTES if addresses else 0
-        pattern = addresses and tuple((lane, address - start) for lane, address in addresses.items())
-        if access.space == LDS and (place := access.step.place) and (place, access.is_load, pattern) not in seen:
-            seen.add((place, access.is_load, pattern))
-            found = _conflict(subject, access, addresses) if addresses else unknown
-            worst[place] = max(found, worst.get(place, found), key=lambda pair: pair[0])
-    for place, found in worst.items():
-        if found == unknown:
-            yield _remark("banks-unknown", "info", found[1], place)
-        elif found[0] > 1:
-            yield _remark("bank-conflict", "warning", found[1] + assumed, place)
+        if access.space == LDS and access.step.place:
+            # The accesses of an unrolled loop differ by whole words, which changes nothing.
+            start = min(addresses.values()) // BANK_BYTES * BANK_BYTES if addresses else 0
+            pattern = tuple((lane, address - start) for lane, address in addresses.items()) if addresses else None
+            found[access.step.place][pattern] = access
+    return found
+
+
+def _banks(subject: Subject) -> Iterator[Remark]:
+    last = subject.target.wave_size - 1
+    assumed = "" if subject.definition.workgroup_size else f" (if a wave's threads differ only in x, from 0 to {last})"
+    for place, patterns in _patterns(subject).items():
+        conflicts = (_conflict(subject, access, dict(pattern)) for pattern, access in patterns.items() if pattern)
+        if worst := max(filter(None, conflicts), default=None):
+            yield _remark("bank-conflict", "warning", worst[1] + assumed, place)
+        elif None in patterns:
+            message = "LDS bank conflicts cannot be told: how the lanes' addresses differ is not known before the run"
+            yield _remark("banks-unknown", "info", message, place)
         else:
-            yield _remark("no-bank-conflict", "info", found[1] + assumed, place)
+            yield _remark("no-bank-conflict", "info", f"no LDS bank conflicts{assumed}", place)
 
 
 def _matrix_cores(subject: Subject) -> Iterator[Remark]:

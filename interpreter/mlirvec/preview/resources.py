@@ -11,8 +11,7 @@ from mlirvec.preview.records import Resources
 _TOKEN = re.compile(r"[\w.$]+|\S")
 _REGISTERS = re.compile(r"\b([vsa])(?:(\d+)|\[(\d+):(\d+)\])")
 _ARGUMENT_REGISTERS = {"v": 32, "a": 0, "s": 30}
-# Besides the numbered ones, CDNA counts vcc, flat_scratch and xnack_mask, and RDNA counts vcc.
-_EXTRA_SGPRS = {True: 6, False: 2}
+_SGPRS_FOR_ALL_WAVES = 100
 
 
 class RegisterFile(NamedTuple):
@@ -37,6 +36,11 @@ def _round_up(number: int, step: int) -> int:
     return -(-number // step) * step
 
 
+def has_too_many_sgprs(target: Target, sgprs: int) -> bool:
+    """Then CDNA runs one wave fewer. RDNA has all SGPRs for every wave."""
+    return target.is_cdna and sgprs > _SGPRS_FOR_ALL_WAVES
+
+
 def vector_registers(vgprs: int, agprs: int) -> int:
     """Both kinds share one file."""
     return _round_up(vgprs, 4) + agprs if agprs else vgprs
@@ -53,6 +57,12 @@ class _Counts:
     def of(self, expression: str) -> int:
         return self._sum(_TOKEN.findall(expression)[::-1])
 
+    def _special_sgprs(self, vcc: int, flat_scratch: int, xnack_mask: int) -> int:
+        """Each is a pair. CDNA stacks vcc, xnack_mask and flat_scratch, and from CDNA3 on always has the last."""
+        if not self._target.is_cdna:
+            return 2 * vcc
+        return 6 if flat_scratch or self._target.family != "CDNA2" else 4 if xnack_mask else 2 * vcc
+
     def _sum(self, tokens: list[str]) -> int:
         total = self._term(tokens)
         while tokens[-1:] == ["+"]:
@@ -66,7 +76,7 @@ class _Counts:
             arguments = []
             while tokens.pop() != ")":
                 arguments.append(self._sum(tokens))
-            return _EXTRA_SGPRS[self._target.is_cdna] if name == "extrasgprs" else max(arguments)
+            return self._special_sgprs(*arguments) if name == "extrasgprs" else max(arguments)
         if name.isdigit():
             return int(name)
         # For a callee that is not here, the assembler would take the most that any other function uses.
@@ -123,7 +133,7 @@ def read_resources(listing: Listing, symbol: str, target: Target) -> Resources:
         counts.of(facts.get(name, "0")) for name in ("NumVgprs", "NumAgprs", "TotalNumSgprs", "ScratchSize")
     )
     is_kernel = "LDSByteSize" in facts
-    occupancy = file.occupancy(vector_registers(vgprs, agprs))
+    occupancy = min(file.occupancy(vector_registers(vgprs, agprs)), file.waves - has_too_many_sgprs(target, sgprs))
     if stated := re.match(r"(\d+)$|occupancy\((?:\d+, ){4}(\d+)", facts.get("Occupancy", "")):
         # The fifth argument is what the LDS and the size of a workgroup allow.
         occupancy = int(stated[1]) if stated[1] else min(occupancy, int(stated[2]))
