@@ -129,7 +129,16 @@ def test_folds():
         ("!a = vector<4x$8xf16>", "32 lanes, 512 bits, 64 bytes, 16 32-bit registers if packed."),
         ("!a = vector<[3]x$i1>", "3 lanes, 3 bits, 1 byte, 1 32-bit register if packed, each times vscale."),
         ("!a = memref<2xi8>\n!b = tuple<$!a>", "!a = memref<2xi8>\n```\n\n2 elements, 16 bits, 2 bytes."),
-        ("#a = affine_map<(i) -> (i + 1)>\n#b = [$#a]", "#a = affine_map<(d0) -> (d0 + 1)>\n```"),
+        (
+            "#a = affine_map<(i) -> (i + 1)>\n#b = [$#a]",
+            "#a = affine_map<(d0) -> (d0 + 1)>\n```\n\nFrom 1 dimension to 1 result.",
+        ),
+        (
+            "#a = [affine_map<(m, n, k) -> ($k, n)>]",
+            "From 3 dimensions to 2 results: it drops d0, and puts them in the order d2, d1.",
+        ),
+        ("#a = $affine_map<(i) -> (0, i)>", "it gives 0 for result 0, which a transfer takes as a broadcast."),
+        ("#a = $affine_map<(i, j) -> (i, j)>", "it is the identity."),
     ],
 )
 def test_hover_on_a_type_or_alias(marked, expected):

@@ -208,6 +208,7 @@ async def test_the_lanes_command(client):
         "sources": None,
         "masked": None,
         "note": "",
+        "layout": None,
     }
     shuffled = await lanes(2, 8)
     assert (shuffled["values"], shuffled["sources"]) == (None, ["%s[1]", "%t[0]"])
@@ -319,7 +320,8 @@ async def test_a_plain_client_gets_a_message_and_no_snippets(client):
     offered = await client.text_document_completion_async(types.CompletionParams(DOCUMENT, types.Position(2, 0)))
     assert {item.label: item.text_edit.new_text for item in offered}["vector.fma"] == "vector.fma"
     help_ = await client.text_document_signature_help_async(types.SignatureHelpParams(DOCUMENT, types.Position(1, 13)))
-    assert help_.signatures[0].parameters[help_.active_parameter].label == "%source"
+    (signature,) = help_.signatures
+    assert signature.parameters[signature.active_parameter].label == "%source"
 
 
 async def test_an_endless_run_holds_up_nothing_and_can_be_cancelled(client):
@@ -356,3 +358,15 @@ async def test_a_setting_of_the_wrong_type_is_named_and_ignored(client):
     await start(client, in_function("%r = arith.negf %x : f32"), sampleInputs="no", target="gfx1")
     assert [each.message.split()[0] for each in client.messages] == ["vectorLsp.sampleInputs", "vectorLsp.target"]
     assert (await hint_labels(client))[1] == "= -2 (sample)"
+
+
+async def test_a_large_file_is_run_where_the_user_looks(client):
+    filler = ("// " + "x" * 997 + "\n") * 120
+    assert (
+        await start(client, "func.func @first() {\nreturn\n}\n" + filler + DIVISION.replace("%one, %n", "%n, %n")) == []
+    )
+    assert await hint_labels(client) == {}
+    await client.text_document_inlay_hint_async(types.InlayHintParams(DOCUMENT, span(126, 0, 99)))
+    while not (found := await published(client)):
+        pass
+    assert [(each.code, each.range.start.line) for each in found] == [("undefined-behaviour", 126)]

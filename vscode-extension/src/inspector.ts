@@ -1,68 +1,31 @@
-// The panel that follows the cursor, and draws the value under it.
+// The panel that draws the value under the cursor.
 import * as vscode from 'vscode';
-import type { Lanes } from './lanes';
+import { Panel } from './panel';
+import type { Lanes } from './results';
 import type { Server } from './server';
 
-function page(webview: vscode.Webview, root: vscode.Uri): string {
-  const file = (...path: string[]) => webview.asWebviewUri(vscode.Uri.joinPath(root, ...path)).toString();
-  const policy = `default-src 'none'; script-src ${webview.cspSource}; style-src ${webview.cspSource}`;
-  return `<!DOCTYPE html>
-<html lang="en">
-<head>
-  <meta charset="utf-8">
-  <meta http-equiv="Content-Security-Policy" content="${policy}">
-  <link rel="stylesheet" href="${file('media', 'panel.css')}">
-</head>
-<body>
-  <header><code id="title"></code><label><input id="heat" type="checkbox" checked> Heat map</label></header>
-  <table id="grid"></table>
+const BODY = `
+  <header><code id="title"></code><label id="switch" hidden><input id="heat" type="checkbox" checked> Heat map</label></header>
   <p id="lane" aria-live="polite"></p>
+  <table id="grid"></table>
   <p id="note">Put the cursor on a value.</p>
-  <script src="${file('out', 'panel.js')}"></script>
-</body>
-</html>`;
-}
+  <div id="layouts"></div>`;
 
-export class Inspector implements vscode.Disposable {
-  private panel: vscode.WebviewPanel | undefined;
-  private editor: vscode.TextEditor | undefined;
-  private latest = 0;
-  private readonly subscription = vscode.window.onDidChangeTextEditorSelection((e) => this.follow(e.textEditor));
-
+export class Inspector extends Panel<never, Lanes | null> {
   constructor(
-    private readonly root: vscode.Uri,
+    root: vscode.Uri,
     private readonly server: Server,
-  ) {}
-
-  open(): void {
-    if (!this.panel) {
-      const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-      const options = { enableScripts: true, localResourceRoots: [this.root] };
-      this.panel = vscode.window.createWebviewPanel('vectorLsp.lanes', 'Lanes', place, options);
-      this.panel.webview.html = page(this.panel.webview, this.root);
-      // The page says so whenever it has loaded, which it does again each time it comes into view.
-      this.panel.webview.onDidReceiveMessage(() => this.follow(this.editor));
-      this.panel.onDidDispose(() => (this.panel = undefined));
-    }
-    this.panel.reveal(undefined, true);
-    void this.follow(vscode.window.activeTextEditor);
+  ) {
+    super(root, { name: 'lanes', title: 'Lanes', body: BODY });
   }
 
-  dispose(): void {
-    this.subscription.dispose();
-    this.panel?.dispose();
-  }
-
-  private async follow(editor: vscode.TextEditor | undefined): Promise<void> {
-    if (!this.panel || editor?.document.languageId !== 'mlir') {
-      return;
-    }
-    this.editor = editor;
-    const request = ++this.latest;
+  protected async update(editor: vscode.TextEditor): Promise<void> {
+    const token = this.newRequest();
     const { line, character } = editor.selection.active;
-    const lanes = await this.server.execute<Lanes>('vectorLsp.lanes', editor.document.uri.toString(), line, character);
-    if (request === this.latest) {
-      await this.panel?.webview.postMessage(lanes);
+    const parameters = [editor.document.uri.toString(), line, character];
+    const lanes = await this.server.execute<Lanes>('vectorLsp.lanes', parameters, token).catch(() => null);
+    if (!token.isCancellationRequested) {
+      this.send(lanes);
     }
   }
 }

@@ -1,55 +1,101 @@
-// Runs inside the inspector's page. All that comes from the user's file is set as text, never as markup.
-import type { Lanes } from './lanes';
+// A page beside the source that follows the cursor.
+import * as vscode from 'vscode';
 
-declare function acquireVsCodeApi(): { postMessage(message: unknown): void };
-
-const element = (id: string) => document.getElementById(id) as HTMLElement;
-const grid = element('grid') as HTMLTableElement;
-
-function indices(lane: number, shape: number[]): number[] {
-  const below = (axis: number) => shape.slice(axis + 1).reduce((a, b) => a * b, 1);
-  return shape.map((size, axis) => Math.floor(lane / below(axis)) % size);
+export interface Page {
+  /** Of its script in `out/pages`. */
+  name: string;
+  title: string;
+  body: string;
 }
 
-function heading(row: HTMLTableRowElement, text: string): void {
-  row.appendChild(document.createElement('th')).textContent = text;
+function html(webview: vscode.Webview, root: vscode.Uri, page: Page): string {
+  const file = (...path: string[]) => webview.asWebviewUri(vscode.Uri.joinPath(root, ...path)).toString();
+  const policy = `default-src 'none'; script-src ${webview.cspSource}; style-src ${webview.cspSource}`;
+  return `<!DOCTYPE html>
+<html lang="en">
+<head>
+  <meta charset="utf-8">
+  <meta http-equiv="Content-Security-Policy" content="${policy}">
+  <link rel="stylesheet" href="${file('media', `${page.name}.css`)}">
+</head>
+<body>
+  ${page.body}
+  <script src="${file('out', 'pages', `${page.name}.js`)}"></script>
+</body>
+</html>`;
 }
 
-function drawLane(cell: HTMLTableCellElement, lanes: Lanes, lane: number, heat: number): void {
-  const value = lanes.values?.[lane];
-  const source = lanes.sources?.[lane];
-  cell.textContent = value ?? source ?? '?';
-  cell.tabIndex = 0;
-  cell.classList.toggle('poison', (value ?? source) === 'poison');
-  cell.style.setProperty('--heat', `${Number.isFinite(heat) ? Math.round(5 + 50 * heat) : 0}%`);
-  const place = lanes.shape.length ? `[${indices(lane, lanes.shape).join(', ')}]` : '';
-  const description = `${lanes.name}${place}${value ? ` = ${value}` : ''}${source ? `, from ${source}` : ''}`;
-  cell.onmouseenter = cell.onfocus = () => (element('lane').textContent = description);
-}
+export abstract class Panel<Incoming, Outgoing> implements vscode.Disposable {
+  private panel: vscode.WebviewPanel | undefined;
+  private request: vscode.CancellationTokenSource | undefined;
+  protected editor: vscode.TextEditor | undefined;
+  protected readonly subscriptions = [
+    vscode.window.onDidChangeActiveTextEditor((editor) => this.follow(editor)),
+    vscode.window.onDidChangeTextEditorSelection((change) => this.follow(change.textEditor)),
+    vscode.workspace.onDidChangeTextDocument((change) => change.document === this.editor?.document && this.follow()),
+    vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration('vectorLsp') && this.reload()),
+  ];
 
-function draw(lanes: Lanes | null): void {
-  element('title').textContent = lanes ? `${lanes.name} : ${lanes.type}` : '';
-  element('note').textContent = lanes ? lanes.note : 'Put the cursor on a value.';
-  element('lane').textContent = '';
-  grid.replaceChildren();
-  const cells = lanes?.values ?? lanes?.sources;
-  if (!lanes || !cells?.length) {
-    return;
+  constructor(
+    private readonly root: vscode.Uri,
+    private readonly page: Page,
+  ) {}
+
+  open(): void {
+    if (!this.panel) {
+      const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
+      const options = { enableScripts: true, localResourceRoots: [this.root] };
+      this.panel = vscode.window.createWebviewPanel(`vectorLsp.${this.page.name}`, this.page.title, place, options);
+      this.panel.webview.html = html(this.panel.webview, this.root, this.page);
+      // The page says that it is ready whenever it has loaded, which it does again each time it comes into view.
+      this.panel.webview.onDidReceiveMessage((message: Incoming | 'ready') =>
+        message === 'ready' ? this.reload() : this.receive(message),
+      );
+      this.panel.onDidDispose(() => {
+        this.panel = undefined;
+        this.request?.cancel();
+        this.closed();
+      });
+    }
+    this.panel.reveal(undefined, true);
+    this.follow(vscode.window.activeTextEditor);
   }
-  const finite = cells.map(Number).filter(Number.isFinite);
-  const [low, high] = [Math.min(...finite), Math.max(...finite)];
-  const columns = lanes.shape.at(-1) ?? 1;
-  const top = grid.insertRow();
-  ['', ...Array(columns).keys()].forEach((label) => heading(top, String(label)));
-  for (let first = 0; first < cells.length; first += columns) {
-    const row = grid.insertRow();
-    heading(row, indices(first, lanes.shape).slice(0, -1).join(', '));
-    for (let lane = first; lane < first + columns; lane++) {
-      drawLane(row.insertCell(), lanes, lane, (Number(cells[lane]) - low) / (high - low));
+
+  /** Draws all anew. */
+  reload(): void {
+    this.follow();
+  }
+
+  dispose(): void {
+    this.subscriptions.forEach((each) => void each.dispose());
+    this.panel?.dispose();
+  }
+
+  protected abstract update(editor: vscode.TextEditor): Promise<void>;
+
+  protected receive(message: Incoming): void {
+    void message;
+  }
+
+  protected closed(): void {}
+
+  protected send(message: Outgoing): void {
+    void this.panel?.webview.postMessage(message);
+  }
+
+  /** Cancels the request before. */
+  protected newRequest(): vscode.CancellationToken {
+    this.request?.cancel();
+    this.request = new vscode.CancellationTokenSource();
+    return this.request.token;
+  }
+
+  private follow(editor = this.editor): void {
+    if (editor?.document.languageId === 'mlir') {
+      this.editor = editor;
+      if (this.panel?.visible) {
+        void this.update(editor);
+      }
     }
   }
 }
-
-element('heat').onchange = () => grid.classList.toggle('plain');
-window.addEventListener('message', (event: MessageEvent<Lanes | null>) => draw(event.data));
-acquireVsCodeApi().postMessage('ready');

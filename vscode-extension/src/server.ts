@@ -5,13 +5,21 @@ import { findServer, installServer } from './locate';
 
 const NAME = 'vector-lsp';
 
+export interface Events {
+  started(): void;
+  showPreview(uri: string, line: number): void;
+}
+
 export class Server implements vscode.Disposable {
   readonly log = vscode.window.createOutputChannel(NAME, { log: true });
   private readonly status = vscode.window.createStatusBarItem('vectorLsp.status', vscode.StatusBarAlignment.Right);
   private client: LanguageClient | undefined;
   private queue = Promise.resolve();
 
-  constructor(private readonly context: vscode.ExtensionContext) {
+  constructor(
+    private readonly context: vscode.ExtensionContext,
+    private readonly events: Events,
+  ) {
     this.status.name = NAME;
   }
 
@@ -32,9 +40,23 @@ export class Server implements vscode.Disposable {
     }
   }
 
-  async execute<T>(command: string, ...parameters: unknown[]): Promise<T | null> {
-    const request = { command, arguments: parameters };
-    return this.client?.isRunning() ? this.client.sendRequest<T>('workspace/executeCommand', request) : null;
+  async execute<T>(command: string, parameters: unknown[], token: vscode.CancellationToken): Promise<T | null> {
+    if (!this.client?.isRunning()) {
+      throw new Error(`${NAME} is not running.`);
+    }
+    return this.client.sendRequest<T>('workspace/executeCommand', { command, arguments: parameters }, token);
+  }
+
+  /** The server shows the result. */
+  async run(uri: string, line: number): Promise<void> {
+    const progress = { location: vscode.ProgressLocation.Notification, title: 'Running', cancellable: true };
+    await vscode.window.withProgress(progress, (_, token) =>
+      this.execute('vectorLsp.run', [uri, line], token).catch((error: unknown) => {
+        if (!token.isCancellationRequested) {
+          throw error;
+        }
+      }),
+    );
   }
 
   dispose(): void {
@@ -62,12 +84,28 @@ export class Server implements vscode.Disposable {
       return;
     }
     this.show('sync~spin', 'is starting', 'vectorLsp.showLog');
-    const settings = vscode.workspace.getConfiguration('vectorLsp');
     this.client = new LanguageClient('vectorLsp', NAME, { command, args: ['--stdio'] }, {
       documentSelector: [{ language: 'mlir' }],
       outputChannel: this.log,
-      initializationOptions: { mlirVersion: settings.get('mlirVersion'), vscale: settings.get('vscale') },
+      initializationOptions: () => vscode.workspace.getConfiguration('vectorLsp'),
       synchronize: { configurationSection: 'vectorLsp' },
+      middleware: {
+        // Those of the code lenses.
+        executeCommand: (name, parameters, next): unknown => {
+          const [uri, line] = parameters as [string, number];
+          if (name === 'vectorLsp.showPreview') {
+            return this.events.showPreview(uri, line);
+          }
+          return name === 'vectorLsp.run' ? this.run(uri, line) : next(name, parameters);
+        },
+        window: {
+          showDocument: async ({ uri }) => {
+            const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
+            await vscode.window.showTextDocument(vscode.Uri.parse(uri), place);
+            return { success: true };
+          },
+        },
+      },
     });
     this.client.onDidChangeState(({ newState }) => {
       if (newState === State.Running) {
@@ -77,6 +115,7 @@ export class Server implements vscode.Disposable {
       }
     });
     await this.client.start();
+    this.events.started();
   }
 
   private async offerInstall(): Promise<void> {

@@ -5,7 +5,7 @@ import { execFileSync, spawn } from 'node:child_process';
 import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { after, before, test } from 'node:test';
+import { after, afterEach, before, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 import { chromium } from 'playwright-core';
 
@@ -14,6 +14,9 @@ const home = mkdtempSync(join(tmpdir(), 'vector-lsp-'));
 const workspace = join(home, 'kernels');
 const folders = ['--user-data-dir', join(home, 'data'), '--extensions-dir', join(home, 'extensions')];
 const env = { ...process.env, EXTENSIONS_GALLERY: '{}', XDG_CONFIG_HOME: home, XDG_DATA_HOME: home };
+const shims = join(home, 'bin');
+// With VSCODE_CLI set, the editor keeps this PATH rather than ask a login shell.
+Object.assign(env, { PATH: `${shims}:${env.PATH}`, VSCODE_CLI: '1' });
 let editor, browser, page;
 
 function startEditor() {
@@ -31,23 +34,35 @@ function startEditor() {
 
 before(async () => {
   cpSync(here('../../examples/matmul.mlir'), join(workspace, 'matmul.mlir'));
+  cpSync(here('../../examples/saxpy.mlir'), join(workspace, 'saxpy.mlir'));
+  cpSync(here('../../examples/kernels/mfma_matmul.mlir'), join(workspace, 'kernel.mlir'));
+  cpSync(here('tile.mlir'), join(workspace, 'tile.mlir'));
+  // An old Python, which the first attempt to install the server meets.
+  mkdirSync(shims);
+  writeFileSync(join(shims, 'python3'), '#!/bin/sh\necho 3.8.10 >&2\nexit 1\n', { mode: 0o755 });
   mkdirSync(join(home, 'data/User'), { recursive: true });
   const settings = {
     'workbench.startupEditor': 'none',
     'chat.disableAIFeatures': true,
     'editor.minimap.enabled': false,
     'editor.hover.above': false,
+    'window.autoDetectColorScheme': true,
+    'breadcrumbs.enabled': false,
+    'editor.stickyScroll.enabled': false,
+    'editor.fontSize': 13,
     'workbench.secondarySideBar.defaultVisibility': 'hidden',
   };
   writeFileSync(join(home, 'data/User/settings.json'), JSON.stringify(settings));
   execFileSync('code-server', [...folders, '--install-extension', here('../vector-lsp.vsix')], { env });
   const address = await startEditor();
   browser = await chromium.launch({ executablePath: execFileSync('which', ['chromium']).toString().trim() });
-  page = await browser.newPage({ viewport: { width: 1300, height: 530 } });
+  page = await browser.newPage({ viewport: { width: 1400, height: 600 } });
   page.setDefaultTimeout(60_000);
   await page.goto(`${address}/?folder=${workspace}`);
   await page.locator('.explorer-folders-view').getByText('matmul.mlir').dblclick();
 });
+
+afterEach((done) => done.passed || screenshot(`failed ${done.name}`));
 
 after(async () => {
   await browser?.close();
@@ -57,7 +72,7 @@ after(async () => {
 
 // The editor draws spaces as non-breaking ones.
 const shown = (text) => {
-  const pattern = new RegExp(text.replace(/[[\]]/g, '\\$&').replaceAll(' ', '\\s'));
+  const pattern = new RegExp(text.replace(/[[\]()]/g, '\\$&').replaceAll(' ', '\\s'));
   return page.locator('.view-line').filter({ hasText: pattern }).first();
 };
 
@@ -76,11 +91,45 @@ async function goTo(line, column) {
   await page.getByText(`Ln ${line}, Col ${column}`).waitFor();
 }
 
+async function open(name) {
+  await fromPalette('View: Close All Editors');
+  await page.keyboard.press('Control+p');
+  await page.locator('.quick-input-box input').fill(name);
+  await page.locator('.quick-input-list .monaco-list-row.focused').filter({ hasText: name }).waitFor();
+  await page.keyboard.press('Enter');
+  await page.locator('.tab.active').filter({ hasText: name }).waitFor();
+  await page.locator('.codelens-decoration').first().waitFor();
+}
+
+async function hoverAt(line, column) {
+  await goTo(line, column);
+  await fromPalette('Show or Focus Hover');
+  return page.locator('.monaco-hover:visible');
+}
+
+const panel = () => page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
+const colourOf = (element, property = 'color') => element.evaluate((e, name) => getComputedStyle(e)[name], property);
+const brightness = (colour) => colour.match(/\d+/g).slice(0, 3).reduce((sum, part) => sum + Number(part), 0) / 3;
+
 async function screenshot(name) {
   if (process.env.SCREENSHOTS) {
     await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), animations: 'disabled' });
   }
 }
+
+test('it highlights before there is a server', async () => {
+  const token = (text) => shown('vector.transpose').getByText(text, { exact: true }).first();
+  const colours = await Promise.all(['%b', 'vector.transpose', 'to'].map((text) => colourOf(token(text))));
+  assert.equal(new Set(colours).size, 3);
+});
+
+test('it says what is missing if it cannot install its server', async () => {
+  await page.getByRole('button', { name: 'Install', exact: true }).click();
+  await page.locator('.notifications-toasts').getByText('Python 3.11 or newer is needed (3.8.10)').waitFor();
+  rmSync(join(shims, 'python3'));
+  await fromPalette('Notifications: Clear All Notifications');
+  await page.locator('.statusbar-item').getByText('vector-lsp').click();
+});
 
 test('it offers to install its own server, and then values appear', async () => {
   await page.getByRole('button', { name: 'Install', exact: true }).click();
@@ -104,9 +153,7 @@ test('inline values follow an edit', async () => {
 });
 
 test('hover shows a type and a value', async () => {
-  await goTo(15, 18);
-  await fromPalette('Show or Focus Hover');
-  const hover = page.locator('.monaco-hover:visible').filter({ hasText: '%product' });
+  const hover = (await hoverAt(15, 18)).filter({ hasText: '%product' });
   await hover.getByText('77').waitFor();
   assert.match(await hover.innerText(), /vector<2x2xf32>[\s\S]*17\s+36[\s\S]*36\s+77/);
   await screenshot('hover');
@@ -116,16 +163,114 @@ test('hover shows a type and a value', async () => {
 test('the inspector draws a value, and tells where a lane comes from', async () => {
   await goTo(13, 4);
   await fromPalette('vector-lsp: Inspect Lanes');
-  const panel = page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
-  await panel.locator('td').nth(1).hover();
-  assert.deepEqual(await panel.locator('td').allInnerTexts(), ['2', '4', '2', '5', '3', '6']);
-  await panel.getByText('%b[0, 1] = 4, from %a[1, 0]').waitFor();
-  await screenshot('inspector');
+  await panel().locator('td').nth(1).hover();
+  assert.deepEqual(await panel().locator('td').allInnerTexts(), ['2', '4', '2', '5', '3', '6']);
+  await panel().getByText('%b[0, 1] = 4, from %a[1, 0]').waitFor();
 });
 
 test('a region folds', async () => {
-  await shown('vector.print').click();
+  await fromPalette('View: Focus First Editor Group');
   await goTo(10, 1);
   await page.keyboard.press('Control+Shift+BracketLeft');
   await shown('vector.print').waitFor({ state: 'detached' });
+});
+
+test('a lens runs its function', async () => {
+  await page.locator('.codelens-decoration').getByText('Run').click();
+  await page.locator('.tab').filter({ hasText: 'main.txt' }).waitFor();
+  await page.locator('.editor-group-container').last().locator('.view-line').filter({ hasText: /17,\s36/ }).waitFor();
+  await fromPalette('File: Save All Files');
+});
+
+test('a comment gives arguments, and the inspector marks masked lanes, in a dark theme', async () => {
+  await page.emulateMedia({ colorScheme: 'dark' });
+  await open('saxpy.mlir');
+  await shown('= [0, 3, 6, 9] (sample)').waitFor();
+  await goTo(3, 1);
+  await page.keyboard.insertText('// vector-eval: --arg 2 --arg iota:14 --arg iota:14 --vscale 2\n');
+  await shown('2 trips').waitFor();
+  await goTo(15, 6);
+  await fromPalette('vector-lsp: Inspect Lanes');
+  await panel().locator('td.masked').first().hover();
+  await panel().getByText('%xs[6] = 0, masked off').waitFor();
+  assert.equal(await panel().locator('td.masked').count(), 2);
+  assert.ok(brightness(await colourOf(panel().locator('td').first())) > 150);
+  await screenshot('inline');
+});
+
+test('an op completes to its syntax, and its signature shows', async () => {
+  await fromPalette('View: Focus First Editor Group');
+  await goTo(20, 1);
+  await page.keyboard.press('Control+Shift+Enter');
+  await page.keyboard.type('vector.transpo');
+  await page.locator('.suggest-widget .monaco-list-row.focused').filter({ hasText: 'vector.transpose' }).waitFor();
+  await page.keyboard.press('Enter');
+  await shown('vector.transpose %source, [1, 0] : vector<4xf32> to').waitFor();
+  await fromPalette('Trigger Parameter Hints');
+  await page.locator('.parameter-hints-widget .parameter.active').filter({ hasText: '%source' }).waitFor();
+  await page.keyboard.press('Escape');
+  await fromPalette('File: Save All Files');
+});
+
+test('the preview is linked to the source both ways', async () => {
+  await open('kernel.mlir');
+  await page.locator('.codelens-decoration').getByText('Show AMDGPU preview').first().click();
+  await panel().getByText('@mfma_matmul', { exact: true }).waitFor();
+  await goTo(24, 20);
+  await panel().locator('section.current').getByText('v_mfma_f32_16x16x16_f16', { exact: true }).first().waitFor();
+  await screenshot('preview');
+  await panel().locator('section').filter({ hasText: 'global_store' }).first().click();
+  await page.getByText('Ln 28, Col 7').waitFor();
+});
+
+test("hover shows an op's instructions, and that a value is divergent", async () => {
+  await (await hoverAt(24, 20)).getByText('v_mfma_f32_16x16x16_f16').last().waitFor();
+  await page.keyboard.press('Escape');
+  await (await hoverAt(17, 9)).getByText('Divergent').waitFor();
+  await page.keyboard.press('Escape');
+});
+
+test('the preview follows its target, its wave switch and edits', async () => {
+  await page.emulateMedia({ colorScheme: 'light' });
+  await open('tile.mlir');
+  await goTo(10, 18);
+  await fromPalette('vector-lsp: Show AMDGPU Preview');
+  await panel().getByText('per-thread model').waitFor();
+  await panel().getByLabel('Whole wave').check();
+  await panel().getByText('v_mfma_f32_16x16x16_f16', { exact: true }).waitFor();
+  await panel().getByLabel('Target').selectOption('gfx1201');
+  await panel().getByText('v_wmma_f32_16x16x16_f16', { exact: true }).waitFor();
+  await panel().getByLabel('Target').selectOption('gfx942');
+  await fromPalette('View: Focus First Editor Group');
+  await goTo(8, 13);
+  await page.keyboard.insertText('!');
+  await panel().locator('.remark.error').getByText('Line 8').waitFor();
+  await page.keyboard.press('Backspace');
+  await panel().getByText('v_mfma_f32_16x16x16_f16', { exact: true }).waitFor();
+});
+
+test("the inspector draws a matrix instruction's layouts", async () => {
+  await open('kernel.mlir');
+  await goTo(24, 20);
+  await fromPalette('vector-lsp: Inspect Lanes');
+  // AMD's layout: lane 16 * (k / 4) + i holds A[i][k], two halves to a register.
+  await panel().locator('.layout').first().locator('td').nth(3 * 16 + 6).hover();
+  await panel().getByText('A[3, 6] is in lane 19, v1.[15:0]').waitFor();
+  await screenshot('layouts');
+});
+
+test('it works beside another extension that owns the language and the mlir settings', async () => {
+  const mock = join(home, 'neighbour.vsix');
+  const flags = ['--no-dependencies', '--allow-missing-repository', '--skip-license', '-o', mock];
+  execFileSync(here('../node_modules/.bin/vsce'), ['package', ...flags], { cwd: here('neighbour'), stdio: 'pipe' });
+  execFileSync('code-server', [...folders, '--install-extension', mock], { env });
+  await page.reload();
+  await page.locator('.view-line').first().waitFor();
+  await open('matmul.mlir');
+  await fromPalette('Unfold All');
+  await shown('= [[17, 36], [36, 77]]').waitFor();
+  await page.locator('.squiggly-info').waitFor();
+  const hover = await hoverAt(15, 18);
+  await hover.getByText('the neighbour runs mlir-lsp-server').waitFor();
+  await hover.getByText('Defined on line 14').waitFor();
 });

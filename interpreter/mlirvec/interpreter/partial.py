@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -104,7 +105,7 @@ class PartialRun(Listener):
     """One run, bounded in steps, time and memory. Without a `vscale`, scalable vectors stay unknown.
 
     An op that cannot be run gives unknown results. Its regions are then explored: run once, on unknown arguments.
-    `checkpoint` is called before each op. It may wait, or raise to cancel the run.
+    `checkpoint` is called before an op is prepared or run. It may wait, or raise to cancel the run.
     """
 
     def __init__(
@@ -145,6 +146,11 @@ class PartialRun(Listener):
             except Fault:
                 self._explore(region.blocks[1:], frame)
         seen = {key: found for key, found in self._seen.items() if found and (found.is_counted or not found.varies)}
+        # Findings are kept for long, so the largest values may have to go.
+        by_size = sorted(seen, key=lambda key: seen[key].last.data.nbytes)
+        for key, total in zip(by_size, accumulate([seen[key].last.data.nbytes for key in by_size]), strict=True):
+            if total > 2 * _MOST_MEMORY:
+                del seen[key]
         return Findings(seen, self._fault, self._is_cut_short)
 
     def first_call(self, callee: Operation, arguments: Arguments | None = None) -> Call | None:
@@ -209,6 +215,7 @@ class PartialRun(Listener):
         return op.kind == "memref.extract_aligned_pointer_as_index" or op.kind.startswith(("gpu.", "amdgpu."))
 
     def wrap_step(self, op: Operation, step: Step) -> Step:
+        self._checkpoint()
         is_pure, never_runs = bool(op.row and op.row.pure), self._depends_on_the_machine(op)
         may_end_block = op.row.terminator if op.row else op.block is not None and op.block.ops[-1] is op
         sources = [use.value for use in op.uses() if use.value]

@@ -8,7 +8,7 @@ from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.syntax.source import Span
 
-FUNCTIONS = ("func.func", "gpu.func")
+FUNCTIONS = ("func.func", "gpu.func", "spirv.func")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,16 +1,18 @@
-"""Inlay hints: each op's value, what is printed, the trips of loops, and where the arguments come from."""
+"""Inlay hints: values, what is printed, the trips of loops, where the arguments come from, and instruction counts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from mlirvec.ide.cursor import function_of, functions_in
 from mlirvec.ide.inputs import Checkpoint
+from mlirvec.ide.isa import instruction_counts
 from mlirvec.ide.values import Evaluation, Seen, Values
 from mlirvec.interpreter.printing import show, summary
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
+from mlirvec.preview.records import Preview
 from mlirvec.syntax.source import Span
 
 _MOST_LANES = 16
@@ -56,7 +58,7 @@ def _of_op(op: Operation, evaluation: Evaluation) -> Iterator[tuple[int, str]]:
 
 def _of_function(chunk: Chunk, function: Operation, evaluation: Evaluation) -> Iterator[Hint]:
     piece = chunk.placed(function).piece
-    remarks = [f"with {evaluation.label}"] * (evaluation.kind in ("caller", "sample"))
+    remarks = [f"with {evaluation.label}"] * (evaluation.kind != "comment" and evaluation.needs_inputs)
     remarks += ["too long to evaluate in full"] * evaluation.is_cut_short
     if remarks:
         yield Hint(piece.to_file(function.regions[0].span[0]) + 1, "; ".join(remarks))
@@ -68,3 +70,10 @@ def value_hints(program: Program, values: Values, view: Span, checkpoint: Checkp
     for chunk, function in functions_in(program, view):
         found = _of_function(chunk, function, values.evaluate(program, chunk, function, checkpoint))
         yield from (hint for hint in found if view[0] <= hint.offset <= view[1])
+
+
+def count_hints(program: Program, chunk: Chunk, function: Operation, preview: Preview, view: Span) -> Iterator[Hint]:
+    """At the ends of lines."""
+    for line, label in sorted(instruction_counts(program, chunk, function, preview).items()):
+        if view[0] <= (end := program.source.offset(line, 0) + len(program.source.line(line))) <= view[1]:
+            yield Hint(end, label)

@@ -1,26 +1,32 @@
-"""Hover: a value's type, value and definition; what an op does and where its lanes come from; a type's size."""
+"""Hover: a value's type, value and definition; what an op does, where its lanes come from and what it becomes;
+a type's size."""
 
 from dataclasses import dataclass
 
+from mlirvec.amdgpu.targets import DEFAULT_TARGET
 from mlirvec.ide.cursor import Target, function_of, owner_of, target_at
 from mlirvec.ide.grids import ELLIPSIS, grid_lines, provenance_text
+from mlirvec.ide.isa import Choice, Previews, describe_code, describe_uniformity, is_gpu_code, matrix_fit
 from mlirvec.ide.markdown import code, escaped, fenced
-from mlirvec.ide.type_facts import shapes_of, size_of
+from mlirvec.ide.type_facts import effect_of, shapes_of, size_of
 from mlirvec.ide.values import Values
 from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.partial import Observation
 from mlirvec.interpreter.printing import lane_texts
 from mlirvec.interpreter.provenance import provenance
+from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import Unreadable, Violation
-from mlirvec.ir.operations import Value
+from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import UNKNOWN, MemRefType, Type
+from mlirvec.preview.records import Preview
 from mlirvec.syntax.parser import parse, text_of
 from mlirvec.syntax.source import Span
 
 PENDING = "Its value is still being worked out."
 
+_DEFAULT_CHOICE = Choice(DEFAULT_TARGET)
 _MOST_SHOWN = (16, 16)
 _MOST_SOURCES = (8, 8)
 _MOST_VALUES = 8
@@ -32,6 +38,8 @@ _SHAPED = ("vector_type", "tensor_type", "memref_type")
 class Hover:
     markdown: str
     span: Span
+    uncompiled: tuple[Chunk, Operation] | None = None
+    """The function whose AMDGPU code it would tell of, if that were there."""
 
 
 def _definition(program: Program, target: Target, value: Value) -> list[str]:
@@ -99,36 +107,57 @@ def _describe_op(target: Target, values: Values) -> list[str]:
     return sections
 
 
-def _describe_type_or_alias(program: Program, offset: int) -> Hover | None:
+def _describe_type_or_attribute(program: Program, offset: int) -> Hover | None:
     chunk, placed = program.unit_at(offset)
     aliases, inside = chunk.skeleton.unit.aliases, min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
     node = parse(placed.piece.text).named_descendant_for_byte_range(inside, inside + 1)
     # On a size or on the element type, the whole vector, tensor or memref is meant.
     if node and node.parent and node.parent.type in _SHAPED and not node.type.endswith("_alias"):
         node = node.parent
-    if node is None or node.has_error or not node.type.endswith(("_type", "_alias")):
+    outer = node
+    while outer and outer.type != "affine_map":
+        outer = outer.parent
+    node = outer or node
+    if node is None or node.has_error or not node.type.endswith(("_type", "_alias", "affine_map")):
         return None
     try:
-        meaning = aliases.attribute(node) if node.type == "attribute_alias" else aliases.type(node)
+        meaning = aliases.attribute(node) if node.type in ("attribute_alias", "affine_map") else aliases.type(node)
     except (Violation, Unreadable, RecursionError):
         return None
     name = f"{text_of(node)} = " if node.type.endswith("_alias") else ""
     sections = [
         fenced(name + str(meaning)[:_LONGEST_TYPE], "mlir"),
         size_of(meaning) if isinstance(meaning, Type) else "",
+        effect_of(meaning) if isinstance(meaning, AffineMap) else "",
     ]
     return Hover("\n\n".join(filter(None, sections)), placed.to_file(node.byte_range))
 
 
-def hover(program: Program, values: Values, offset: int) -> Hover | None:
-    """It never waits for a long evaluation."""
+def _compiled(program: Program, target: Target, preview: Preview) -> list[str]:
+    if not target.values:
+        return list(describe_code(program, target.chunk, target.op, preview))
+    owner = owner_of(target.values[0]) or target.op
+    return describe_uniformity(program, target.chunk, owner, target.values[0], preview)
+
+
+def hover(
+    program: Program, values: Values, offset: int, choice: Choice = _DEFAULT_CHOICE, previews: Previews | None = None
+) -> Hover | None:
+    """It never waits for a long evaluation, and never compiles."""
     target = target_at(program, offset)
     if target is None:
-        return _describe_type_or_alias(program, offset)
+        return _describe_type_or_attribute(program, offset)
     if target.values:
         shown = target.values[:_MOST_VALUES]
         sections = [section for value in shown for section in _describe_value(program, target, value, values)]
         sections += _definition(program, target, shown[0])
     else:
-        sections = _describe_op(target, values)
-    return Hover("\n\n".join(filter(None, sections)), target.span) if sections else None
+        sections = _describe_op(target, values) + matrix_fit(target.op, choice.target)
+    uncompiled, is_gpu = None, is_gpu_code(target.op)
+    if previews and sections and (is_gpu or not target.values) and (function := function_of(target.op)):
+        if preview := previews.known(program, target.chunk, function, choice):
+            sections += _compiled(program, target, preview)
+        else:
+            uncompiled = target.chunk, function
+            sections += [f"The code for {choice.target.name} is still being compiled."] * is_gpu
+    return Hover("\n\n".join(filter(None, sections)), target.span, uncompiled) if sections else None

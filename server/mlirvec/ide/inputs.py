@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from mlirvec.ide.dependencies import callers_of, units_behind
+from mlirvec.ide.dependencies import callers_of, placed_behind
 from mlirvec.ide.eval_comments import comment_of, read_options
 from mlirvec.interpreter.arguments import parse_argument, samples
 from mlirvec.interpreter.faults import Fault
@@ -58,7 +58,8 @@ def plan_for(program: Program, chunk: Chunk, function: Operation, chain: int = _
     needs_callers = chain and comment is None and parameters_of(function)
     callers = callers_of(program, chunk, function)[:_MOST_CALLERS] if needs_callers else []
     plans = tuple(plan_for(program, chunk, caller, chain - 1) for caller in callers)
-    return Plan(function, units_behind(chunk, function), comment.text if comment else None, plans)
+    units = tuple(placed.unit for placed in placed_behind(chunk, function))
+    return Plan(function, units, comment.text if comment else None, plans)
 
 
 def _parse(site: Site, text: str, parameter: Value) -> Lanes | MemRef:

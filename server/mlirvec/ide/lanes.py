@@ -1,14 +1,19 @@
 """All that is known about each lane of the value under the cursor, for an inspector."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
-from mlirvec.ide.cursor import function_of, target_at
+from mlirvec.amdgpu import targets
+from mlirvec.amdgpu.drawing import UNCONFIRMED, as_data
+from mlirvec.amdgpu.fitting import verdict
+from mlirvec.ide.cursor import Target, function_of, target_at
 from mlirvec.ide.inputs import Checkpoint
 from mlirvec.ide.values import Values
 from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.printing import lane_texts
 from mlirvec.interpreter.provenance import MOST_LANES, provenance
+from mlirvec.ir.operations import Value
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import VectorType
 
@@ -22,14 +27,11 @@ class LaneView:
     sources: list[str] | None
     masked: list[bool] | None
     note: str
+    layout: dict[str, Any] | None = None
+    """Of the matrix instruction that fits the op."""
 
 
-def lanes_at(program: Program, values: Values, offset: int, checkpoint: Checkpoint = lambda: None) -> LaneView | None:
-    """On an op's name, its first result. The cursor may also stand just after a name."""
-    target = target_at(program, offset) or target_at(program, max(offset - 1, 0))
-    if target is None or not (candidates := target.values or target.op.results):
-        return None
-    value = candidates[0]
+def _view(program: Program, values: Values, target: Target, value: Value, checkpoint: Checkpoint) -> LaneView:
     function = function_of(target.op)
     evaluation = values.evaluate(program, target.chunk, function, checkpoint) if function else None
     found = evaluation.of(value) if evaluation else None
@@ -57,3 +59,18 @@ def lanes_at(program: Program, values: Values, offset: int, checkpoint: Checkpoi
         seen.masked_off.ravel().tolist() if seen and seen.masked_off is not None else None,
         " ".join(filter(None, notes)),
     )
+
+
+def lanes_at(
+    program: Program, values: Values, offset: int, gpu: targets.Target, checkpoint: Checkpoint = lambda: None
+) -> LaneView | None:
+    """On an op's name, its first result. The cursor may also stand just after a name."""
+    target = target_at(program, offset) or target_at(program, max(offset - 1, 0))
+    if target is None or not (candidates := target.values or target.op.results):
+        return None
+    view = _view(program, values, target, candidates[0], checkpoint)
+    if (fit := verdict(target.op, gpu)) is None:
+        return view
+    caveat = UNCONFIRMED if fit.instruction and not fit.instruction.is_confirmed else ""
+    note = " ".join(filter(None, [view.note, f"Matrix cores of {gpu.name}: {fit.text}.", caveat]))
+    return replace(view, note=note, layout=as_data(fit.instruction) if fit.instruction else None)

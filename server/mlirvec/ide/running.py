@@ -1,5 +1,6 @@
 """A full run of one function, for the Run command."""
 
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, Target
 from mlirvec.ide.inputs import BadComment, Checkpoint, given_inputs, parameters_of, plan_for, sample_inputs
 from mlirvec.interpreter.budget import Checkpoints
 from mlirvec.interpreter.entry import Entry, run
@@ -40,7 +41,12 @@ def _error(program: Program, found: Diagnostic) -> str:
 
 
 def run_function(
-    program: Program, chunk: Chunk, function: Operation, vscale: int | None, checkpoint: Checkpoint = lambda: None
+    program: Program,
+    chunk: Chunk,
+    function: Operation,
+    vscale: int | None,
+    target: Target = DEFAULT_TARGET,
+    checkpoint: Checkpoint = lambda: None,
 ) -> str:
     """What `vector-eval` would print, under a line that tells where the arguments come from."""
     entry, output = Entry(program, chunk, function), _Output()
@@ -57,7 +63,7 @@ def run_function(
         return f"error: there are no samples for all arguments of @{entry.name}; give them in a vector-eval comment\n"
     if inputs:
         output.line(f"@{entry.name} with {inputs.label}:")
-    settings = Settings((inputs.vscale if inputs else vscale) or 1, max_memory=_MOST_MEMORY)
+    settings = Settings((inputs.vscale if inputs else vscale) or 1, max_memory=_MOST_MEMORY, target=target)
     site = entry.start(settings, output.write, [Checkpoints(checkpoint)])
     try:
         shown = [("", *each) for each in zip(run(site, arguments), entry.signature.results, strict=True)]

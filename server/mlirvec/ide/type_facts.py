@@ -1,12 +1,13 @@
-"""What a type or an op's shapes come to, in words."""
+"""What a type, a map or an op's shapes come to, in words."""
 
 import math
 
 from mlirvec.dialects.vector_compute import iteration_space
 from mlirvec.dialects.vector_memory import transfer_mask
+from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import ShapedType, Type, VectorType, element_of, product, show_dimension, width_of
+from mlirvec.ir.types import ShapedType, Type, VectorType, element_of, joined, product, show_dimension, width_of
 
 _REGISTER_BITS = 32
 # By whether a loop indexes the lhs, the rhs and the accumulator.
@@ -31,6 +32,21 @@ def size_of(type_: Type) -> str:
     if isinstance(type_, VectorType) or not isinstance(type_, ShapedType):
         facts.append(count(math.ceil(bits / _REGISTER_BITS), f"{_REGISTER_BITS}-bit register") + " if packed")
     return ", ".join(facts) + (", each times vscale." if isinstance(type_, VectorType) and type_.is_scalable else ".")
+
+
+def effect_of(map_: AffineMap) -> str:
+    inputs = count(map_.dimensions, "dimension") + f" and {count(map_.symbols, 'symbol')}" * bool(map_.symbols)
+    text, kept = f"From {inputs} to {count(len(map_.results), 'result')}", list(map_.selected)
+    zeros = [number for number, result in enumerate(map_.results) if str(result) == "0"]
+    if len(kept) + len(zeros) != len(map_.results) or len(set(kept)) != len(kept):
+        return f"{text}."
+    dropped = [f"d{axis}" for axis in range(map_.dimensions) if axis not in kept]
+    effects = [
+        f"drops {joined(dropped)}" * bool(dropped),
+        f"puts them in the order {joined(f'd{axis}' for axis in kept)}" * (kept != sorted(kept)),
+        f"gives 0 for result {joined(zeros)}, which a transfer takes as a broadcast" * bool(zeros),
+    ]
+    return f"{text}: it {', and '.join(filter(None, effects)) or 'is the identity'}."
 
 
 def shapes_of(op: Operation) -> str:

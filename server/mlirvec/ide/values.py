@@ -1,9 +1,11 @@
 """The values of a document's functions. Each is worked out when it is first asked about, and kept across edits."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from mlirvec.ide.cursor import functions_in
 from mlirvec.ide.eval_comments import comment_of
 from mlirvec.ide.inputs import BadComment, Checkpoint, Plan, given_inputs, plan_for, sample_inputs
 from mlirvec.interpreter.entry import Entry
@@ -13,8 +15,10 @@ from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import UNKNOWN
+from mlirvec.syntax.source import Span
 
-_QUICK_OPS = 500
+_QUICK_STEPS = 1000
+_QUICK_SECONDS = 0.25
 _SPARE_ENTRIES = 32
 
 
@@ -46,6 +50,14 @@ class Evaluation:
     @property
     def is_cut_short(self) -> bool:
         return self.constant.is_cut_short or self.with_inputs.is_cut_short
+
+    @property
+    def may_report(self) -> bool:
+        return bool(self.complaint or self.constant.fault or (self.kind == "comment" and self.with_inputs.fault))
+
+    @property
+    def needs_inputs(self) -> bool:
+        return bool(self.with_inputs.seen.keys() - self.constant.seen.keys())
 
     def diagnostics(self, program: Program, chunk: Chunk) -> Iterator[Diagnostic]:
         """Samples give none, and what a caller's arguments lead to is found when the caller is run."""
@@ -82,6 +94,13 @@ class Values:
         """Runs nothing."""
         return self._known(plan_for(program, chunk, function)) if function in self._evaluations else None
 
+    def known_diagnostics(self, program: Program, view: Span) -> Iterator[Diagnostic]:
+        """Runs nothing, and spends next to nothing on a function that had none."""
+        for chunk, function in functions_in(program, view):
+            last = self._evaluations.get(function)
+            if last and last.may_report and (current := self.known(program, chunk, function)):
+                yield from current.diagnostics(program, chunk)
+
     def evaluate(
         self, program: Program, chunk: Chunk, function: Operation, checkpoint: Checkpoint = lambda: None
     ) -> Evaluation:
@@ -93,10 +112,11 @@ class Values:
 
     def quickly(self, program: Program, chunk: Chunk, function: Operation) -> Evaluation | None:
         """None if it is not known yet, and takes more than a moment."""
-        plan, ops = plan_for(program, chunk, function), iter(range(_QUICK_OPS))
+        plan, ops = plan_for(program, chunk, function), iter(range(_QUICK_STEPS))
+        deadline = time.thread_time() + _QUICK_SECONDS
 
         def count() -> None:
-            if next(ops, None) is None:
+            if next(ops, None) is None or time.thread_time() > deadline:
                 raise _TooSlow
 
         if (found := self._known(plan)) or plan == self._slow:

@@ -1,11 +1,15 @@
 """Open documents. Edits apply at once, on the event loop; reading and checking happen in a worker."""
 
 import asyncio
+from collections.abc import Hashable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from mlirvec.dialects import read_program
+from mlirvec.ide.isa import Previews
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
 from mlirvec.lsp.scheduling import Scheduler
 from mlirvec.lsp.settings import Settings
@@ -28,6 +32,10 @@ class Document:
         self.is_pulled = False
         """Whether the client asks for its diagnostics, so that they need no pushing."""
         self.has_pushed = False
+        self.has_lenses = False
+        self.previews = Previews()
+        self.compiling: dict[Hashable, asyncio.Task[bool]] = {}
+        self._anchor = 0
         self._scheduler = scheduler
         self._program: Program | None = None
         self._checked: tuple[Program, int | None, list[Diagnostic]] | None = None
@@ -35,16 +43,29 @@ class Document:
 
     @property
     def nearby(self) -> Span:
-        """The part that is run for its diagnostics, so that an edit costs the same in a file of any size."""
-        return self.focus - _NEARBY_BYTES, self.focus + _NEARBY_BYTES
+        """The part that is run, and gets lenses, so that an edit costs the same in a file of any size."""
+        return self._anchor - _NEARBY_BYTES, self._anchor + _NEARBY_BYTES
+
+    def narrowed(self, view: Span) -> Span:
+        """Some editors ask about the whole file."""
+        start, end = self.nearby
+        return view if view[1] - view[0] <= end - start else (max(view[0], start), min(view[1], end))
+
+    def distance(self, function: tuple[Chunk, Operation]) -> int:
+        """From the focus."""
+        start, end = function[0].locate(function[1], function[1].span)
+        return max(start - self.focus, self.focus - end, 0)
 
     def look_at(self, view: Span) -> bool:
-        """Whether that moves the focus."""
+        """Whether that lies outside what has been run."""
+        if view[0] <= self.focus <= view[1]:
+            return False
         start, end = self.nearby
-        is_elsewhere = not (view[0] <= self.focus <= view[1] or (start <= view[0] and view[1] <= end))
-        if is_elsewhere:
-            self.focus = sum(view) // 2
-        return is_elsewhere
+        self.focus = sum(view) // 2
+        if start <= view[0] and view[1] <= end:
+            return False
+        self._anchor = self.focus
+        return True
 
     def _read(self, source: Source) -> Program:
         if self._program is None or self._program.source is not source:

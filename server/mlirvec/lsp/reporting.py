@@ -26,8 +26,7 @@ def _faults(context: Context) -> Diagnostics:
     document, program = context.document, context.program
     if not document.has_values:
         return []
-    known = ((chunk, context.values.known(program, chunk, op)) for chunk, op in functions_in(program, document.nearby))
-    found = (each for chunk, evaluation in known if evaluation for each in evaluation.diagnostics(program, chunk))
+    found = context.values.known_diagnostics(program, document.nearby)
     return list(
         map(context.convert.diagnostic, new_faults(program, found, document.checked(program, context.settings)))
     )
@@ -56,7 +55,7 @@ def _pending(context: Context) -> list[tuple[Chunk, Operation]]:
     """The nearest to the focus first."""
     program, document = context.program, context.document
     found = [each for each in functions_in(program, document.nearby) if not context.values.known(program, *each)]
-    return sorted(found, key=lambda each: abs(each[0].locate(each[1], each[1].span)[0] - document.focus))
+    return sorted(found, key=document.distance)
 
 
 def _push(session: Session, uri: str, checked: Diagnostics, faults: Diagnostics) -> None:

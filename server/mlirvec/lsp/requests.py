@@ -20,6 +20,8 @@ from mlirvec.syntax.source import Span
 F = TypeVar("F", bound=Callable[..., Any])
 
 RUN = "vectorLsp.run"
+SHOW_PREVIEW = "vectorLsp.showPreview"
+LENS_REFRESH = "workspace.code_lens.refresh_support"
 
 _WIDEST_INDENT = 16
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.Source]
@@ -59,24 +61,6 @@ def _name_at(context: Context, position: types.Position) -> names.Name | None:
     return names.name_at(context.program, context.convert.offset(position))
 
 
-@_answers(types.TEXT_DOCUMENT_HOVER)
-def _hover(context: Context, params: types.HoverParams) -> types.Hover | None:
-    from mlirvec.ide.hover import hover  # Imports NumPy, which `initialize` must not wait for.
-
-    if (found := hover(context.program, context.values, context.convert.offset(params.position))) is None:
-        return None
-    return types.Hover(
-        types.MarkupContent(types.MarkupKind.Markdown, found.markdown), context.convert.range(found.span)
-    )
-
-
-def value_hints(context: Context, view: types.Range) -> list[types.InlayHint]:
-    from mlirvec.ide import hints
-
-    found = hints.value_hints(context.program, context.values, context.convert.span(view), context.checkpoint)
-    return [types.InlayHint(context.convert.position(hint.offset), hint.label, padding_left=True) for hint in found]
-
-
 def _commands(context: Context, view: Span) -> Iterator[tuple[types.Range, types.Command]]:
     """For each function that starts in view."""
     for chunk, function in functions_in(context.program, view):
@@ -84,13 +68,17 @@ def _commands(context: Context, view: Span) -> Iterator[tuple[types.Range, types
         if view[0] <= name[0] <= view[1]:
             where = context.convert.range(name)
             arguments = [context.convert.uri, where.start.line]
-            if function.kind == "func.func":
+            if function.kind != "gpu.func":
                 yield where, types.Command("Run", RUN, arguments=arguments)
+            yield where, types.Command("Show AMDGPU preview", SHOW_PREVIEW, arguments=arguments)
 
 
 @_answers(types.TEXT_DOCUMENT_CODE_LENS)
 def _code_lenses(context: Context, params: types.CodeLensParams) -> list[types.CodeLens]:
-    return [types.CodeLens(*each) for each in _commands(context, (0, len(context.program.source.text)))]
+    context.document.has_lenses = True
+    whole = (0, len(context.program.source.text))
+    view = context.document.narrowed(whole) if context.supports(LENS_REFRESH) else whole
+    return [types.CodeLens(*each) for each in _commands(context, view)]
 
 
 @_answers(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions(list(" (["), list(",:")))
@@ -108,7 +96,7 @@ def _signature_help(context: Context, params: types.SignatureHelpParams) -> type
     ]
     # One past the last marks none.
     active = len(parameters) if found.active is None else found.active
-    return types.SignatureHelp([types.SignatureInformation(found.label, found.doc or None, parameters)], 0, active)
+    return types.SignatureHelp([types.SignatureInformation(found.label, found.doc or None, parameters, active)], 0, active)
 
 
 @_answers(types.TEXT_DOCUMENT_FOLDING_RANGE)

@@ -7,7 +7,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from mlirvec.lsp import reporting, requests
+from mlirvec.lsp import reporting, requests, values
 from mlirvec.lsp.commands import COMMANDS
 from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document
@@ -16,6 +16,7 @@ from mlirvec.syntax.source import Source
 
 
 def _initialize(ls: Session, params: types.InitializeParams) -> None:
+    ls.client_name = params.client_info.name if params.client_info else ""
     ls.configure(params.initialization_options)
 
 
@@ -33,8 +34,7 @@ def _did_change_configuration(ls: Session, params: types.DidChangeConfigurationP
     for uri in ls.documents:
         reporting.report_soon(ls, uri)
     reporting.refresh(ls)
-    if ls.documents and ls.supports("workspace.inlay_hint.refresh_support"):
-        ls.workspace_inlay_hint_refresh(None)
+    values.refresh_hints(ls)
 
 
 def _did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
@@ -52,7 +52,7 @@ def _did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
         span = (0, len(document.source.text))
         if isinstance(change, types.TextDocumentContentChangePartial):
             span = ls.converter(uri, document.source).span(change.range)
-            document.look_at(span)
+            values.move_to(ls, uri, span)
         document.source = document.source.replaced(span, to_bytes(change.text))
     document.version = params.text_document.version
     reporting.report_soon(ls, uri)
@@ -80,13 +80,6 @@ async def _workspace_symbols(ls: Session, params: types.WorkspaceSymbolParams) -
     return found + await ls.scheduler.in_background("searching", search)
 
 
-async def _inlay_hints(ls: Session, params: types.InlayHintParams) -> list[types.InlayHint] | None:
-    uri = params.text_document.uri
-    if (document := ls.documents.get(uri)) and document.look_at(ls.converter(uri, document.source).span(params.range)):
-        reporting.report_soon(ls, uri)
-    return await ls.work_out(uri, "evaluating", partial(requests.value_hints, view=params.range))
-
-
 def _handler(request: requests.Request) -> Callable[..., Any]:
     async def handle(ls: Session, params: Any) -> Any:
         return await ls.answer(params.text_document.uri, lambda context: request.compute(context, params))
@@ -105,7 +98,8 @@ def serve(version: str) -> int:
         types.TEXT_DOCUMENT_DID_CHANGE: _did_change,
         types.TEXT_DOCUMENT_DID_CLOSE: _did_close,
         types.TEXT_DOCUMENT_DIAGNOSTIC: reporting.pull,
-        types.TEXT_DOCUMENT_INLAY_HINT: _inlay_hints,
+        types.TEXT_DOCUMENT_INLAY_HINT: values.inlay_hints,
+        types.TEXT_DOCUMENT_HOVER: values.hover,
         types.WORKSPACE_SYMBOL: _workspace_symbols,
     }
     for method, handler in handlers.items():

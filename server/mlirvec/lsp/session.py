@@ -16,6 +16,7 @@ from mlirvec.lsp.documents import Document
 from mlirvec.lsp.files import Results, SymbolIndex
 from mlirvec.lsp.scheduling import Background, Foreground, Outdated, Scheduler
 from mlirvec.lsp.settings import Settings, read_settings
+from mlirvec.preview.compiler import Compiler
 from mlirvec.syntax.source import Encoding, Source
 
 T = TypeVar("T")
@@ -55,6 +56,8 @@ class Session(LanguageServer):
         self.scheduler = Scheduler()
         self.results = Results()
         self.index = SymbolIndex()
+        self.compiler = Compiler()
+        self.client_name = ""
         self.runs = 0
 
     @property
@@ -106,4 +109,5 @@ class Session(LanguageServer):
 
     def close(self) -> None:
         self.scheduler.close()
+        self.compiler.close()
         self.results.close()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
+from mlirvec.ide.isa import Choice
 from mlirvec.ir.types import joined
 
 SECTION = "vectorLsp"
@@ -19,6 +20,10 @@ class Settings:
     wave: bool = False
     instructions_in_hover: bool = True
     instruction_counts: bool = False
+
+    @property
+    def choice(self) -> Choice:
+        return Choice(TARGETS[self.target], self.wave, self.vscale or 1)
 
 
 _Kind = tuple[str, Callable[[object], bool]]

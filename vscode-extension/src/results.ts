@@ -1,0 +1,75 @@
+// The results of the server's commands, as far as the pages draw them. docs/server.md has all keys.
+
+export interface Operand {
+  name: string;
+  element: string;
+  copies: number;
+  /** By slot. */
+  registers: string[];
+  /** By block, row and column. */
+  cells: [lane: number, slot: number][][][];
+}
+
+export interface Layout {
+  instruction: string;
+  lanes: number;
+  operands: Operand[];
+}
+
+/** Of `vectorLsp.lanes`. Lists are in row-major order. */
+export interface Lanes {
+  name: string;
+  type: string;
+  shape: number[];
+  /** Null where the value is not known. */
+  values: string[] | null;
+  /** Null unless the op only moves data. */
+  sources: string[] | null;
+  masked: boolean[] | null;
+  note: string;
+  layout: Layout | null;
+}
+
+export interface Remark {
+  severity: 'error' | 'warning' | 'info';
+  message: string;
+  line: number;
+}
+
+export interface Instruction {
+  text: string;
+  encoding: string;
+  explanation: string;
+  line: number | null;
+  label: string | null;
+}
+
+export interface CompiledFunction {
+  name: string;
+  kernel: boolean;
+  line: number;
+  end_line: number;
+  instructions: Instruction[];
+  summary: [name: string, value: string][];
+  advice: Remark[];
+}
+
+/** Of `vectorLsp.assembly`. Lines count from 1. */
+export interface Assembly {
+  description: string;
+  functions: CompiledFunction[];
+  errors: Remark[];
+  notes: Remark[];
+}
+
+export type ToPreview =
+  | { kind: 'choice'; targets: string[]; target: string; wave: boolean }
+  | { kind: 'busy' }
+  | { kind: 'message'; text: string }
+  | { kind: 'code'; assembly: Assembly; sources: Record<number, string> }
+  | { kind: 'cursor'; line: number };
+
+export type FromPreview =
+  | { kind: 'choose'; target: string; wave: boolean }
+  | { kind: 'point'; line: number | null }
+  | { kind: 'go'; line: number };
