@@ -175,3 +175,39 @@ def test_hover_marks_the_lanes_that_are_masked_off(statement, grid):
 %r = {statement}"""
     text = "memref.global @g : memref<2x2xi8> = dense<[[1, 2], [3, 4]]>\n" + in_function(body)
     assert hovered(text.replace("%r =", "$%r =")).endswith(f"\n{grid}\n```\n\nLanes in parentheses are masked off.")
+
+
+CLAMP = """\
+func.func private @_Z5clampDv4_fS_S_(vector<4xf32>, vector<4xf32>, vector<4xf32>) -> vector<4xf32>
+llvm.func @_Z4fabsf(f32) -> f32
+func.func @main() {
+  %x = arith.constant dense<[-1.0, 0.5, 2.0, 1.0]> : vector<4xf32>
+  %low = arith.constant dense<0.0> : vector<4xf32>
+  %high = spirv.Constant dense<1.0> : vector<4xf32>
+  // @main
+  %r = call @_Z5clampDv4_fS_S_(%x, %low, %high) : (vector<4xf32>, vector<4xf32>, vector<4xf32>) -> vector<4xf32>
+  %s = spirv.GL.FAbs %x : vector<4xf32>
+  %t = math.absf %x : vector<4xf32>
+  return
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("marked", "expected"),
+    [
+        ("$call", "float4 clamp(float4"),
+        ("call @_Z5$", "float4 clamp(float4"),
+        ("private $@", "float4 clamp(float4"),
+        ("llvm.func $@", "float fabs(float"),
+        ("$math.absf", "fabs"),
+        ("func.func $@main", "func.func @main : () -> ()"),
+    ],
+)
+def test_hover_explains_built_ins_and_symbols(marked, expected):
+    assert expected in hovered(CLAMP.replace(marked.replace("$", ""), marked))
+
+
+def test_built_ins_have_inline_values():
+    assert hints(CLAMP) == {"%r": "= [0, 0.5, 1, 1]", "%s": "= [1, 0.5, 2, 1]", "%t": "= [1, 0.5, 2, 1]"}
+    assert hovered(CLAMP.replace("// @", "// $@")) is None

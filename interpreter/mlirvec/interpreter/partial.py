@@ -15,6 +15,7 @@ from mlirvec.interpreter import evaluators  # noqa: F401
 from mlirvec.interpreter.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
 from mlirvec.interpreter.machine import Frame, Listener, Machine, Settings, Site, Step
 from mlirvec.interpreter.memory import Allocation, MemRef
+from mlirvec.interpreter.runtime import is_builtin
 from mlirvec.interpreter.values import Lanes, Mask, index_value
 from mlirvec.interpreter.vector_memory import in_vector_order
 from mlirvec.ir.chunks import Chunk, symbol_name
@@ -25,7 +26,8 @@ _MOST_STEPS = 50_000
 _MOST_SECONDS = 0.5
 _MOST_MEMORY = 16 << 20
 _MOST_DEPTH = 20
-_CALLS = ("func.call", "func.call_indirect")
+_DIRECT_CALLS = ("func.call", "spirv.FunctionCall")
+_CALLS = (*_DIRECT_CALLS, "func.call_indirect")
 _LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
 _MASKED_BY_LANE = (
     "vector.maskedload", "vector.expandload", "vector.gather", "vector.transfer_read", "vector.outerproduct",
@@ -208,9 +210,9 @@ class PartialRun(Listener):
         if not self._knows_vscale and (op.has_scalable_type or op.kind == "vector.vscale"):
             return True
         if op.kind in _CALLS and not op.broken:
-            callee = self._machine.chunk.lookup(op, op["callee"]) if op.kind == "func.call" else None
-            return callee is None or (
-                not callee.region("body") and not (symbol_name(callee) or "").startswith("printMemref")
+            callee = self._machine.chunk.lookup(op, op["callee"]) if op.kind in _DIRECT_CALLS else None
+            return callee is None or not (
+                callee.region("body") or is_builtin(callee) or (symbol_name(callee) or "").startswith("printMemref")
             )
         return op.kind == "memref.extract_aligned_pointer_as_index" or op.kind.startswith(("gpu.", "amdgpu."))
 
@@ -221,7 +223,7 @@ class PartialRun(Listener):
         sources = [use.value for use in op.uses() if use.value]
         if op.kind == "vector.print":
             return lambda frame: self._observe(op, frame.get(sources[0]) if sources and not op.broken else None)
-        if op.kind == "func.call" and not op.broken:
+        if op.kind in _DIRECT_CALLS and not op.broken:
             step = self._calling(op, step)
         is_loop, is_print, (maker, masks) = op.kind in _LOOPS, _prints_memory(op), _masks_of(op)
 
@@ -233,7 +235,7 @@ class PartialRun(Listener):
             if is_loop and self._machine.depth == 1:
                 self._trips[op] = 0
             try:
-                if self._sought and op.kind == "func.call":
+                if self._sought and op.kind in _DIRECT_CALLS:
                     self._stop_if_sought(op, frame)
                 if never_runs or is_late or not (is_pure or may_end_block or self._is_readable(memory)):
                     raise CannotRun("this op depends on what is not known")

@@ -52,7 +52,7 @@ def _of_op(op: Operation, evaluation: Evaluation) -> Iterator[tuple[int, str]]:
             yield op.span[1], _printed(op, seen)
     # A constant shows its value already, and the op in a mask has that of the mask.
     is_masked = op.parent is not None and op.parent.kind == "vector.mask"
-    if not op.kind.endswith(".constant") and not is_masked and (labels := list(_results(op, evaluation))):
+    if not op.kind.lower().endswith(".constant") and not is_masked and (labels := list(_results(op, evaluation))):
         yield op.span[1], ", ".join(labels)
 
 

@@ -1,10 +1,12 @@
 """Hover: a value's type, value and definition; what an op does, where its lanes come from and what it becomes;
 a type's size."""
 
+import re
 from dataclasses import dataclass
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET
-from mlirvec.ide.cursor import Target, function_of, owner_of, target_at
+from mlirvec.ide.builtin_hover import explain
+from mlirvec.ide.cursor import Target, function_of, op_at, owner_of, target_at
 from mlirvec.ide.grids import ELLIPSIS, grid_lines, provenance_text
 from mlirvec.ide.isa import Choice, Previews, describe_code, describe_uniformity, is_gpu_code, matrix_fit
 from mlirvec.ide.markdown import code, escaped, fenced
@@ -15,7 +17,7 @@ from mlirvec.interpreter.partial import Observation
 from mlirvec.interpreter.printing import lane_texts
 from mlirvec.interpreter.provenance import provenance
 from mlirvec.ir.affine import AffineMap
-from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
@@ -31,6 +33,7 @@ _MOST_SHOWN = (16, 16)
 _MOST_SOURCES = (8, 8)
 _MOST_VALUES = 8
 _LONGEST_TYPE = 400
+_SYMBOL = re.compile(rb"@[\w$.]+")
 _SHAPED = ("vector_type", "tensor_type", "memref_type")
 
 
@@ -107,6 +110,25 @@ def _describe_op(target: Target, values: Values) -> list[str]:
     return sections
 
 
+def _describe_symbol(program: Program, offset: int) -> Hover | None:
+    text = program.source.text
+    names = _SYMBOL.finditer(text, max(offset - _LONGEST_TYPE, 0), offset + _LONGEST_TYPE)
+    if (found := next((each for each in names if each.start() <= offset < each.end()), None)) is None:
+        return None
+    (chunk, op), name = op_at(program, offset), found[0][1:].decode()
+    definition = op if symbol_name(op) == name and op.row else chunk.lookup(op, name)
+    # A name in a comment between ops is none.
+    if definition is None or any(region.span[0] <= chunk.placed(op).piece.from_file(offset) for region in op.regions):
+        return None
+    type_ = definition.properties.get("function_type") or definition.properties.get("type")
+    line = program.source.line_of(chunk.locate(definition, definition.span)[0]) + 1
+    sections = [
+        fenced(f"{definition.name} @{name}" + f" : {str(type_)[:_LONGEST_TYPE]}" * bool(type_), "mlir"),
+        *(explain(chunk, definition) or [f"Defined on line {line}."]),
+    ]
+    return Hover("\n\n".join(sections), found.span())
+
+
 def _describe_type_or_attribute(program: Program, offset: int) -> Hover | None:
     chunk, placed = program.unit_at(offset)
     aliases, inside = chunk.skeleton.unit.aliases, min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
@@ -146,13 +168,15 @@ def hover(
     """It never waits for a long evaluation, and never compiles."""
     target = target_at(program, offset)
     if target is None:
-        return _describe_type_or_attribute(program, offset)
+        return _describe_symbol(program, offset) or _describe_type_or_attribute(program, offset)
     if target.values:
         shown = target.values[:_MOST_VALUES]
         sections = [section for value in shown for section in _describe_value(program, target, value, values)]
         sections += _definition(program, target, shown[0])
     else:
-        sections = _describe_op(target, values) + matrix_fit(target.op, choice.target)
+        sections = (
+            _describe_op(target, values) + explain(target.chunk, target.op) + matrix_fit(target.op, choice.target)
+        )
     uncompiled, is_gpu = None, is_gpu_code(target.op)
     if previews and sections and (is_gpu or not target.values) and (function := function_of(target.op)):
         if preview := previews.known(program, target.chunk, function, choice):

@@ -96,7 +96,9 @@ def _signature_help(context: Context, params: types.SignatureHelpParams) -> type
     ]
     # One past the last marks none.
     active = len(parameters) if found.active is None else found.active
-    return types.SignatureHelp([types.SignatureInformation(found.label, found.doc or None, parameters, active)], 0, active)
+    return types.SignatureHelp(
+        [types.SignatureInformation(found.label, found.doc or None, parameters, active)], 0, active
+    )
 
 
 @_answers(types.TEXT_DOCUMENT_FOLDING_RANGE)
