@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 import ml_dtypes
 import numpy as np
 
-from mlirvec.amdgpu.instructions import instructions
+from mlirvec.amdgpu.instructions import SMALL_FLOATS, instructions
 
 DTYPES = {
     "f16": np.float16,
@@ -21,7 +21,8 @@ DTYPES = {
     "f64": np.float64,
     "i8": np.int8,
     "i32": np.int32,
-    "f8E4M3FNUZ": ml_dtypes.float8_e4m3fnuz,
+    "f6E2M3FN": ml_dtypes.float6_e2m3fn,
+    "f4E2M1FN": ml_dtypes.float4_e2m1fn,
 }
 TYPE = r"<\d+ x \w+>|\w+"
 CALL = re.compile(rf"call (?:range\([^)]*\) )?({TYPE}) @llvm\.amdgcn\.([\w.]+)\((.*)\)")
@@ -54,6 +55,14 @@ def with_callbacks(text):
     return "\n".join([text, "declare void @emulate(i32, ptr)", *shims]), names
 
 
+def unpacked(raw, layout):
+    """Each lane's elements, with whole bytes for each."""
+    bits = np.unpackbits(raw, axis=1, count=layout.length * layout.bits, bitorder="little")
+    return np.packbits(bits.reshape(layout.lanes, layout.length, -1), axis=2, bitorder="little").reshape(
+        layout.lanes, -1
+    )
+
+
 class Wave:
     def __init__(self, target):
         self.target, self.own = target, threading.local()
@@ -70,6 +79,13 @@ class Wave:
 
     def multiply(self, name, offers):
         each = next(each for each in instructions(self.target) if each.intrinsic == f"llvm.amdgcn.{name}")
+        if each.has_scales:
+            formats = [SMALL_FLOATS[number] for number in offers[0, 3:5, 0]]
+            each = next(
+                other
+                for other in instructions(self.target)
+                if [other.name, other.lhs, other.rhs] == [each.name, *formats]
+            )
         has_signs = each.is_wmma and each.acc == "i32"
         matrices = []
         for position, element, layout in zip(
@@ -80,7 +96,7 @@ class Wave:
             )
             matrices.append(np.zeros(layout.shape))
             places = layout.element(np.arange(layout.lanes)[:, None], np.arange(layout.slots))
-            matrices[-1][places] = offers[:, position].copy().view(dtype)[:, : layout.length : layout.spacing]
+            matrices[-1][places] = unpacked(offers[:, position], layout).view(dtype)[:, :: layout.spacing]
         a, b, c = matrices
         return (a @ b + c)[places][self.own.lane].astype(DTYPES[each.acc]).repeat(each.d.spacing)
 

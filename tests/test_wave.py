@@ -35,6 +35,27 @@ def test_every_op_becomes_the_instruction_that_the_table_names(target):
     assert found == [[each.name] for each in table]
 
 
+@pytest.mark.parametrize(
+    ("target", "name", "options", "modifiers"),
+    [
+        (
+            "gfx942",
+            "v_mfma_f32_16x16x1_4b_f32",
+            ["cbsz = 2 : i32, abid = 1 : i32", "rotate_16_right"],
+            "cbsz:2 abid:1 blgp:3",
+        ),
+        ("gfx942", "v_mfma_f64_16x16x4_f64", ["negateA, negateC"], "neg:[1,0,1]"),
+        ("gfx942", "v_smfmac_f32_16x16x32_f16", ["abid = 3 : i32"], "abid:3"),
+        ("gfx1100", "v_wmma_i32_16x16x16_iu8", ["unsignedA, clamp"], "neg_lo:[0,1,0] clamp"),
+        ("gfx1100", "v_wmma_f16_16x16x16_f16", ["subwordOffset = 1 : i32"], "op_sel:[0,0,1]"),
+    ],
+)
+def test_modifiers(target, name, options, modifiers):
+    each = next(each for each in instructions(TARGETS[target]) if each.name == name)
+    (line,) = matrix_instructions(lowered(function_of(*matrix_op(each, *options)), target)["functions"][0])
+    assert line.endswith(f" {modifiers}")
+
+
 def lower_wave(text, target):
     program = read(text)
     assert [found.message for found in program.diagnostics() if found.severity == "error"] == []
@@ -136,6 +157,7 @@ DIRECT = {
     "batch": ("gfx942", matmul("16x4x4xf16", "16x4x4xf16", "16x4x4xf32", "bmk bkn bmn")),
     "blocks-along-n": ("gfx942", matmul("8x2xf32", "2x64xf32", "8x64xf32")),
     "two-reductions": ("gfx942", matmul("2x16x4xf32", "4x2x16xf32", "16x16xf32", "jmk kjn mn")),
+    **{name: ("gfx950", matmul(f"32x64x{name}", f"64x32x{name}", "32x32xf32")) for name in ("f6E2M3FN", "f4E2M1FN")},
     "bytes": ("gfx942", widened("extsi", "extsi")),
     "unsigned": ("gfx1100", widened("extui", "extsi")),
     "scf-loop": ("gfx942", over_k("scf")),
@@ -143,6 +165,7 @@ DIRECT = {
     "prefetching": ("gfx1201", PREFETCHING),
     "flat": ("gfx942", matmul("8x16xf32", "32x8xf32", "32x16xf32", compute=FLAT)),
     "moved": ("gfx942", matmul("20x32xf16", "16xf16", SQUARE[2], compute=MOVED)),
+    "scalars": ("gfx1201", matmul(*SQUARE, then=f"%yes = arith.constant true ; %two = arith.constant 2.0 : f32 ; %twos = vector.broadcast %two : f32 to {SINGLE} ; %g = vector.fma %d, %twos, %c : {SINGLE} ; %e = arith.select %yes, %g, %d : {SINGLE}", stored="%e")),
     "through-memory": ("gfx942", matmul(*SQUARE, then=THROUGH_MEMORY, stored="%e")),
 }  # fmt: skip
 DETOURS = {
@@ -177,7 +200,7 @@ def test_the_wave_computes_what_one_thread_would(name):
 @pytest.mark.parametrize("name", DETOURS)
 def test_a_detour_is_right_too_and_is_pointed_out(name):
     text, note = DETOURS[name]
-    assert note in check_against_the_interpreter(text, "gfx942")
+    assert note in check_against_the_interpreter(text, "gfx1201")
 
 
 def as_kernel(text):
@@ -216,6 +239,7 @@ BY_THREAD = matmul(*SQUARE).replace("%a = vector.load %A[%c0", "%t = gpu.thread_
     [
         (matmul("16x16xf16", "16x16xf16", "16x16xf16"), "gfx942 adds products of f16 in f32, not in f16"),
         (BY_THREAD, "it depends on the thread's number"),
+        (BY_THREAD.replace("%t = gpu.thread_id x", "%x = gpu.lane_id\n%n = arith.constant 16 : index\n%t = arith.divui %x, %n : index"), "it depends on the thread's number"),
         (as_kernel(matmul(*SQUARE)).replace("gpu.kernel", "gpu.kernel, gpu.known_block_size = array<i32: 32, 1, 1>"), "a block of 32 threads does not fill waves of 64 lanes"),
     ],
 )  # fmt: skip

@@ -11,6 +11,18 @@ from mlirvec.lowering.values import CannotLower, Rows
 _WORD_BITS = 32
 
 
+def _packed_by_hand(code: Code, fragment: Reg) -> Reg:
+    """The back end can abort on a bitcast of elements that straddle words."""
+    words = [i32(0)] * (fragment.lanes * fragment.width // _WORD_BITS)
+    for lane in range(fragment.lanes):
+        element = code.resize(code.extract(fragment, lane), "i32")
+        word, low = divmod(lane * fragment.width, _WORD_BITS)
+        words[word] = code.binary("or", words[word], code.binary("shl", element, low))
+        if low + fragment.width > _WORD_BITS:
+            words[word + 1] = code.binary("lshr", element, _WORD_BITS - low)
+    return code.gather_lanes(words)
+
+
 def _as_operand(code: Code, instruction: Instruction, fragment: Reg) -> Reg:
     """Intrinsics take small elements as words, and all but the newest take bf16 as i16."""
     bits = fragment.width * (fragment.lanes or 1)
@@ -19,6 +31,8 @@ def _as_operand(code: Code, instruction: Instruction, fragment: Reg) -> Reg:
         return code.bitcast(fragment, fragment.of("i16"))
     if fragment.is_float:
         return code.extract(fragment, 0) if fragment.lanes == 1 else fragment
+    if _WORD_BITS % min(fragment.width, _WORD_BITS):
+        return _packed_by_hand(code, fragment)
     is_scalar = bits == _WORD_BITS or (bits == 2 * _WORD_BITS and is_dense_mfma)
     return code.bitcast(fragment, Reg(f"i{bits}", 0) if is_scalar else Reg("i32", bits // _WORD_BITS))
 

@@ -79,7 +79,7 @@ class _Wave:
         shape = shape_of(value)
         site.note(
             f"{value.name} lies across the lanes, but {site.op.name} does not take it in that layout, so all"
-            f" {math.prod(shape)} elements are read with v_readlane; a store to LDS and a load would cost less"
+            f" {math.prod(shape)} elements are read with v_readlane; a store to LDS and a load may cost less"
         )
         return gather(site, held.reg, shape, spreads[0])
 
@@ -216,7 +216,7 @@ def _prepare(scope: Scope) -> None:
         raise refusal(contractions[0], f"a block of {math.prod(block)} threads does not fill waves of {lanes} lanes")
     is_free = not is_kernel(function) and not _is_called(scope.output.chunk, function)
     plan = Plan(function, options.target, options.row_major_matrices, is_free)
-    if check_is_uniform(function, plan):
+    if check_is_uniform(function, plan, lanes):
         Site(function, scope).note(
             "this takes each quotient of a thread's number to be the same in all lanes of a wave"
         )

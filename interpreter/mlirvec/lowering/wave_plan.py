@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from mlirvec.amdgpu.fitting import CONTRACTIONS, Fit, fit
 from mlirvec.amdgpu.instructions import NoInstruction
 from mlirvec.amdgpu.targets import Target
+from mlirvec.dialects.common import constant_integer
 from mlirvec.interpreter.values import Shape
 from mlirvec.ir.attributes import ElementsAttribute
 from mlirvec.ir.operations import Operation, Use, Value
@@ -24,7 +25,7 @@ MOVES = ("vector.broadcast", "vector.splat", "vector.transpose", "vector.shape_c
 CARRIERS = ("scf.for", "affine.for", "scf.if", "affine.if")
 RETURNS = ("func.return", "gpu.return")
 _MOST_INSTRUCTIONS = 4096
-_DIVISIONS = ("divui", "divsi", "floordivsi", "shrui", "shrsi", "divu", "divs", "shru", "delinearize_index")
+_UNIFORM_RESULTS = ("gpu.subgroup_broadcast", "gpu.all_reduce")
 
 
 def refusal(op: Operation, reason: str) -> CannotLower:
@@ -211,11 +212,16 @@ class Plan:
                 pending += self._inputs(value)
 
 
-def _is_division(op: Operation) -> bool:
-    return op.kind.rpartition(".")[2] in _DIVISIONS or (op.kind == "affine.apply" and "floordiv" in str(op["map"]))
+def _may_number_waves(op: Operation, lanes: int) -> bool:
+    """Whether it divides by what may be a multiple of the wave's size."""
+    name = op.kind.rpartition(".")[2]
+    if name.startswith(("divu", "divs", "floordiv", "shr")):
+        constant = constant_integer(op.uses()[-1])
+        return constant is None or (1 << constant % 64 if name.startswith("shr") else constant) % lanes == 0
+    return op.kind == "affine.delinearize_index" or (op.kind == "affine.apply" and "floordiv" in str(op["map"]))
 
 
-def check_is_uniform(function: Operation, plan: Plan) -> bool:
+def check_is_uniform(function: Operation, plan: Plan, lanes: int) -> bool:
     """All lanes must be working on the same matrices. Gives whether that rests on taking a quotient of a thread's
     number for the number of its wave."""
     varying = set(function.regions[0].blocks[0].arguments[3:4] if function.kind == "gpu.launch" else ())
@@ -223,9 +229,10 @@ def check_is_uniform(function: Operation, plan: Plan) -> bool:
     is_assumed = False
     for op in plan.ops:
         is_id = op.kind == "gpu.lane_id" or (op.kind in ("gpu.thread_id", "gpu.global_id") and op["dimension"] == "x")
-        reads_varying = any(use.value in varying for use in op.uses())
-        if reads_varying and _is_division(op):
+        reads_varying = op.kind not in _UNIFORM_RESULTS and any(use.value in varying for use in op.uses())
+        if reads_varying and _may_number_waves(op, lanes):
             is_assumed = True
+            # The last part of a split index is the remainder.
             varying.update(op.results[1:][-1:])
         elif is_id or reads_varying or op.parent in inside:
             if op in plan.fits or (is_plain_access(op) and op.kind in STORES and plan.home(value_of(op.uses()[0]))):
