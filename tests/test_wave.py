@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from emulation import DTYPES, Wave
-from launching import contract, function_of, matrix_op
+from launching import contract, function_of, launch, matrix_op
 from support import command, read
 
 from mlirvec.amdgpu.instructions import instructions
@@ -238,6 +238,7 @@ BY_THREAD = matmul(*SQUARE).replace("%a = vector.load %A[%c0", "%t = gpu.thread_
     ("text", "reason"),
     [
         (matmul("16x16xf16", "16x16xf16", "16x16xf16"), "gfx942 adds products of f16 in f32, not in f16"),
+        (launch(contract(*["16x16xf32"] * 3, operands="%w, %w, %w"), parameters=f"%a: {HALF}", first=f"%w = arith.extf %a : {HALF} to {SINGLE}"), "%w is widened outside the launch"),
         (BY_THREAD, "it depends on the thread's number"),
         (BY_THREAD.replace("%t = gpu.thread_id x", "%x = gpu.lane_id\n%n = arith.constant 16 : index\n%t = arith.divui %x, %n : index"), "it depends on the thread's number"),
         (as_kernel(matmul(*SQUARE)).replace("gpu.kernel", "gpu.kernel, gpu.known_block_size = array<i32: 32, 1, 1>"), "a block of 32 threads does not fill waves of 64 lanes"),

@@ -25,6 +25,8 @@ MOVES = ("vector.broadcast", "vector.splat", "vector.transpose", "vector.shape_c
 CARRIERS = ("scf.for", "affine.for", "scf.if", "affine.if")
 RETURNS = ("func.return", "gpu.return")
 _MOST_INSTRUCTIONS = 4096
+_MOST_SPREADS = 64
+"""Of one value. A loop that shuffles what it carries could ask for ever more."""
 _UNIFORM_RESULTS = ("gpu.subgroup_broadcast", "gpu.all_reduce")
 
 
@@ -94,14 +96,8 @@ class Plan:
     def __init__(self, function: Operation, target: Target, row_major: bool, is_signature_free: bool) -> None:
         """If the signature is free, since nothing here calls the function, it takes and returns fragments."""
         self.ops = list(function.walk())[1:]
-        self.fits: dict[Operation, Fit] = {}
-        for op in (op for op in self.ops if op.kind in CONTRACTIONS):
-            try:
-                self.fits[op] = fit(op, target, row_major)
-            except NoInstruction as reason:
-                raise refusal(op, str(reason)) from None
-            if self.fits[op].count > _MOST_INSTRUCTIONS:
-                raise refusal(op, f"it takes {self.fits[op]}, and the most that is unrolled is {_MOST_INSTRUCTIONS}")
+        self._inside = set(self.ops)
+        self.fits = {op: self._fit(op, target, row_major) for op in self.ops if op.kind in CONTRACTIONS}
         groups = [group for op in self.ops if op.kind in CARRIERS for group in carried(op)]
         self._results = {argument: result for result, arguments, _ in groups for argument in arguments}
         self._passed = {result: uses for result, _, uses in groups}
@@ -110,12 +106,23 @@ class Plan:
         last = body.blocks[0].terminator
         self.exit = last if is_signature_free and len(body.blocks) == 1 and last and last.kind in RETURNS else None
         self._traceable = set(filter(_is_traceable, self.ops))
-        self._inside = set(self.ops)
         self.homes: dict[Value, Spread] = {}
         self._wanted: defaultdict[Value, dict[Spread, None]] = defaultdict(dict)
         self._whole: set[Value] = set()
         self._find_homes()
         self._find_whole(self._find_wanted())
+
+    def _fit(self, op: Operation, target: Target, row_major: bool) -> Fit:
+        try:
+            found = fit(op, target, row_major)
+        except NoInstruction as reason:
+            raise refusal(op, str(reason)) from None
+        if found.count > _MOST_INSTRUCTIONS:
+            raise refusal(op, f"it takes {found}, and the most that is unrolled is {_MOST_INSTRUCTIONS}")
+        for factor, use in zip((found.product.lhs, found.product.rhs), op.uses(), strict=False):
+            if factor.value is not use.value and value_of(use).op not in self._inside:
+                raise refusal(op, f"{use} is widened outside the launch, so the kernel does not get the narrow value")
+        return found
 
     def home(self, value: Value) -> Spread | None:
         return self.homes.get(self._results.get(value, value))
@@ -183,7 +190,9 @@ class Plan:
         untraced = []
         for value, spread in pending:
             value = self._results.get(value, value)
-            if self.homes.get(value, spread) == spread and spread not in self._wanted[value]:
+            if len(self._wanted[value]) == _MOST_SPREADS:
+                untraced.append(value)
+            elif self.homes.get(value, spread) == spread and spread not in self._wanted[value]:
                 self._wanted[value][spread] = None
                 for source in self._inputs(value):
                     if needed := traced(value, source, spread):
