@@ -1,15 +1,38 @@
 """Writes the pages that come from the product's tables: `python docs/generate.py`."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 
 from mlirvec.dialects import ROWS
+from mlirvec.dialects.builtins.overloads import ALL_LANES, FLOATS, INTEGERS, NUMBERS, SIGNED
+from mlirvec.dialects.builtins.rows import Builtin
+from mlirvec.dialects.builtins.table import BUILTINS
 from mlirvec.interpreter.registry import BUILDERS
 from mlirvec.ir.codes import CODES
 from mlirvec.ir.rows import Group, Row
 from mlirvec.ir.spellings import newer_op
 
 NOTICE = "<!-- Written by docs/generate.py. Change the tables in the source, not this page. -->"
+_BUILTINS_LEGEND = """[OpenCL C and GLSL](opencl-glsl.md) says how to call these, and how they were checked.
+
+| In the tables | Stands for |
+|---|---|
+| `T` | Each type in the brackets: `char` to `ulong` are the integers, and `half`, `float` and `double` the floats |
+| `I`, `U`, `W` | The signed and the unsigned integer as wide as `T`, and the one twice as wide |
+| `B` | `int` for a scalar, and `I` in a vector |
+| `N`, `M` | The lanes: 1, 2, 3, 4, 8 or 16 in OpenCL C, and 1 to 4 in GLSL. 1 is a scalar, and a name leaves it out |
+| `*` | A pointer, in any address space unless one is named. In GLSL it is an `out` parameter |
+| `_R` | `_rte`, `_rtz`, `_rtp` or `_rtn`: to the nearest, towards zero, up or down |
+| ulp | How far OpenCL lets a device's `float` result be off, where that is a number above 0 |"""
+_SCALAR_SETS = {
+    INTEGERS: "integers", FLOATS: "floats", NUMBERS: "numbers", SIGNED: "signed integers",
+    SIGNED + FLOATS: "signed integers, floats", (*NUMBERS, "bool"): "numbers, bool",
+}  # fmt: skip
+_CONVERSION_DOCS = {
+    "F": "To the float type F, by default to the nearest.",
+    "X": "To the integer type X; a float by default towards zero. ",
+}
 
 
 def _names(groups: tuple[Group, ...]) -> str:
@@ -52,7 +75,43 @@ def diagnostics_page() -> str:
     return "\n\n".join(["# Diagnostics", NOTICE, introduction, "\n".join(table)]) + "\n"
 
 
-PAGES = {"ops.md": ops_page, "diagnostics.md": diagnostics_page}
+def _overloads(row: Builtin) -> str:
+    """Each form as its pattern, with what its letters stand for."""
+    groups: dict[str, list[str]] = defaultdict(list)
+    for form in row.forms:
+        lanes = ", ".join(map(str, form.lanes)) if re.search("[NM]", form.pattern) else ""
+        scalars = _SCALAR_SETS.get(form.scalars) or ", ".join(form.scalars)
+        usual = form.lanes == (ALL_LANES if row.language == "OpenCL C" else (1, 2, 3, 4)) or "N" in row.family
+        groups["; ".join(filter(None, [scalars, "" if usual or not lanes else f"N = {lanes}"]))].append(form.pattern)
+    return "<br>".join(
+        ", ".join(f"`{pattern.strip()}`" for pattern in patterns) + f" ({legend})" * bool(legend)
+        for legend, patterns in groups.items()
+    )
+
+
+def _builtin_line(rows: list[Builtin]) -> str:
+    row = rows[0]
+    overloads, doc = _overloads(row), row.doc
+    if row.section == "Conversions":
+        letter = row.family[len("convert_")]
+        overloads, doc = f"`TN -> {letter}N` (numbers)", _CONVERSION_DOCS[letter] + doc.partition(". ")[2]
+    ops = ", ".join(f"`{op.removeprefix('spirv.')}`" for op in row.ops)
+    cells = [f"`{row.family}`", overloads, row.reach, re.sub(r"([*|<])", r"\\\1", doc), f"{row.ulps or ''}", ops]
+    return f"| {' | '.join(cells)} |"
+
+
+def builtins_page() -> str:
+    sections: dict[str, dict[object, list[Builtin]]] = defaultdict(lambda: defaultdict(list))
+    for row in BUILTINS:
+        sections[f"{row.language}: {row.section}"][row if row.family == row.name else row.family].append(row)
+    lines = ["# Built-ins of OpenCL C and GLSL", NOTICE, _BUILTINS_LEGEND]
+    for title, families in sections.items():
+        head = ["| Function | Overloads | Works | What it does | ulp | `spirv` ops |", "|---|---|---|---|---|---|"]
+        lines += [f"## {title}", "\n".join(head + list(map(_builtin_line, families.values())))]
+    return "\n\n".join(lines) + "\n"
+
+
+PAGES = {"ops.md": ops_page, "diagnostics.md": diagnostics_page, "builtins.md": builtins_page}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():

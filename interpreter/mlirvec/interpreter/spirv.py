@@ -1,6 +1,6 @@
 """Evaluators of `spirv`."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -9,19 +9,14 @@ from mlirvec.dialects.spirv import WITH_STAND_IN, stand_in
 from mlirvec.dialects.spirv_builtins import call_of
 from mlirvec.dialects.spirv_types import members
 from mlirvec.interpreter.builtin_calls import call_builtin
-from mlirvec.interpreter.faults import CannotRun, UndefinedBehaviour
+from mlirvec.interpreter.faults import UndefinedBehaviour
 from mlirvec.interpreter.formats import format_of, from_pattern, to_pattern
 from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.registry import BUILDERS, Evaluator, builds, evaluates
+from mlirvec.interpreter.structs import Struct, part_of, with_part
 from mlirvec.interpreter.values import Lanes, as_int, move, select
-from mlirvec.ir.types import DialectType, Type, VectorType
-
-
-class Struct(NamedTuple):
-    types: tuple[Type, ...]
-    """The checks take any two struct types as equal, so a run must compare them."""
-    parts: tuple[Any, ...]
+from mlirvec.ir.types import DialectType, VectorType
 
 
 @builds(*WITH_STAND_IN)
@@ -60,39 +55,18 @@ def _construct(site: Site, parts: list[Any]) -> Any:
     return Struct(members(site.op.type("result")), tuple(parts))
 
 
-def _struct(value: Any, type_: Type) -> Struct:
-    if value.types != members(type_):
-        raise CannotRun(f"this value was not made as a {type_}")
-    found: Struct = value
-    return found
-
-
 def _with_lane(vector: Lanes, lane: int, value: Lanes) -> Lanes:
     return select(np.arange(len(vector.data)) == lane, value, vector)
 
 
 @evaluates("spirv.CompositeExtract")
-def _extract(site: Site, value: Any) -> Any:
-    type_ = site.op.type("source")
-    for index in site["indices"]:
-        if isinstance(type_, VectorType):
-            return value.lane(index)
-        value, type_ = _struct(value, type_).parts[index], members(type_)[index]
-    return value
+def _extract(site: Site, whole: Any) -> Any:
+    return part_of(whole, site.op.type("source"), site["indices"], lambda vector, lane: vector.lane(lane))
 
 
 @evaluates("spirv.CompositeInsert")
 def _insert(site: Site, part: Any, whole: Any) -> Any:
-    def replaced(value: Any, type_: Type, indices: tuple[int, ...]) -> Any:
-        if not indices:
-            return part
-        if isinstance(type_, VectorType):
-            return _with_lane(value, indices[0], part)
-        types, parts = _struct(value, type_)
-        inner = replaced(parts[indices[0]], types[indices[0]], indices[1:])
-        return Struct(types, (*parts[: indices[0]], inner, *parts[indices[0] + 1 :]))
-
-    return replaced(whole, site.op.type("destination"), site["indices"])
+    return with_part(whole, site.op.type("destination"), site["indices"], part, _with_lane)
 
 
 def _lane(vector: Lanes, position: Lanes) -> int:

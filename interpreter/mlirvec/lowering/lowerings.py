@@ -7,6 +7,7 @@ from mlirvec.lowering import (  # noqa: F401
     amdgpu_lanes,
     amdgpu_packing,
     arith,
+    builtins,
     calls,
     control,
     gpu,

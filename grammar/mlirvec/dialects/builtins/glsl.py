@@ -73,7 +73,7 @@ _COMMON = [
     Builtin(
         "clamp", _forms(NUMBERS, "TN, TN, TN -> TN", "TN, T, T -> TN"),
         "x, held between low and high. Undefined if low > high, and for NaN.",
-        lambda k, x, low, high: k.provided((low <= high) & (x == x), k.minimum(k.maximum(x, low), high)),
+        lambda k, x, low, high: k.provided((low <= high) & (x == x), k.fmin(k.fmax(x, low), high)),
         ops="GL.FClamp:f GL.SClamp:s GL.UClamp:u",
     ),
     Builtin("floor", _UNARY, "Rounds down to a whole number.", numpy("floor"), ops="GL.Floor:f"),
@@ -97,11 +97,11 @@ _COMMON = [
     ),
     Builtin(
         "max", _EXTREMA, "The larger operand. With a NaN, it is undefined which one.",
-        lambda k, x, y: k.provided((x == x) & (y == y), k.where(x < y, y, x)), ops="GL.FMax:f GL.SMax:s GL.UMax:u",
+        lambda k, x, y: k.provided((x == x) & (y == y), k.fmax(x, y)), ops="GL.FMax:f GL.SMax:s GL.UMax:u",
     ),
     Builtin(
         "min", _EXTREMA, "The smaller operand. With a NaN, it is undefined which one.",
-        lambda k, x, y: k.provided((x == x) & (y == y), k.where(y < x, y, x)), ops="GL.FMin:f GL.SMin:s GL.UMin:u",
+        lambda k, x, y: k.provided((x == x) & (y == y), k.fmin(x, y)), ops="GL.FMin:f GL.SMin:s GL.UMin:u",
     ),
     Builtin(
         "mix", _forms(FLOATS, "TN, TN, TN -> TN", "TN, TN, T -> TN"), "x * (1 - a) + y * a.",

@@ -157,7 +157,7 @@ def _conversions(target: str, saturates: bool, rounding: str) -> list[Builtin]:
     if target in FLOATS:
         family, doc = "convert_F[N][_R]", f"To {target}, rounded {_DIRECTIONS[rounding or '_rte']}."
     else:
-        family = "convert_I[N]_sat[_R]" if saturates else "convert_I[N][_R]"
+        family = "convert_X[N]_sat[_R]" if saturates else "convert_X[N][_R]"
         doc = f"To {target}; a float is rounded {_DIRECTIONS[rounding or '_rtz']}. " + (
             "The result is held within its range, and NaN gives 0."
             if saturates
