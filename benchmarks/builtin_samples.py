@@ -207,7 +207,7 @@ class Tally:
             print("DIFFERENT", "\n          ".join(examples[:2] + examples[2:][-1:]))
         for reason, lanes in self.excused.items():
             print(f"fault of the driver, {lanes:,} lanes: {reason}")
-        missing = dict.fromkeys(row.family for row in self.rows if row not in self.overloads)
+        missing = dict.fromkeys(row.name for row in self.rows if row not in self.overloads)
         print("not compared:", " ".join(missing) or "none")
         print(
             f"{len(self.overloads)} of {len(self.rows)} rows compared, in {self.overloads.total():,} overloads and"

@@ -28,7 +28,7 @@ _TAME = re.compile("native_|fast_|mad$|mix|smoothstep|dot|cross|_group_(reduce|s
 _EITHER_ZERO = re.compile("f?m(ax|in)|clamp|dot|cross|mix|smoothstep|mad|.*_group_")
 
 
-def tolerance(call, inputs, ours):
+def tolerance(call, inputs):
     """In ulp, and absolute. Where OpenCL gives no bound, that of half_ functions or of the plain formula."""
     name, first = call.builtin.name, call.overload.parameters[0] if inputs else CType("int")
     if not first.is_float or call.builtin.ulps is not None:
@@ -54,7 +54,31 @@ def tolerance(call, inputs, ours):
 
 
 # Lanes in which pocl contradicts the specification: the functions, a test on the operands and both results, and how.
-FAULTS = []
+FAULTS = [
+    (
+        "atanpi|cospi|sinpi|tanpi|fract|tgamma",
+        lambda ours, theirs, *operands: (ours == 0) & (theirs == 0),
+        "a zero has the wrong sign",
+    ),
+    (
+        "(half_)?(sin|cos|tan)|sincos",
+        lambda ours, theirs, x, *_: (np.abs(x) < 2**23) & ~(np.abs(x) < 2**23).all(axis=1, keepdims=True),
+        "a lane from 2^23 on spoils the small lanes of its vector",
+    ),
+    ("lgamma_r", lambda ours, theirs, x, _: (x <= 0) & (x % 1 == 0) & (ours == 0), "the sign at a pole is not 0"),
+    ("normalize", lambda ours, theirs, x: np.isnan(x) & (x.shape[1] == 1), "a scalar NaN gives 0"),
+    (
+        "vstorea_half3.*",
+        lambda ours, theirs, data, offset, _: np.arange(ours.shape[1]) == 4 * offset + 3,
+        "it writes a fourth element",
+    ),
+    ("get_enqueued_num_sub_groups", lambda ours, theirs: theirs == 1, "it gives 1 for a work-group of two"),
+    (
+        "sub_group_scan_exclusive_m(in|ax)",
+        lambda ours, theirs, x: (x.itemsize < 4) & (np.arange(len(x))[:, None] % _BLOCK[0] == 0),
+        "the first char or short does not get the neutral value",
+    ),
+]
 
 
 class Device:
@@ -96,12 +120,14 @@ def padded(array, type_):
 
 def statement(call, inputs, arrays):
     """Appends the call's arrays. Gives its text, and the place and lanes of each output."""
-    arguments, outputs, count = [], [], len(inputs[0]) if inputs else _ITEMS
+    arguments, outputs, around, count = [], [], "{}", len(inputs[0]) if inputs else _ITEMS
     for type_, data in zip(call.overload.parameters, inputs, strict=True):
         cast = f"((global {spelled(type_)} *)a{len(arrays)})"
         if type_.space:
             outputs.append((len(arrays), data.shape[1]))
         pointer = f"{cast} + i * {data.shape[1] // type_.lanes}"
+        if type_.space == "private":
+            pointer, around = "&own", f"{{{{ {spelled(type_)} own = {cast}[i]; {{}} {cast}[i] = own; }}}}"
         arguments.append(_CONSTANTS.get(type_.scalar) or (pointer if type_.space else f"{cast}[i]"))
         arrays.append(padded(data, type_))
     text = f"{call.builtin.name}({joined(arguments)});"
@@ -109,7 +135,7 @@ def statement(call, inputs, arrays):
         text = f"((global {spelled(type_)} *)a{len(arrays)})[i] = {'-' * (type_.scalar == 'bool')}{text}"
         outputs.insert(0, (len(arrays), type_.lanes))
         arrays.append(padded(np.zeros((count, type_.lanes), dtype(type_)), type_))
-    return text if call.builtin.reach == "launch" else f"if (i < {count}) {text}", outputs
+    return text if call.builtin.reach == "launch" else f"if (i < {count}) {around.format(text)}", outputs
 
 
 def launched(call, inputs):
@@ -181,15 +207,18 @@ def compare(device, calls, lanes, tally):
         theirs = [results[place][:, :width] for place, width in outputs]
         differing = []
         for output, (mine, other) in enumerate(zip(ours, theirs, strict=True)):
-            where = disagreement(mine, other, *tolerance(call, given, mine), not _EITHER_ZERO.match(call.builtin.name))
-            where &= ~unspecified(call, given, output)
+            with np.errstate(all="ignore"):
+                where = disagreement(mine, other, *tolerance(call, given), not _EITHER_ZERO.match(call.builtin.name))
+            where &= ~unspecified(call, given, output, mine.data, other)
             differing.append(tally.without_faults(FAULTS, call, given, mine, other, where))
         tally.add(call, given, ours, theirs, differing)
 
 
-def unspecified(call, inputs, output):
+def unspecified(call, inputs, output, ours, theirs):
     """Lanes in which OpenCL allows several results."""
     name = call.builtin.name
+    if name.endswith(("_group_all", "_group_any")):
+        return (ours != 0) & (theirs != 0)
     if name == "ilogb":
         return (inputs[0] == 0) | np.isnan(inputs[0])
     if name == "lgamma_r" and output == 1:
@@ -239,6 +268,9 @@ def is_comparable(device, call):
         for each in parameters + results
     )
     spaces = {each.space for each in parameters} - {""}
+    # pocl takes the expected value of a compare-exchange only from private memory.
+    if call.builtin.name.startswith("atomic_compare"):
+        return [each.space for each in parameters[:2]] == ["global", "private"]
     has_output = results or (spaces and call.builtin.section != "Copies")
     return bool(has_output) and spaces <= {"global"} and (device.has_half or not has_half)
 

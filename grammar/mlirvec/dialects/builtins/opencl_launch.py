@@ -87,7 +87,8 @@ def _group(scope: str, scalars: tuple[str, ...], broadcasts: list[Form]) -> list
 
     def vote(name: str, whose: str, kind: str) -> Builtin:
         return _collective(
-            f"{scope}_group_{name}", [Form("int -> int")], f"1 if x is not 0 in {whose} of the {scope}-group.",
+            f"{scope}_group_{name}", [Form("int -> int")],
+            f"Whether x is not 0 in {whose} of the {scope}-group. True is 1 here; a device may give any but 0.",
             lambda k, x: k.combine(scope, "reduce", kind, k.truth(x)),
         )  # fmt: skip
 
