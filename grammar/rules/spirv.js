@@ -8,6 +8,7 @@ const spirv = (names, ...parts) => op(of('spirv', names), ...parts);
 const pair = uses('lhs', 'rhs');
 const triple = uses('operands', 'operands', 'operands');
 const withType = (name) => seq(use(name), ':', field(`${name}_type`, T));
+const typedPair = seq(withType('lhs'), ',', withType('rhs'));
 const positions = (name) => field(name, $.array_attribute);
 const arrow = annotation(':', T, '->', T);
 
@@ -74,9 +75,10 @@ module.exports = {
     'Bitcast ConvertFToS ConvertFToU ConvertSToF ConvertUToF FConvert SConvert UConvert', use('in'), typed(T, 'to', T),
   ),
 
+  // Up to MLIR 17 a dot product had a function type, and a shuffle a type after each operand.
   spirv_dot_op: spirv(
     'Dot SDot SUDot UDot SDotAccSat SUDotAccSat UDotAccSat', pair, maybe(',', use('acc')),
-    maybe(',', enumerated('format')), attributes, arrow,
+    maybe(',', enumerated('format')), typed(T, maybe('->', T)),
   ),
   spirv_distance_op: spirv('GL.Distance', pair, typed(T, ',', T, '->', T)),
   spirv_length_op: spirv('GL.Length', use('operand'), attributes, arrow),
@@ -85,8 +87,7 @@ module.exports = {
     arrow,
   ),
   spirv_mix_op: spirv(
-    'GL.FMix GL.Ldexp', attributes, withType('lhs'), ',', withType('rhs'), maybe(',', withType('operand')),
-    annotation('->', T),
+    'GL.FMix GL.Ldexp', attributes, typedPair, maybe(',', withType('operand')), annotation('->', T),
   ),
 
   spirv_construct_op: spirv(
@@ -100,5 +101,8 @@ module.exports = {
     'VectorExtractDynamic VectorInsertDynamic', maybe(use('source'), ','), use('vector'), brackets(use('position')),
     typed(T, ',', T),
   ),
-  spirv_shuffle_op: spirv('VectorShuffle', attributes, positions('mask'), pair, annotation(':', T, ',', T, '->', T)),
+  spirv_shuffle_op: spirv(
+    'VectorShuffle', attributes, positions('mask'),
+    choice(seq(pair, annotation(':', T, ',', T, '->', T)), seq(typedPair, annotation('->', T))),
+  ),
 };

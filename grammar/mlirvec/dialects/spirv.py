@@ -11,9 +11,10 @@ from mlirvec.dialects.table import ROWS as ALL_ROWS
 from mlirvec.ir import decoders
 from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute
 from mlirvec.ir.constraints import CONSTRAINTS
-from mlirvec.ir.diagnostics import Unreadable, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Edit, Unreadable, Violation, count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import FUNCTIONAL, Property, Row
+from mlirvec.ir.spellings import OpText, old
 from mlirvec.ir.types import I1, I32, DialectType, TensorType, Type, VectorType, element_of, joined, width_of
 
 _ARITHMETIC = {
@@ -172,6 +173,15 @@ def _verify_shuffle(op: Operation) -> None:
         raise Violation("position-range", message, "components")
 
 
+def _old_shuffle(op: Operation, text: OpText) -> Diagnostic | None:
+    if "lhs_type" not in op.attributes or "rhs_type" not in op.attributes or op.generic:
+        return None
+    span = op.operand_span("lhs")[0], op.locate("rhs_type")[1]
+    types = joined(text.at(op.locate(name)) for name in ("lhs_type", "rhs_type"))
+    edit = Edit(span, f"{text.operand('lhs')}, {text.operand('rhs')} : {types}")
+    return old(18, "a type after each operand", "write both after the operands", span, [edit])
+
+
 def _binary(name: str) -> Row:
     return pure(name, _doc(name), f"lhs: =result, rhs: =result -> result: spirv_{_kind_of(name)}", "result")
 
@@ -231,7 +241,7 @@ ROWS = [
     ),
     pure(
         "VectorShuffle", "Picks lanes of lhs and then rhs by constants. 0xffffffff leaves a lane undefined.",
-        "lhs: spirv_vector, rhs: spirv_vector -> result: spirv_vector", "lhs rhs result", _verify_shuffle,
-        properties=[Property("components", _POSITIONS, field="mask")],
+        "lhs: spirv_vector, rhs: spirv_vector -> result: spirv_vector", "lhs rhs result | result", _verify_shuffle,
+        properties=[Property("components", _POSITIONS, field="mask")], spellings=[_old_shuffle],
     ),
 ]  # fmt: skip

@@ -11,9 +11,10 @@ from mlirvec.dialects.elementwise import check_same_shape
 from mlirvec.dialects.spirv_types import check_struct, lanes_of, members, pure
 from mlirvec.ir import decoders
 from mlirvec.ir.constraints import CONSTRAINTS
-from mlirvec.ir.diagnostics import Doubt, Violation
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import FUNCTIONAL, Check, Property, Row
+from mlirvec.ir.spellings import OpText, old
 from mlirvec.ir.types import F32, DialectType, FunctionType, IntegerType, Type, VectorType, element_of, width_of
 
 _ELEMENTS = {"f": "floats", "h": "narrow_floats", "s": "integers", "u": "integers", "b": "bools"}
@@ -118,9 +119,27 @@ def _verify_scaling(op: Operation) -> None:
         raise Violation("type-kind", f"this takes vectors of 2, 3 or 4 lanes, not {op.type('vector')}", "vector")
 
 
+def _spread_old_types(op: Operation) -> None:
+    if not op.generic and len(op.written) == 1 and isinstance(op.written[0].type, FunctionType):
+        spread_signature(op, len(op.uses()))
+
+
+def _old_types(op: Operation, text: OpText) -> Diagnostic | None:
+    if op.generic or not op.annotation or len(op.written) == 2:
+        return None
+    types = f"{op.type('lhs')} -> {op.type('result')}"
+    return old(
+        18, f"a function type on {op.name}", f"write {types}", op.annotation, [Edit(op.annotation, f": {types}")]
+    )
+
+
 def _dot(name: str) -> Row:
-    operands = "lhs: spirv_integers, rhs: =lhs" + ", acc: =result" * name.endswith("Sat")
-    return _row(name, f"{operands} -> result: spirv_integer", "lhs result", _verify_dot, properties=[_FORMAT])
+    acc = name.endswith("Sat")
+    return _row(
+        name, f"lhs: spirv_integers, rhs: =lhs{', acc: =result' * acc} -> result: spirv_integer",
+        f"lhs result | lhs rhs {'acc' * acc} result", _verify_dot, properties=[_FORMAT], prepare=_spread_old_types,
+        spellings=[_old_types],
+    )  # fmt: skip
 
 
 def _packing(name: str, lanes: int) -> list[Row]:
