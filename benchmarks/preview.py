@@ -4,10 +4,9 @@ Needs `mlir-opt-22` on PATH.
 """
 
 import statistics
+import subprocess
 import sys
 import time
-
-from differential import call
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.dialects import read_program
@@ -87,7 +86,8 @@ def theirs(text, target):
         f" use-bare-ptr-memref-call-conv}},reconcile-unrealized-casts),rocdl-attach-target{{chip={target.name}"
         f" wave64={str(target.wave_size == 64).lower()}}},gpu-module-to-binary{{format=isa}})"
     )
-    assert "s_endpgm" in call(["mlir-opt-22", f"--pass-pipeline={pipeline}"], text)
+    line = ["mlir-opt-22", f"--pass-pipeline={pipeline}"]
+    assert "s_endpgm" in subprocess.run(line, input=text, capture_output=True, text=True, check=True).stdout
 
 
 def seconds(function, *arguments):

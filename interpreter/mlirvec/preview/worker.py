@@ -11,6 +11,7 @@ import signal
 import sys
 import threading
 from contextlib import ExitStack, suppress
+from functools import cache
 from typing import Any
 
 # That of MLIR's own pipeline to ISA.
@@ -50,13 +51,17 @@ def _link(modules: list[Any]) -> list[dict[str, str]]:
     return renamed
 
 
+@cache
+def _machine(llvm: Any, triple: str, cpu: str) -> Any:
+    target = llvm.Target.from_triple(triple)
+    machine = target.create_target_machine(cpu, opt=_OPTIMISATION_LEVEL, reloc="pic", codemodel="default")
+    machine.set_asm_verbosity(True)
+    return machine
+
+
 def _compile(llvm: Any, request: dict[str, Any]) -> dict[str, Any]:
+    machine = _machine(llvm, request["triple"], request["cpu"])
     with ExitStack() as owned:
-        target = llvm.Target.from_triple(request["triple"])
-        machine = owned.enter_context(
-            target.create_target_machine(request["cpu"], opt=_OPTIMISATION_LEVEL, reloc="pic", codemodel="default")
-        )
-        machine.set_asm_verbosity(True)
         context = owned.enter_context(llvm.create_context())
         modules = [owned.enter_context(llvm.parse_assembly(text, context)) for text in request["modules"]]
         for module in modules:
