@@ -1,6 +1,9 @@
 // A page beside the source that follows the cursor.
 import * as vscode from 'vscode';
 
+// A panel hears of an edit before the server does, and must not ask about the old text.
+const DELAY_MS = 40;
+
 export interface Page {
   /** Of its script in `out/pages`. */
   name: string;
@@ -27,6 +30,7 @@ function html(webview: vscode.Webview, root: vscode.Uri, page: Page): string {
 
 export abstract class Panel<Incoming, Outgoing> implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
+  private timer: NodeJS.Timeout | undefined;
   private request: vscode.CancellationTokenSource | undefined;
   protected editor: vscode.TextEditor | undefined;
   protected readonly subscriptions = [
@@ -93,9 +97,8 @@ export abstract class Panel<Incoming, Outgoing> implements vscode.Disposable {
   private follow(editor = this.editor): void {
     if (editor?.document.languageId === 'mlir') {
       this.editor = editor;
-      if (this.panel?.visible) {
-        void this.update(editor);
-      }
+      clearTimeout(this.timer);
+      this.timer = setTimeout(() => void (this.panel?.visible && this.update(editor)), DELAY_MS);
     }
   }
 }
