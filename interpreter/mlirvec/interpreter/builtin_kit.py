@@ -180,7 +180,7 @@ class Kit:
 
     def fmax(self, x: Array, y: Array) -> Array:
         """Of two zeros the positive one, where NumPy's choice depends on the machine."""
-        return np.where((y > x) | (x != x) | ((x == y) & (np.copysign(1, x.astype(float)) < 0)), y, x)
+        return np.where((y > x) | (x != x) | ((x == y) & np.signbit(x.astype(float))), y, x)
 
     def fmin(self, x: Array, y: Array) -> Array:
         return -self.fmax(-x, -y)
@@ -234,13 +234,6 @@ class Kit:
         gamma = _from_libm(math.gamma, math.inf)(x)
         return np.where(_is_pole(x) & (x != 0), np.nan, np.where(np.isinf(gamma), np.copysign(np.inf, x), gamma))
 
-    def step(self, edge: Array, x: Array) -> Array:
-        return np.where(x < edge, 0.0, 1.0)
-
-    def smoothstep(self, low: Array, high: Array, x: Array) -> Any:
-        ramp = np.clip((x - low) / (high - low), 0, 1)
-        return self.provided((low < high) & (x == x), ramp * ramp * (3 - 2 * ramp))
-
     # Geometry
 
     def dot(self, x: Array, y: Array) -> Any:
@@ -259,11 +252,6 @@ class Kit:
             x = np.where(np.isinf(x), np.copysign(1, x), x * 0)
         scaled = np.ldexp(x, -np.frexp(np.abs(x).max())[1])
         return scaled / self.length(scaled)
-
-    def refract(self, incident: Array, normal: Array, ratio: Array) -> Array:
-        cosine = self.dot(normal, incident)
-        square = 1 - ratio * ratio * (1 - cosine * cosine)
-        return np.where(square < 0, 0.0, ratio * incident - (ratio * cosine + np.sqrt(square)) * normal)
 
 
 def _to_float(x: Array, target: FloatFormat, mode: str | None) -> Array:

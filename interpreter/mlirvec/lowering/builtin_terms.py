@@ -9,7 +9,7 @@ from typing import Any
 from mlirvec.dialects.builtins.rows import Call
 from mlirvec.interpreter.floats import float_format
 from mlirvec.interpreter.formats import floats_of
-from mlirvec.lowering.code import Reg, constant
+from mlirvec.lowering.code import Reg, constant, struct_of
 from mlirvec.lowering.math import call_library
 from mlirvec.lowering.scalars import lane_by_lane
 from mlirvec.lowering.site import Site
@@ -228,8 +228,12 @@ class TermKit:
         return Term(self, self.code.intrinsic("ldexp", number.reg, scale))
 
     def frexp(self, x: Term) -> tuple[Term, Term]:
+        """Lane by lane, since LLVM aborts on a vector whose two results it widens differently."""
+        if x.reg.lanes:
+            fractions, exponents = zip(*map(self.frexp, x.lanes()), strict=True)
+            return self.gathered(fractions), self.gathered(exponents)
         parts = [x.reg, x.reg.of("i32")]
-        pair = self.code.call("@llvm.frexp", Reg(f"{{ {parts[0].type}, {parts[1].type} }}", 0), x.reg)
+        pair = self.code.call("@llvm.frexp", struct_of(parts), x.reg)
         fraction, exponent = (Term(self, reg) for reg in self.code.members(pair, parts))
         return fraction, self.where(self.isfinite(x), exponent, 0)
 
@@ -249,13 +253,6 @@ class TermKit:
 
     def radians(self, x: Term) -> Any:
         return x * (math.pi / 180)
-
-    def step(self, edge: Term, x: Term) -> Term:
-        return self.where(x < edge, 0.0, 1.0)
-
-    def smoothstep(self, low: Term, high: Term, x: Term) -> Any:
-        ramp = self.fmin(self.fmax((x - low) / (high - low), 0), 1)
-        return ramp * ramp * (3 - 2 * ramp)
 
     def all(self, x: Term) -> Term:
         return reduce(operator.and_, x.lanes())
@@ -280,11 +277,6 @@ class TermKit:
     def normalize(self, x: Term) -> Any:
         size = self.length(x)
         return self.where(size == 0, x, x / size) if self.language != "GLSL" else x / size
-
-    def refract(self, incident: Term, normal: Term, ratio: Term) -> Term:
-        cosine = self.dot(normal, incident)
-        square = 1 - ratio * ratio * (1 - cosine * cosine)
-        return self.where(square < 0, 0.0, ratio * incident - (ratio * cosine + square.intrinsic("sqrt")) * normal)
 
     def count(self, name: str, x: Term) -> Term:
         return x.like(self.code.intrinsic(name, x.reg, *[_FALSE] * (name != "ctpop")))

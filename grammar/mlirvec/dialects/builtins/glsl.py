@@ -1,5 +1,6 @@
 """GLSL's built-in functions, and the operators that have no MLIR op of their own."""
 
+from mlirvec.dialects.builtins.formulas import refract, smoothstep, step
 from mlirvec.dialects.builtins.overloads import FLOATS, INTEGERS, NUMBERS, SIGNED, Form
 from mlirvec.dialects.builtins.rows import Builtin, Formula, Reach, numpy, section
 
@@ -133,11 +134,11 @@ _COMMON = [
     ),
     Builtin(
         "smoothstep", _forms(FLOATS, "TN, TN, TN -> TN", "T, T, TN -> TN"),
-        "A cubic ramp from 0 at the first edge to 1 at the second, which must be the larger.", numpy("smoothstep"),
+        "A cubic ramp from 0 at the first edge to 1 at the second, which must be the larger.", smoothstep,
     ),
     Builtin(
         "step", _forms(FLOATS, "TN, TN -> TN", "T, TN -> TN"),
-        "0 where x, the second operand, is below the edge, and else 1.", numpy("step"),
+        "0 where x, the second operand, is below the edge, and else 1.", step,
     ),
     Builtin("trunc", _UNARY, "Rounds towards zero to a whole number.", numpy("trunc")),
     *(
@@ -223,7 +224,7 @@ _GEOMETRIC = [
     ),
     _geometric(
         "refract", "TN, TN, T -> TN",
-        "Bends a unit direction at a surface, by a ratio of indices. Zero at total reflection.", numpy("refract"),
+        "Bends a unit direction at a surface, by a ratio of indices. Zero at total reflection.", refract,
     ),
 ]  # fmt: skip
 

@@ -1,5 +1,6 @@
 """OpenCL C's functions of floats: math, common and geometric."""
 
+from mlirvec.dialects.builtins.formulas import smoothstep, step
 from mlirvec.dialects.builtins.overloads import FLOATS, INTEGERS, Form
 from mlirvec.dialects.builtins.rows import Builtin, Formula, numpy, section
 
@@ -165,11 +166,11 @@ _COMMON = [
     ),
     _math(
         "smoothstep", None, "A cubic ramp from 0 at the first edge to 1 at the second, which must be the larger.",
-        forms=[*_TERNARY, *_floats("T, T, TN -> TN")],
+        smoothstep, [*_TERNARY, *_floats("T, T, TN -> TN")],
     ),
     _math(
         "step", 0, "0 where x, the second operand, is below the edge, and else 1.",
-        forms=[*_BINARY, *_floats("T, TN -> TN")],
+        step, [*_BINARY, *_floats("T, TN -> TN")],
     ),
 ]  # fmt: skip
 
