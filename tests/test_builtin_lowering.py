@@ -180,6 +180,11 @@ def test_a_short_sequence(show, head, target, expected):
     assert len(texts) == len(expected) and all(map(re.match, expected, texts)), texts
 
 
+@pytest.mark.parametrize("head", ["sub_group_reduce_min(ui8) -> ui8", "work_group_reduce_max(f16) -> f16"])
+def test_a_narrow_reduction_compiles_where_registers_have_halves(show, head):
+    assert show(call_program(Case(head, (), ())), "gfx1100").errors == ()
+
+
 def test_a_long_one_is_a_call_with_a_note():
     done = command("vector-lower", "-", stdin=call_program(Case("_Z6lengthDv3_f(3xf32) -> f32", (), ())))
     assert "_Z6lengthDv3_f@" in done.stdout

@@ -9,7 +9,7 @@ from builtin_cases import CALLS, PROGRAMS, Case, call_program, check_results
 from support import EXAMPLES, command, findings, in_function, printed, read
 
 from mlirvec.dialects import ROWS
-from mlirvec.dialects.builtins import declared_call
+from mlirvec.dialects.builtins import BEGINNINGS, declared_call
 from mlirvec.dialects.builtins.mangling import demangle
 from mlirvec.dialects.builtins.table import BUILTINS, BY_NAME
 from mlirvec.ide import builtin_counterparts
@@ -33,6 +33,10 @@ def test_every_formula_has_a_value():
         row.name for row in BUILTINS if row.reach not in ("launch", "image") and row.formula.__code__ not in code
     }
     assert {name for name in missing if not name.endswith("fence")} == set()
+
+
+def test_the_quick_look_at_a_name_knows_the_whole_table():
+    assert sorted({name[:4] for name in BY_NAME}) == BEGINNINGS
 
 
 def launch(threads, calls, result="i32", blocks="1, 1, 1"):

@@ -27,7 +27,10 @@ from mlirvec.ir.types import (
 _POINTERS = ("!llvm.ptr", "!spirv.ptr", "!ptr.ptr")
 _MOST_NEAREST = 3
 # Names with an underscore or a capital that libm or many a program has too.
-_SHARED = ("lgamma_r", "abs_diff", "bit_reverse", "mem_fence")
+_SHARED = (
+    "lgamma_r", "abs_diff", "bit_reverse", "mem_fence", "allEqual", "bitCount", "greaterThan", "greaterThanEqual",
+    "lessThan", "lessThanEqual", "notEqual", "roundEven", "shiftLeft", "shiftRight",
+)  # fmt: skip
 
 
 def _is_element(wanted: CType, element: Type) -> bool:
