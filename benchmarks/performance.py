@@ -1,0 +1,202 @@
+"""Times vector-lsp and its peers side by side, and prints the tables of docs/performance.md.
+
+Needs Linux, MLIR 22's tools and `xdsl-run` on PATH, and a folder of MLIR files to take real functions from.
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import workloads
+from differential import runner
+from lsp_client import URI, Client
+
+RIGHT = "  %scaled = arith.mulf %sum, %b : vector<4xf32>\n"
+PASSES = [
+    "--lower-affine", "--convert-vector-to-scf", "--convert-scf-to-cf", "--convert-vector-to-llvm", "--convert-to-llvm",
+    "--reconcile-unrealized-casts",
+]  # fmt: skip
+Server = Callable[[], Client]
+
+
+def ours() -> Client:
+    return Client(["vector-lsp", "--stdio"])
+
+
+def peer() -> Client:
+    # It takes longer over an edit of a range than over the whole text.
+    return Client(["mlir-lsp-server-22"], sends_whole_text=True)
+
+
+def edit_times(client: Client, edits: int, pause: float = 0.05) -> Iterator[float]:
+    """Every other edit makes an error. No text comes twice."""
+    line = client.line_with(RIGHT)
+    for number in range(edits):
+        is_wrong = number % 2 == 0
+        time.sleep(pause)
+        text = RIGHT.replace("%b", "%missing" if is_wrong else "%b").replace("\n", f" // {number}\n")
+        start = client.replace_line(line, text)
+        assert client.errors() == [line] * is_wrong, client.errors()
+        yield client.arrival - start
+
+
+def editing(server: Server, text: str, edits: int = 20) -> float:
+    """The mean, since a server that stops at the first error is faster with one."""
+    with server() as client:
+        client.open(text)
+        assert not client.errors()
+        return statistics.mean(edit_times(client, edits))
+
+
+def first_hover(server: Server, text: str) -> float:
+    with server() as client:
+        start = client.open(text)
+        assert "vector<4xf32>" in str(client.hover(client.line_with(RIGHT), 4))
+        return client.arrival - start
+
+
+def opening(server: Server, text: str) -> tuple[float, float]:
+    """The seconds to all diagnostics, and the peak of memory after a hover and some edits."""
+    with server() as client:
+        start = client.open(text)
+        assert not client.errors()
+        seconds = client.arrival - start
+        client.hover(client.line_with(RIGHT), 4)
+        list(edit_times(client, 2))
+        return seconds, client.megabytes()
+
+
+def hovers_while_busy() -> list[float]:
+    with ours() as client:
+        client.open(workloads.EDITED + workloads.scalar_loop(1 << 40))
+        line, times = client.line_with(RIGHT), []
+        client.hover(line, 4)
+        run = {"command": "vectorLsp.run", "arguments": [URI, client.line_with("@main")]}
+        client.start_request("workspace/executeCommand", run)
+        for _ in range(200):
+            time.sleep(0.01)
+            start = time.perf_counter()
+            assert client.hover(line, 4)
+            times.append(client.arrival - start)
+        return times
+
+
+def memory_over_edits(text: str) -> list[float]:
+    with ours() as client:
+        client.open(text)
+        client.errors()
+        client.hover(client.line_with(RIGHT), 4)
+        times = enumerate(edit_times(client, 10_000, pause=0), 1)
+        return [client.megabytes("VmRSS") for number, _ in times if number in (1_000, 10_000)]
+
+
+def process_time(commands: Sequence[Sequence[str]]) -> tuple[float, str]:
+    """Of a pipeline, with its output."""
+    start, last = time.perf_counter(), None
+    for command in commands:
+        last = subprocess.Popen(command, stdin=last.stdout if last else None, stdout=subprocess.PIPE, text=True)
+    assert last
+    output = last.communicate()[0]
+    assert last.returncode == 0, commands
+    return time.perf_counter() - start, output
+
+
+def processes(
+    text: str, our_options: Sequence[str], theirs: Callable[[str], list[list[str]]], runs: int
+) -> list[float]:
+    """The two take turns, and must print the same numbers."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "program.mlir")
+        path.write_text(text)
+        sides = [[["vector-eval", str(path), *our_options]], theirs(str(path))]
+        rounds = [[process_time(side) for side in sides] for _ in range(runs)]
+    assert all(mine[1].strip() in other[1] for mine, other in rounds), rounds[0]
+    return [statistics.median(seconds for seconds, _ in side) for side in zip(*rounds, strict=True)]
+
+
+def through_mlir(*options: str) -> Callable[[str], list[list[str]]]:
+    return lambda path: [["mlir-opt-22", path, *PASSES], [*runner(), *options]]
+
+
+def both(measure: Callable[[Server, str], float], text: str, runs: int = 3) -> list[float]:
+    rounds = [[measure(server, text) for server in (ours, peer)] for _ in range(runs)]
+    return [statistics.median(side) for side in zip(*rounds, strict=True)]
+
+
+def shown(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds >= 2 else f"{seconds * 1000:.{int(seconds < 0.02)}f} ms"
+
+
+def row(
+    work: str, name: str, pair: Sequence[float], target: float | None, show: Callable[[float], str] = shown
+) -> None:
+    ratio = pair[0] / pair[1]
+    verdict = "" if target is None else f"{target:g}: {'met' if ratio <= target else 'missed'}"
+    print(f"| {work} | {show(pair[0])} | {show(pair[1])}, {name} | {ratio:.2g} | {verdict} |", flush=True)
+
+
+def against_peers(functions: list[str], wanted: Callable[[str], bool]) -> None:
+    small, large, server = (
+        workloads.file_of(functions, 10_000),
+        workloads.file_of(functions, 100_000),
+        "`mlir-lsp-server`",
+    )
+    print("| Work | vector-lsp | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    if wanted("edit"):
+        row("An edit to diagnostics, 10,000 lines", server, both(editing, small), 0.25)
+        row("The same, 100,000 lines", server, both(editing, large, 1), 0.05)
+        row("The same, in one function of 5,000 lines", server, both(editing, workloads.long_function(5_000), 1), None)
+    if wanted("open"):
+        row("Open to first hover, 100,000 lines", server, both(first_hover, large), 1)
+        rounds = [[opening(each, large) for each in (ours, peer)] for _ in range(3)]
+        times, memory = ([statistics.median(r[side][part] for r in rounds) for side in (0, 1)] for part in (0, 1))
+        row("Open to all diagnostics, 100,000 lines", server, times, 8)
+        row("Peak memory with that file", server, memory, 2, lambda megabytes: f"{megabytes:.0f} MB")
+    if wanted("eval"):
+        pipeline, native = "`mlir-opt` into `mlir-runner`", ["--engine", "native"]
+        row("`vector-eval`, a small program", pipeline, processes(workloads.SMALL_PROGRAM, [], through_mlir(), 21), 1.5)
+        times = processes(workloads.MATMUL, native, through_mlir("-O3"), 21)
+        row("A 512x512 f32 matmul, `--engine native`", "the same at `-O3`", times, 1.5)
+        times = processes(workloads.scalar_loop(50_000), [], lambda path: [["xdsl-run", path, "--verbose"]], 3)
+        row("A scalar loop of 50,000 turns", "`xdsl-run`", times, 0.2)
+
+
+def growth(functions: list[str]) -> None:
+    print("\n| Lines | Open to all diagnostics | For each line | Peak memory | An edit |\n|---|---|---|---|---|")
+    for lines in (10_000, 100_000, 1_000_000):
+        with ours() as client:
+            start = client.open(workloads.file_of(functions, lines))
+            assert not client.errors()
+            seconds, edit = client.arrival - start, statistics.mean(edit_times(client, 10))
+            cells = f"{shown(seconds)} | {seconds / lines * 1e6:.0f} µs | {client.megabytes():.0f} MB | {shown(edit)}"
+            print(f"| {lines:,} | {cells} |", flush=True)
+
+
+def main() -> int:
+    parts = ["edit", "open", "eval", "growth", "steady"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="of MLIR files, such as LLVM's mlir/test")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    options = parser.parse_args()
+    functions = workloads.real_functions(options.folder) if options.only != ["eval"] else [workloads.EDITED]
+    lines = sum(text.count("\n") for text in functions)
+    print(f"{len(functions):,} different functions of {lines:,} lines; {os.cpu_count()} cores\n")
+    against_peers(functions, options.only.__contains__)
+    if "growth" in options.only:
+        growth(functions)
+    if "steady" in options.only:
+        slow = statistics.quantiles(hovers_while_busy(), n=20)[-1]
+        print(f"\nHover during a long run: {shown(slow)} at the 95th percentile.")
+        early, late = memory_over_edits(workloads.file_of(functions, 10_000))
+        print(f"Memory with 10,000 lines: {early:.0f} MB after 1,000 edits, and {late:.0f} MB after 10,000.")
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
