@@ -195,7 +195,7 @@ def test_deep_nesting_is_refused():
 def test_an_edit_reads_only_its_function_again():
     before = read(LOOP)
     after = read_program(Source(LOOP.replace("%total, %i", "%i,\n%i").encode()), before)
-    pairs = zip(before.chunks[0].units, after.chunks[0].units, strict=True)
+    pairs = zip(before.chunks[0].units(), after.chunks[0].units(), strict=True)
     assert [old.unit is new.unit for old, new in pairs] == [True, False, True]
 
 

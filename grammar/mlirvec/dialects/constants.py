@@ -16,8 +16,15 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
 }
 _COPIES = ("vector.broadcast", "vector.splat", "arith.index_cast", "arith.extsi")
 _SIZES = ("memref.dim", "tensor.dim", "memref.rank", "tensor.rank")
+_PICKING = {"vector.shuffle": "mask", "vector.extract": "static_position"}
 _WIDEST = 4096
 _ALL = None
+
+
+def may_make_poison(op: Operation) -> bool:
+    """Out of operands that have none."""
+    kind = op.kind
+    return kind == "ub.poison" or (kind in _PICKING and -1 in op[_PICKING[kind]])
 
 
 class Constants:
@@ -58,7 +65,7 @@ class Constants:
 
     def learn(self, op: Operation) -> None:
         """Call it on the ops in the order of the text."""
-        if not op.results or not op.row:
+        if not op.results or not op.row or op.broken:
             return
         uses, result = op.uses(), op.results[0]
         if op.kind in _SIZES or all(use.value in self._settled for use in uses) or op.regions:

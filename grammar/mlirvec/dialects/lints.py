@@ -1,9 +1,9 @@
 """Faults that MLIR's verifier lets pass, but that constants prove; and values that nothing uses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 from mlirvec.dialects.builtins import near_miss
-from mlirvec.dialects.constants import Constants
+from mlirvec.dialects.constants import Constants, may_make_poison
 from mlirvec.dialects.index import COUNTERPARTS
 from mlirvec.dialects.vector_memory import permutation_map
 from mlirvec.ir.diagnostics import Diagnostic
@@ -95,7 +95,7 @@ def _deciding_uses(op: Operation) -> list[Use]:
     """The operands that decide a branch, an address or output."""
     groups = ["indices", "lower", "upper", "step", "flag"] + ["condition"] * (op.kind != "arith.select")
     if op.row and op.row.pure:
-        groups = ["rhs"] * (_LINTS.get(COUNTERPARTS.get(op.kind, op.kind)) is _division)
+        groups = ["rhs"] * (_LINTS.get(op.kind) is _division)
     return [use for group in groups + ["source"] * (op.kind == "vector.print") for use in op.operands.get(group, ())]
 
 
@@ -122,23 +122,29 @@ _LINTS = {
         "arith.divsi arith.divui arith.ceildivsi arith.ceildivui arith.floordivsi arith.remsi arith.remui", _division
     ),
 }
+_LINTS |= {ours: _LINTS[theirs] for ours, theirs in COUNTERPARTS.items() if theirs in _LINTS}
 
 
-def lint(root: Operation) -> Iterator[Diagnostic]:
-    constants = Constants()
-    for op in root.walk():
+def lint(ops: Sequence[Operation]) -> Iterator[Diagnostic]:
+    constants, learnt = Constants(), 0
+    for place, op in enumerate(ops):
         if not op.row or op.broken:
             continue
         if diagnostic := near_miss(op):
             yield diagnostic
-        constants.learn(op)
-        check = _LINTS.get(COUNTERPARTS.get(op.kind, op.kind))
+        check = _LINTS.get(op.row.name)
+        # Most ops come after the last one that any lint looks at.
+        if check or constants.any_poison or may_make_poison(op):
+            for earlier in ops[learnt : (learnt := place + 1)]:
+                constants.learn(earlier)
         finding = (check and next(check(op, constants), None)) or (
             constants.any_poison and next(_poison_uses(op, constants), None)
         )
         if finding and constants.may_run(op):
             yield Diagnostic(*finding, severity="warning")
-        is_unused = op.row.pure and op.results and op.results[0].name and not any(value.uses for value in op.results)
+        if not op.row.pure or not op.results or op.results[0].uses:
+            continue
+        is_unused = op.results[0].name and not any(value.uses for value in op.results)
         # The op inside a mask gives its results without a use.
         if is_unused and op.parent and op.parent.kind != "vector.mask" and op.parent.row:
             span = (op.results[0].span[0], op.results[-1].span[1])

@@ -1,35 +1,56 @@
 """A chunk ties its units together: where each lies in the file, and which symbol means which op."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from operator import attrgetter
 
 from mlirvec.ir.attributes import StringAttribute
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Note, Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.reader import diagnose
 from mlirvec.ir.suggestions import did_you_mean, nearest
-from mlirvec.ir.units import Unit
-from mlirvec.syntax.outline import Piece
+from mlirvec.ir.units import Reading, Root, Unit
+from mlirvec.syntax.outline import Outline, Piece, header
 from mlirvec.syntax.source import Span
 
+# Up to this size a chunk keeps all its IR, so that nothing is read twice. Past it, a long function still does.
+_SMALL_CHUNK, _LONG_FUNCTION = 1 << 18, 1 << 14
+_WHOLE, _DIGEST = attrgetter("unit"), attrgetter("digest")
 
-@dataclass(frozen=True, slots=True)
+Entry = Operation | int
+"""What defines a symbol: an op, or by its number a function that need not have been read."""
+
+
 class PlacedUnit:
-    unit: Unit
-    piece: Piece
+    __slots__ = ("_keeps_all", "piece", "reading")
+
+    def __init__(self, reading: Reading, piece: Piece, keeps_all: bool = True) -> None:
+        self.reading = reading
+        self.piece = piece
+        self._keeps_all = keeps_all
+
+    @property
+    def unit(self) -> Unit:
+        return self.reading.unit
+
+    @property
+    def digest(self) -> Unit:
+        """For what looks at every unit of a file. It may lack all ops but those that define or use a symbol."""
+        return self.reading.unit if self._keeps_all else self.reading.digest
 
     def to_file(self, span: Span) -> Span:
         start = self.piece.to_file(span[0])
         return start, self.piece.to_file(span[1] - 1) + 1 if span[1] > span[0] else start
 
-    def place(self, diagnostic: Diagnostic) -> Diagnostic:
-        return replace(
-            diagnostic,
-            span=self.to_file(diagnostic.span),
-            notes=tuple(Note(note.message, note.span and self.to_file(note.span)) for note in diagnostic.notes),
-            fix=tuple(Edit(self.to_file(edit.span), edit.text) for edit in diagnostic.fix),
-            op_start=None if diagnostic.op_start is None else self.piece.to_file(diagnostic.op_start),
-        )
+    def place(self, found: Diagnostic) -> Diagnostic:
+        return Diagnostic(
+            found.code, found.message, self.to_file(found.span), found.severity,
+            tuple([Note(note.message, note.span and self.to_file(note.span)) for note in found.notes]),
+            tuple([Edit(self.to_file(edit.span), edit.text) for edit in found.fix]), found.suggestion,
+            None if found.op_start is None else self.piece.to_file(found.op_start), found.removed_in,
+        )  # fmt: skip
 
 
 def symbol_name(op: Operation) -> str | None:
@@ -37,50 +58,153 @@ def symbol_name(op: Operation) -> str | None:
     return written.value.value if written and isinstance(written.value, StringAttribute) else None
 
 
-class Chunk:
-    def __init__(self, span: Span, skeleton: PlacedUnit, functions: dict[int, PlacedUnit]) -> None:
-        self.span = span
-        self.skeleton = skeleton
-        self.units = [skeleton, *functions.values()]
-        self._placed = {placed.unit.root: placed for placed in self.units}
-        # The implicit module of a function's unit stands for the op that holds its placeholder.
-        self._holders = {
-            functions[op.name_span[0]].unit.root: op.parent
-            for op in skeleton.unit.root.walk()
-            if op.generic and op.name_span[0] in functions
-        }
-        self._tables: dict[Operation | None, dict[str, Operation]] = {}
-        self._repeats: list[tuple[Operation, Operation]] = []
-        self.definitions = [op for placed in self.units for op in placed.unit.symbol_definitions]
-        """The ops that define a symbol, in the order of the text."""
-        self.definitions.sort(key=lambda op: self.locate(op, op.name_span))
-        for op in self.definitions:
-            self._declare(op)
+def _root_of(op: Operation) -> Root:
+    while parent := op.parent:
+        op = parent
+    assert isinstance(op, Root)
+    return op
 
-    def _parent(self, op: Operation) -> Operation | None:
-        parent = op.parent
-        if parent and not parent.block and parent is not self.skeleton.unit.root:
-            return self._holders.get(parent, self.skeleton.unit.root)
-        return parent
 
-    def _declare(self, op: Operation) -> None:
-        name, parent = symbol_name(op), self._parent(op)
+def _tables_of(
+    entries: list[tuple[Operation | None, str | None, Entry]], repeats: list[tuple[Entry, Entry]]
+) -> dict[Operation | None, dict[str, Entry]]:
+    """From the scope and name of each entry. Each second definition goes into `repeats`, with the first."""
+    tables: dict[Operation | None, dict[str, Entry]] = {}
+    for scope, name, entry in entries:
         if name is None:
-            return
-        table = self._tables.setdefault(parent, {})
-        first = table.get(name)
+            continue
+        table = tables.setdefault(scope, {})
+        first, is_known = table.get(name), isinstance(entry, int) or entry.row
         # A foreign op that names a symbol may only be using it.
-        if first is None or (op.row and not first.row):
-            table[name] = op
-        elif op.row and parent and parent.row and parent.row.symbol_table:
-            self._repeats.append((op, first))
+        if first is None or (is_known and isinstance(first, Operation) and not first.row):
+            table[name] = entry
+        elif is_known and scope and scope.row and scope.row.symbol_table:
+            repeats.append((entry, first))
+    return tables
+
+
+def _seen_from_outside(reading: Reading) -> object:
+    """All of a function that the checks of other functions rest on."""
+    unit = reading.digest
+    return header(reading.text), unit.is_whole, [(op.name, op.broken) for op in unit.symbol_definitions]
+
+
+class Chunk:
+    """It never changes, but reads its functions only as they are needed."""
+
+    def __init__(self, outline: Outline, skeleton: Reading, functions: list[Reading]) -> None:
+        self.functions = functions
+        self._lay_out(outline, skeleton)
+        self._numbers = {reading: number for number, reading in enumerate(functions)}
+        root, anchors = skeleton.unit.root, set(outline.anchors)
+        self._holders = {op.name_span[0]: op.parent for op in root.walk() if op.generic and op.name_span[0] in anchors}
+        self._tables: dict[Operation | None, dict[str, Entry]] | None = None
+        self._repeats: list[tuple[Entry, Entry]] = []
+        self._suspects: set[int] | None = None
+        """The functions that may have a diagnostic; None while that may be any."""
+        self._replaced: dict[int, Reading] = {}
+        """What has been edited since the suspects were found."""
+
+    def _lay_out(self, outline: Outline, skeleton: Reading) -> None:
+        self.outline = outline
+        self.span = outline.span
+        self.skeleton = PlacedUnit(skeleton, outline.skeleton)
+        self._placed: dict[int, PlacedUnit] = {}
+        self._whole: bool | None = None
+
+    def moved(self, distance: int) -> "Chunk":
+        moved = copy(self)
+        moved._lay_out(self.outline.moved(distance), self.skeleton.reading)
+        return moved
+
+    def with_function(self, number: int, reading: Reading) -> "Chunk":
+        edited, old = copy(self), self.functions[number]
+        edited._lay_out(self.outline.grown(number, len(reading.text) - len(old.text)), self.skeleton.reading)
+        edited.functions, edited._numbers = self.functions.copy(), self._numbers.copy()
+        edited.functions[number], edited._numbers[reading] = reading, edited._numbers.pop(old)
+        if reading.name is None or reading.name != old.name:
+            edited._tables = edited._suspects = None
+        edited._replaced = {number: old} | self._replaced if edited._suspects is not None else {}
+        return edited
+
+    def function(self, number: int) -> PlacedUnit:
+        if (placed := self._placed.get(number)) is None:
+            reading = self.functions[number]
+            keeps_all = self.outline.size < _SMALL_CHUNK or len(reading.text) > _LONG_FUNCTION or reading.name is None
+            piece = Piece(reading.text, self.span[0] + self.outline.starts[number])
+            placed = self._placed.setdefault(number, PlacedUnit(reading, piece, keeps_all))
+        return placed
+
+    def units(self, view: Span | None = None) -> Iterator[PlacedUnit]:
+        """The skeleton, then the functions that touch the view."""
+        start, end = (offset - self.span[0] for offset in view or self.span)
+        first = max(bisect_left(self.outline.skeleton.file_starts, start) - 1, 0)
+        yield self.skeleton
+        yield from map(self.function, range(first, bisect_right(self.outline.starts, end)))
+
+    def number_at(self, offset: int) -> int | None:
+        """Of the function that holds this byte."""
+        number = bisect_right(self.outline.starts, offset - self.span[0]) - 1
+        return number if number >= 0 and offset < self.outline.function_span(number)[1] else None
 
     def placed(self, op: Operation) -> PlacedUnit:
-        return self._placed[[op, *op.ancestors()][-1]]
+        reading = _root_of(op).reading
+        return self.skeleton if reading is self.skeleton.reading else self.function(self._numbers[reading])
 
     def locate(self, op: Operation, span: Span) -> Span:
         """A span of the op's unit, in the file."""
         return self.placed(op).to_file(span)
+
+    def _in_order(self, ops: Iterator[Operation]) -> list[Operation]:
+        return sorted(ops, key=lambda op: self.locate(op, op.name_span))
+
+    @property
+    def definitions(self) -> list[Operation]:
+        """The ops that define a symbol, in the order of the text. This keeps the IR of every function."""
+        return self._in_order(op for placed in self.units() for op in placed.unit.symbol_definitions)
+
+    @property
+    def declarations(self) -> list[Operation]:
+        """The same, but perhaps without their bodies."""
+        return self._in_order(op for placed in self.units() for op in placed.digest.symbol_definitions)
+
+    def _holder(self, number: int) -> Operation | None:
+        return self._holders.get(self.outline.anchors[number], self.skeleton.unit.root)
+
+    def _parent(self, op: Operation) -> Operation | None:
+        """The implicit module of a function's unit stands for the op that holds its placeholder."""
+        parent = op.parent
+        if isinstance(parent, Root) and parent.reading is not self.skeleton.reading:
+            return self._holder(self._numbers[parent.reading])
+        return parent
+
+    def _entries(self) -> list[tuple[int, Operation | None, str | None, Entry]]:
+        """The place, scope and name of each symbol outside the functions, and of these themselves."""
+        found: list[tuple[int, Operation | None, str | None, Entry]] = []
+        ops = list(self.skeleton.unit.symbol_definitions)
+        for number, (reading, start) in enumerate(zip(self.functions, self.outline.starts, strict=True)):
+            if reading.name is None:
+                ops += (op for op in reading.unit.symbol_definitions if isinstance(op.parent, Root))
+            else:
+                found.append((self.span[0] + start, self._holder(number), reading.name, number))
+        found += ((self.locate(op, op.name_span)[0], self._parent(op), symbol_name(op), op) for op in ops)
+        return sorted(found, key=lambda entry: entry[0])
+
+    def _table(self, scope: Operation | None) -> dict[str, Entry]:
+        if scope and _root_of(scope).reading is not self.skeleton.reading:
+            # Few functions have symbols inside them.
+            return _tables_of([(scope, symbol_name(op), op) for op in scope.children()], []).get(scope, {})
+        if self._tables is None:
+            repeats: list[tuple[Entry, Entry]] = []
+            tables = _tables_of([entry[1:] for entry in self._entries()], repeats)
+            self._repeats, self._tables = repeats, tables
+        return self._tables.get(scope, {})
+
+    def _resolve(self, entry: Entry | None, part: "attrgetter[Unit]") -> Operation | None:
+        if not isinstance(entry, int):
+            return entry
+        placed = self.function(entry)
+        return next((op for op in part(placed).symbol_definitions if symbol_name(op) == placed.reading.name), None)
 
     def _scopes(self, user: Operation) -> Iterator[Operation]:
         """The ops whose symbols the user may see: each foreign one around it, up to the nearest symbol table."""
@@ -92,35 +216,76 @@ class Chunk:
                     return
             scope = self._parent(scope)
 
+    def _entry(self, user: Operation, name: str) -> Entry | None:
+        return next((table[name] for table in map(self._table, self._scopes(user)) if name in table), None)
+
     def lookup(self, user: Operation, name: str) -> Operation | None:
-        return next((self._tables[s][name] for s in self._scopes(user) if name in self._tables.get(s, ())), None)
+        return self._resolve(self._entry(user, name), _WHOLE)
 
     def member(self, table: Operation, name: str) -> Operation | None:
         """What `@table::@name` means."""
-        return self._tables.get(table, {}).get(name)
+        return self._resolve(self._table(table).get(name), _WHOLE)
 
-    def diagnostics(self) -> Iterator[Diagnostic]:
+    def _numbers_to_check(self) -> Sequence[int]:
+        """An edit inside a body changes nothing for the other functions."""
+        suspects, replaced = self._suspects, self._replaced
+        if suspects is None or any(
+            _seen_from_outside(old) != _seen_from_outside(self.functions[number]) for number, old in replaced.items()
+        ):
+            return range(len(self.functions))
+        return sorted(suspects.union(replaced))
+
+    def unread(self) -> Iterator[PlacedUnit]:
+        numbers = range(len(self.functions)) if self._suspects is None else self._replaced
+        return (self.function(number) for number in numbers if not self.functions[number].is_read)
+
+    def diagnostics(self) -> list[Diagnostic]:
         """With spans in the file."""
-        for op, first in self._repeats:
-            note = Note("the first definition is here", self.locate(first, first.locate("sym_name")))
-            violation = Violation("redefined-symbol", f"@{symbol_name(op)} is already defined", "sym_name")
-            yield replace(self.placed(op).place(diagnose(violation, op)), notes=(note,))
-        for placed in self.units:
-            yield from map(placed.place, placed.unit.diagnostics)
-            for user in placed.unit.symbol_users:
-                if found := self._check_user(user, placed):
-                    yield found
+        self._table(None)
+        for number in self._replaced:
+            _ = self.function(number).unit
+        found, suspects = [*self._repeated(self._repeats), *self._of_unit(self.skeleton)], set()
+        for number in self._numbers_to_check():
+            if own := self._of_unit(self.function(number)):
+                suspects.add(number)
+                found += own
+        self._suspects = suspects
+        self._replaced = {}
+        return found
+
+    def _repeated(self, pairs: list[tuple[Entry, Entry]]) -> Iterator[Diagnostic]:
+        for op, first in ((self._resolve(entry, _DIGEST) for entry in pair) for pair in pairs):
+            if op and first and op.row and first.row:
+                note = Note("the first definition is here", self.locate(first, first.locate("sym_name")))
+                violation = Violation("redefined-symbol", f"@{symbol_name(op)} is already defined", "sym_name")
+                yield replace(self.placed(op).place(diagnose(violation, op)), notes=(note,))
+
+    def _of_unit(self, placed: PlacedUnit) -> list[Diagnostic]:
+        unit = placed.digest
+        found = list(map(placed.place, unit.diagnostics))
+        if placed is not self.skeleton and len(unit.symbol_definitions) > 1:
+            repeats: list[tuple[Entry, Entry]] = []
+            inner = (op for op in unit.symbol_definitions if not isinstance(op.parent, Root))
+            _tables_of([(op.parent, symbol_name(op), op) for op in inner], repeats)
+            found += self._repeated(repeats)
+        return found + [each for user in unit.symbol_users if (each := self._check_user(user, placed))]
+
+    def _is_whole(self) -> bool:
+        """If not, what could not be read may define any symbol."""
+        if self._whole is None:
+            self._whole = all(placed.digest.is_whole for placed in self.units())
+        return self._whole
 
     def _check_user(self, user: Operation, placed: PlacedUnit) -> Diagnostic | None:
         row = user.row
         assert row and row.verify_symbol
         name = user[row.symbol]
-        target = self.lookup(user, name)
+        target = self._resolve(self._entry(user, name), _DIGEST)
         if target is None:
             scopes = list(self._scopes(user))
-            if len(scopes) > 1 or not all(other.unit.is_whole for other in self.units):
+            if len(scopes) > 1 or not self._is_whole():
                 return None
-            guess = nearest(f"@{name}", (f"@{known}" for known in self._tables.get(scopes[0], ())))
+            guess = nearest(f"@{name}", (f"@{known}" for known in self._table(scopes[0])))
             message = f"@{name} is not defined{did_you_mean(guess)}"
             return placed.place(diagnose(Violation("undefined-symbol", message, row.symbol, suggestion=guess), user))
         try:

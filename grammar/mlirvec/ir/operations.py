@@ -1,6 +1,7 @@
 """Operations, values, blocks and regions. Spans are relative to the unit that they were read from."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlirvec.ir.attributes import DYNAMIC
@@ -139,7 +140,7 @@ class Operation:
             op = op.parent
 
     def uses(self) -> list[Use]:
-        return [use for group in self.operands.values() for use in group]
+        return [*chain(*self.operands.values())]
 
     def children(self) -> Iterator["Operation"]:
         return (op for region in self.regions for block in region.blocks for op in block.ops)
@@ -151,7 +152,9 @@ class Operation:
             op = pending.pop()
             yield op
             if op.regions:
-                pending += reversed(list(op.children()))
+                for region in reversed(op.regions):
+                    for block in reversed(region.blocks):
+                        pending += reversed(block.ops)
 
     def defined_values(self) -> list[Value]:
         return self.results + [value for region in self.regions for block in region.blocks for value in block.arguments]

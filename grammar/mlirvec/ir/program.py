@@ -1,47 +1,94 @@
 """A whole file, read and checked."""
 
-from collections.abc import Hashable, Iterator
+import time
+from bisect import bisect_right
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
 
 from mlirvec.ir.chunks import Chunk, PlacedUnit
 from mlirvec.ir.diagnostics import REFERENCE_VERSION, Diagnostic
 from mlirvec.ir.expectations import expected_error_lines
 from mlirvec.ir.read_types import Aliases
-from mlirvec.ir.units import Dialects, Unit, read_unit
-from mlirvec.syntax.outline import Piece, outline
-from mlirvec.syntax.source import Source
+from mlirvec.ir.units import Dialects, Reading
+from mlirvec.syntax.outline import is_one_function, outline, plain_name, with_line_feeds
+from mlirvec.syntax.source import Source, Span, difference
+
+
+def _context(aliases: Aliases) -> bytes:
+    return b"\n".join(aliases.definitions)
 
 
 class Program:
-    """Immutable. Units whose text and aliases are those of a unit of `previous` are taken over, not read again."""
+    """Immutable, but lazy. What `previous` has read of the same text under the same aliases is not read again."""
 
     def __init__(self, source: Source, dialects: Dialects, previous: "Program | None" = None) -> None:
         self.source = source
-        self._units: dict[Hashable, list[Unit]] = {}
-        self.chunks: list[Chunk] = []
-        reusable = previous._units if previous else {}
+        self._dialects = dialects
+        self.chunks: list[Chunk] = (previous and self._edited(previous)) or self._outlined(previous)
+        self._unread = chain.from_iterable(map(Chunk.unread, self.chunks))
 
-        def place(piece: Piece, aliases: Aliases | None, context: bytes | None) -> PlacedUnit:
-            # Equal texts get a unit each, so that an op has one place in the file.
-            key = (piece.text, context)
-            taken, old = self._units.setdefault(key, []), reusable.get(key, [])
-            taken.append(old[len(taken)] if len(taken) < len(old) else read_unit(piece.text, dialects, aliases))
-            return PlacedUnit(taken[-1], piece)
+    def _edited(self, previous: "Program") -> list[Chunk] | None:
+        """If all that has changed lies inside one function, which is still one."""
+        old, new = previous.source.text, self.source.text
+        (start, end), growth = difference(old, new), len(new) - len(old)
+        place = previous._chunk_at(start)
+        chunk = previous.chunks[place]
+        if not chunk.outline.is_balanced or (number := chunk.number_at(start)) is None:
+            return None
+        first, last = chunk.outline.function_span(number)
+        # A quote or a comment on the last line could reach past the function's end.
+        if start == first or old.find(b"\n", end, last) < 0:
+            return None
+        text = with_line_feeds(new[first : last + growth])
+        if not is_one_function(text):
+            return None
+        reading = Reading(text, self._dialects, chunk.skeleton.unit.aliases, plain_name(text))
+        later = (each.moved(growth) for each in previous.chunks[place + 1 :])
+        return [*previous.chunks[:place], chunk.with_function(number, reading), *later]
 
-        for chunk in outline(source.text):
-            skeleton = place(chunk.skeleton, None, None)
-            aliases = skeleton.unit.aliases
-            context = b"\n".join(aliases.definitions)
-            functions = {offset: place(piece, aliases, context) for offset, piece in chunk.functions.items()}
-            self.chunks.append(Chunk(chunk.span, skeleton, functions))
+    def _outlined(self, previous: "Program | None") -> list[Chunk]:
+        spare: dict[tuple[bytes, bytes | None], list[Reading]] = {}
+        for chunk in reversed(previous.chunks) if previous else ():
+            context = _context(chunk.skeleton.unit.aliases)
+            spare.setdefault((chunk.skeleton.piece.text, None), []).append(chunk.skeleton.reading)
+            for reading in reversed(chunk.functions):
+                spare.setdefault((reading.text, context), []).append(reading)
 
-    def units(self) -> Iterator[tuple[Chunk, PlacedUnit]]:
-        return ((chunk, placed) for chunk in self.chunks for placed in chunk.units)
+        def take(text: bytes, aliases: Aliases | None, context: bytes | None, is_balanced: bool = False) -> Reading:
+            # Equal texts get a reading each, so that an op has one place in the file.
+            if spare and (same := spare.get((text, context))):
+                return same.pop()
+            # What recovery makes of a function with a brace too many or too few may define anything.
+            name = plain_name(text) if aliases and (is_balanced or is_one_function(text)) else None
+            return Reading(text, self._dialects, aliases, name)
+
+        whole, chunks = with_line_feeds(self.source.text), []
+        for each in outline(whole):
+            skeleton = take(each.skeleton.text, None, None)
+            aliases, context = skeleton.unit.aliases, _context(skeleton.unit.aliases)
+            texts = (whole[slice(*each.function_span(number))] for number in range(len(each.starts)))
+            chunks.append(Chunk(each, skeleton, [take(text, aliases, context, each.is_balanced) for text in texts]))
+        return chunks
+
+    def _chunk_at(self, offset: int) -> int:
+        return min(bisect_right(self.chunks, offset, key=lambda chunk: chunk.span[1]), len(self.chunks) - 1)
+
+    def units(self, view: Span | None = None) -> Iterator[tuple[Chunk, PlacedUnit]]:
+        """All, or those that touch the view."""
+        chunks = self.chunks[self._chunk_at(view[0] - 1) : self._chunk_at(view[1]) + 1] if view else self.chunks
+        return ((chunk, placed) for chunk in chunks for placed in chunk.units(view))
 
     def unit_at(self, offset: int) -> tuple[Chunk, PlacedUnit]:
-        chunk = next((chunk for chunk in self.chunks if offset < chunk.span[1]), self.chunks[-1])
-        inside = (placed for placed in chunk.units[1:] if 0 <= placed.piece.from_file(offset) < len(placed.piece.text))
-        return chunk, next(inside, chunk.skeleton)
+        chunk = self.chunks[self._chunk_at(offset)]
+        number = chunk.number_at(offset)
+        return chunk, chunk.skeleton if number is None else chunk.function(number)
+
+    def read_on(self, seconds: float) -> bool:
+        """Reads for about that long what `diagnostics` will need. Gives whether any may be left. For one thread."""
+        end = time.monotonic() + seconds
+        return any(placed.digest and time.monotonic() > end for placed in self._unread)
 
     def diagnostics(self, version: int | None = None) -> list[Diagnostic]:
         """In the order of the text. `version` is the user's MLIR release; None is 22 or any later one."""
@@ -59,7 +106,7 @@ class Program:
                 if diagnostic.severity == "error" and (expects_any or self._is_on(diagnostic, lines)):
                     diagnostic = replace(diagnostic, severity="hint")
                 found.append(diagnostic)
-        return sorted(found, key=lambda diagnostic: diagnostic.span)
+        return sorted(found, key=attrgetter("span"))
 
     def _is_on(self, diagnostic: Diagnostic, lines: set[int]) -> bool:
         offsets = [diagnostic.span[0], diagnostic.op_start]

@@ -30,7 +30,7 @@ _REPEATED = ("cases", "case_counts")
 
 def read_use(node: Node) -> Use:
     name, _, number = text_of(node).partition("#")
-    return Use(name, int(number[:18] or 0), node.byte_range)
+    return Use(name, int(number[:18]) if number else 0, node.byte_range)
 
 
 def read_definition(node: Node) -> Value:
@@ -50,16 +50,13 @@ class Fields:
         self._parameters: list[Type] | None = None
         self._input_count: int | None = None
 
-    def read(self, field: str, node: Node) -> None:
-        kind = node.type
-        if kind == "value_use":
-            self.uses[field].append(read_use(node))
-        elif kind == "type_annotation":
+    def read(self, field: str, kind: str, node: Node) -> None:
+        if kind == "type_annotation":
             self._read_annotation(node)
         elif field in ("attributes", "properties"):
             self.op.attributes.update(self.aliases.entries(node))
-        elif reader := getattr(self, f"_read_{kind}", None):
-            reader(field, node)
+        elif reader := _READERS.get(kind):
+            reader(self, field, node)
         elif kind.endswith("_type") or kind == "type_alias":
             self._group_types[field] = written = WrittenType(self.aliases.type(node), node.byte_range)
             self._set(field, TypeAttribute(written.type), node)
@@ -243,3 +240,7 @@ class Fields:
             if spare:
                 raise Violation("operand-count", f"{op.name} has no place for {spare[0]}", spare[0].span)
         op.operands = grouped
+
+
+_READERS = {name.removeprefix("_read_"): read for name, read in vars(Fields).items() if name.startswith("_read_")}
+"""By the kind of node."""

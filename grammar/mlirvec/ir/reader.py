@@ -2,17 +2,19 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from sys import intern
 
 from tree_sitter import Node
 
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Severity, Unreadable, Violation
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
-from mlirvec.ir.read_fields import Fields, read_definition
+from mlirvec.ir.read_fields import Fields, read_definition, read_use
 from mlirvec.ir.read_foreign import ForeignHeader
 from mlirvec.ir.read_literals import read_integer
 from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.rows import Row
 from mlirvec.ir.scopes import Scopes
+from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.parser import child, parts, text_of
 from mlirvec.syntax.recovery import BROKEN_OP
 from mlirvec.syntax.source import Span
@@ -44,14 +46,12 @@ class Reader:
         self._scopes = Scopes(report, lost_names)
         self._lost_names = lost_names
         self.redefined: list[Value] = []
-        self.attribute_spans: list[Span] = []
-        """Dictionaries, constants and the like that take more than one line."""
+        self.long_spans: list[Span] = []
         self.resources: dict[str, bytes] = {}
         """The text of each resource's string."""
 
-    def read(self, root: Node, span: Span) -> Operation:
-        """The implicit module around a unit's ops."""
-        module = Operation("builtin.module", self._rows["builtin.module"], span, (0, 0))
+    def read(self, root: Node, module: Operation) -> None:
+        """Into the implicit module around a unit's ops."""
         for node in root.named_children:
             if node.type.endswith("alias_definition"):
                 self._read_alias(node)
@@ -60,7 +60,6 @@ class Reader:
                 self._read_resources(node)
         self._read_region(module, "body", root, [])
         module.broken = False
-        return module
 
     @contextmanager
     def _guard(self, op: Operation) -> Iterator[None]:
@@ -76,7 +75,7 @@ class Reader:
 
     def _note_lines(self, node: Node) -> None:
         if node.start_point[0] != node.end_point[0]:
-            self.attribute_spans.append(node.byte_range)
+            self.long_spans.append(node.byte_range)
 
     def _read_alias(self, node: Node) -> None:
         name, value = child(node, "name"), child(node, "value")
@@ -101,16 +100,18 @@ class Reader:
         region = Region(op, field, node.byte_range)
         op.regions.append(region)
         self._scopes.enter(region)
-        contents = [part for part in node.named_children if part.type in ("operation", "block")]
-        starts_with_label = bool(contents) and contents[0].type == "block"
+        if op.block:
+            self._note_lines(node)
+        contents = [(kind, part) for part in node.named_children if (kind := part.type) in ("operation", "block")]
+        starts_with_label = bool(contents) and contents[0][0] == "block"
         if arguments or (contents and not starts_with_label):
             region.blocks.append(Block(region, "", (node.start_byte, node.start_byte + 1)))
             self._define_arguments(region.blocks[0], arguments)
         if arguments and starts_with_label and op.row:
             message = "the op's header names the arguments of this block, so it takes no label"
-            self._fail(op, Violation("region-arguments", message, child(contents[0], "label").byte_range))
-        for part in contents:
-            if part.type == "block":
+            self._fail(op, Violation("region-arguments", message, child(contents[0][1], "label").byte_range))
+        for kind, part in contents:
+            if kind == "block":
                 self._read_block(region, part)
             else:
                 self._read_operation(part, region.blocks[0])
@@ -137,46 +138,53 @@ class Reader:
 
     def _read_operation(self, node: Node, block: Block) -> None:
         body = child(node, "op")
-        name = child(body, "name")
+        kind, name = body.type, child(body, "name")
         text = text_of(name).strip('"')
-        row = None if body.type == "unknown_op" else self._rows.get(text)
-        op = Operation(row.name if row and "." not in text else text, row, node.byte_range, name.byte_range)
+        row = None if kind == "unknown_op" else self._rows.get(text)
+        op = Operation(row.name if row and "." not in text else intern(text), row, node.byte_range, name.byte_range)
         op.block = block
-        op.generic = body.type == "generic_op"
+        op.generic = kind == "generic_op"
         op.broken = text == BROKEN_OP
         block.ops.append(op)
-        if body.type == "unknown_op":
+        if kind == "unknown_op":
             self._read_foreign(op, body)
         else:
             self._read_known(op, body)
         if defines := node.child_by_field_name("defines"):
-            with self._guard(op):
+            try:
                 self._define_results(op, defines)
+            except Violation as fault:
+                self._fail(op, fault)
 
     def _read_known(self, op: Operation, node: Node) -> None:
         fields = Fields(op, self._aliases)
         regions = []
-        for position, part in enumerate(node.children):
-            field = node.field_name_for_child(position)
-            if field is None or field == "name" or part.is_extra:
+        field_of = node.field_name_for_named_child
+        for position, part in enumerate(node.named_children):
+            field = field_of(position)
+            if field is None or field == "name":
                 continue
-            if part.type == "region":
+            kind = part.type
+            if kind == "value_use":
+                fields.uses[field].append(read_use(part))
+            elif kind == "region":
                 regions.append((field, part))
-                continue
-            if field in ("attributes", "properties", "value"):
-                self._note_lines(part)
-            try:
-                fields.read(field, part)
-            except (Violation, Unreadable) as fault:
-                self._fail(op, fault)
+            elif not part.is_extra:
+                if field in ("attributes", "properties", "value"):
+                    self._note_lines(part)
+                try:
+                    fields.read(field, kind, part)
+                except (Violation, Unreadable) as fault:
+                    self._fail(op, fault)
         op.operands = dict(fields.uses)
         if not op.broken:
             try:
                 fields.finish()
             except Violation as fault:
                 self._fail(op, fault)
-        for use in op.uses():
-            self._scopes.use(use, op)
+        for uses in op.operands.values():
+            for use in uses:
+                self._scopes.use(use, op)
         for position, (field, part) in enumerate(regions):
             self._read_region(op, field, part, [] if position else fields.arguments)
 
@@ -201,13 +209,15 @@ class Reader:
         for entry in parts(node):
             if entry.type == "result_group":
                 name, number = child(entry, "name"), read_integer(child(entry, "count"))
+                text = text_of(name)
                 if not 0 < number <= _MOST_RESULTS:
-                    self._lost_names.add(text_of(name))
+                    self._lost_names.add(text)
                     raise Violation("result-count", f"a name binds 1 to {_MOST_RESULTS} results", entry.byte_range)
-                suffixes = [f"#{position}" for position in range(number)] if number > 1 else [""]
+                names = [f"{text}#{position}" for position in range(number)] if number > 1 else [text]
+                values = [Value(each, name.byte_range, op=op) for each in names]
             else:
-                name, suffixes = entry, [""]
-            values = [Value(text_of(name) + suffix, name.byte_range, op=op) for suffix in suffixes]
+                text = text_of(entry)
+                values = [Value(text, entry.byte_range, UNKNOWN, op)]
             op.results += values
-            if not self._scopes.define(text_of(name), values):
+            if not self._scopes.define(text, values):
                 self.redefined += values

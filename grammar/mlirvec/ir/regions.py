@@ -11,7 +11,10 @@ from mlirvec.syntax.source import Span
 
 def body_of(region: Region) -> Body | None:
     row = region.op.row
-    return next((body for body in row.bodies if body.field == region.field), None) if row else None
+    for body in row.bodies if row else ():
+        if body.field == region.field:
+            return body
+    return None
 
 
 def _opening(region: Region) -> Span:
@@ -83,8 +86,7 @@ def check_placement(op: Operation, row: Row) -> None:
     if row.parents and parent.kind not in row.parents:
         where = f"in {parent.name}" if parent.block else "at the top level"
         raise Violation("misplaced-op", f"{op.name} belongs directly in {' or '.join(row.parents)}, not {where}")
-    body = body_of(block.region)
-    if not row.terminator or not body or parent.broken:
+    if not row.terminator or not (body := body_of(block.region)) or parent.broken:
         return
     if body.terminators and row.name not in body.terminators:
         raise Violation(

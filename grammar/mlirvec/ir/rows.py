@@ -114,6 +114,8 @@ class Row:
     results: tuple[Group, ...] = field(init=False)
     groups: dict[str, Group] = field(init=False)
     annotations: list[list[Group]] = field(init=False)
+    chosen_annotations: dict[tuple[int, ...], tuple[list[Group], list[int]]] = field(init=False, default_factory=dict)
+    """Which one fits, with the types of each group, by the number of types and then of each group's operands."""
     property_names: dict[str, str] = field(init=False)
     """By the grammar's field."""
 

@@ -28,6 +28,7 @@ class _Scope:
     isolated: bool
     foreign: bool
     ordered: bool
+    outer: "list[_Scope]" = field(default_factory=list)
     names: dict[str, list[Value]] = field(default_factory=dict)
     pending: list[_Reference] = field(default_factory=list)
     """Uses that are not bound yet, or that are bound to a value of another block."""
@@ -38,31 +39,29 @@ class Scopes:
         self._report = report
         self._lost_names = lost_names
         self._stack: list[_Scope] = []
-        self._ended: dict[str, Value] = {}
+        self._visible: list[_Scope] = []
+        """The innermost first, up to one that is isolated."""
+        self._ended: dict[str, list[Value]] = {}
         self._suggestions = 0
 
     def _error(self, code: str, message: str, use: Use, op: Operation, *notes: Note, guess: str | None = None) -> None:
         self._report(Diagnostic(code, message, use.span, notes=notes, suggestion=guess, op_start=op.name_span[0]))
 
-    def _visible(self) -> Iterator[_Scope]:
-        for scope in reversed(self._stack):
-            yield scope
-            if scope.isolated:
-                return
-
     def enter(self, region: Region) -> None:
         row = region.op.row
-        ordered = row is not None and not row.symbol_table
-        self._stack.append(_Scope(region, isolated=bool(row and row.isolated), foreign=row is None, ordered=ordered))
+        scope = _Scope(region, bool(row and row.isolated), row is None, row is not None and not row.symbol_table)
+        scope.outer = [] if scope.isolated or not self._stack else self._visible
+        self._stack.append(scope)
+        self._visible = [scope, *scope.outer]
 
     def lookup(self, name: str) -> list[Value] | None:
-        return next((scope.names[name] for scope in self._visible() if name in scope.names), None)
+        return next((scope.names[name] for scope in self._visible if name in scope.names), None)
 
     def define(self, name: str, values: list[Value]) -> bool:
         """False if the name is taken."""
         current = self._stack[-1]
         earlier = None
-        for scope in self._visible():
+        for scope in self._visible:
             # A foreign op may be isolated, which frees all names outside it.
             if scope.foreign or (earlier := scope.names.get(name)):
                 break
@@ -79,7 +78,7 @@ class Scopes:
         return not earlier
 
     def use(self, use: Use, op: Operation) -> None:
-        for scope in self._visible():
+        for scope in self._visible:
             if values := scope.names.get(use.name):
                 self._bind(use, op, values)
                 block = scope.region.blocks[-1]
@@ -110,8 +109,9 @@ class Scopes:
                 self._bind(reference.use, reference.op, values)
             if scope.ordered and reference.use.value and reference.op.name != BROKEN_OP:
                 self._check_order(reference, reference.use.value, dominators)
-        self._ended.update((name, values[0]) for name, values in scope.names.items())
+        self._ended.update(scope.names)
         self._stack.pop()
+        self._visible = [self._stack[-1], *self._stack[-1].outer] if self._stack else []
 
     def _pass_outwards(self, reference: _Reference, scope: _Scope) -> None:
         use, op = reference.use, reference.op
@@ -123,9 +123,9 @@ class Scopes:
         elif outside := next((s.names[use.name] for s in self._stack[:-1] if use.name in s.names), None):
             message = f"{use.name} is defined outside this {scope.region.op.name}, which sees no values from outside"
             self._error("undefined-value", message, use, op, Note("it is defined here", outside[0].span))
-        elif (inner := self._ended.get(use.name)) and scope.region.span[0] < inner.span[0]:
+        elif (inner := self._ended.get(use.name)) and scope.region.span[0] < inner[0].span[0]:
             message = f"{use.name} exists only inside the region that defines it"
-            self._error("undefined-value", message, use, op, Note("it is defined here", inner.span))
+            self._error("undefined-value", message, use, op, Note("it is defined here", inner[0].span))
         else:
             self._suggestions += 1
             guess = nearest(use.name, _names_around(op), 0.8) if self._suggestions <= _MOST_SUGGESTIONS else None

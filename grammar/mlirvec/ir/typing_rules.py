@@ -9,6 +9,7 @@ from mlirvec.ir.operations import Operation, Value, WrittenType
 from mlirvec.ir.rows import FUNCTIONAL, REQUIRED, Group, Row
 from mlirvec.ir.types import I1, UNKNOWN, DialectType, Type, element_of, joined, with_element
 
+_FEW = 32
 _SEGMENT_SIZES = ("operandSegmentSizes", "operand_segment_sizes")
 
 
@@ -23,13 +24,14 @@ def assign_types(op: Operation, row: Row) -> None:
     for name in stated:
         _check_constraint(op, row.groups[name])
     for group in row.groups.values():
-        if group.name in stated:
-            _check_relation(op, row, group)
-        else:
+        if group.name not in stated:
             _resolve(op, row, group)
+        elif group.relation or group.name in row.derive:
+            _check_relation(op, row, group)
     for name, uses in op.operands.items():
-        for use, type_ in zip(uses, op.types[name], strict=True):
-            use.type = type_
+        types = op.types[name]
+        for place, use in enumerate(uses):
+            use.type = types[place]
     assign_results(op, [type_ for group in row.results for type_ in op.types[group.name]])
 
 
@@ -39,8 +41,8 @@ def assign_results(op: Operation, types: Sequence[Type]) -> None:
     if len(op.results) != len(types):
         message = f"{op.name} has {count(len(types), 'result')} here, but the names on the left bind {len(op.results)}"
         raise Violation("result-count", message, (op.span[0], op.results[-1].span[1]))
-    for value, type_ in zip(op.results, types, strict=True):
-        value.type = type_
+    for place, value in enumerate(op.results):
+        value.type = types[place]
 
 
 def _decode_properties(op: Operation, row: Row) -> None:
@@ -103,6 +105,12 @@ def _split_generic(op: Operation, row: Row) -> None:
 
 
 def _state(op: Operation, group: Group, written: Sequence[WrittenType]) -> None:
+    if len(written) == 1:
+        type_, span = written[0]
+        op.types[group.name], op.spans[group.name] = [type_], span
+        if uses := op.operands.get(group.name):
+            uses[0].type_span = span
+        return
     op.types[group.name] = [entry.type for entry in written]
     if written:
         op.spans[group.name] = (written[0].span[0], written[-1].span[1])
@@ -131,13 +139,17 @@ def _take_written(op: Operation, row: Row) -> None:
 
 def _choose_annotation(op: Operation, row: Row) -> tuple[list[Group], list[int]]:
     total = len(op.written)
+    counts = (total, *map(len, op.operands.values()))
+    if known := row.chosen_annotations.get(counts):
+        return known
     for groups in row.annotations:
         given = {group.name: len(op.operands[group.name]) for group in groups if group.name in op.operands}
         results = [group for group in groups if group.name not in given]
         left = total - sum(given.values())
         shares = _sizes(results, left)
         if _fits(results, shares, left):
-            return groups, [given[group.name] if group.name in given else shares.pop(0) for group in groups]
+            chosen = groups, [given[group.name] if group.name in given else shares.pop(0) for group in groups]
+            return row.chosen_annotations.setdefault(counts, chosen) if sum(counts) < _FEW else chosen
     groups = row.annotations[0]
     needed = sum(len(op.operands[group.name]) if group.name in op.operands else group.arity != "?" for group in groups)
     message = f"{op.name} needs {count(needed, 'type')} here ({_describe(groups)}), but has {total}"
@@ -196,8 +208,6 @@ def _resolve(op: Operation, row: Row, group: Group) -> list[Type]:
 
 
 def _check_relation(op: Operation, row: Row, group: Group) -> None:
-    if not group.relation and group.name not in row.derive:
-        return
     derived = _derived(op, row, group)
     stated = op.types[group.name]
     expected = stated if derived is None else _expand(op, group, derived)

@@ -1,7 +1,8 @@
 """A unit is what is read and checked in one go: a function, or the skeleton of a chunk."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from threading import Lock
 
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
@@ -20,54 +21,115 @@ class Dialects:
     rows: Mapping[str, Row]
     """By every name that an op has."""
     check_foreign: ForeignCheck
-    lint: Callable[[Operation], Iterable[Diagnostic]]
+    lint: Callable[[Sequence[Operation]], Iterable[Diagnostic]]
+    """Takes all ops of a unit, in the order of the text."""
+
+
+class Root(Operation):
+    """The implicit module around a unit's ops."""
+
+    __slots__ = ("reading",)
+    reading: "Reading"
 
 
 @dataclass(eq=False, slots=True)
 class Unit:
     """It depends only on its text and its chunk's aliases, so it outlives edits elsewhere. It never changes."""
 
-    root: Operation
+    root: Root
     aliases: Aliases
     is_whole: bool = False
     """False if the text could not be read at all."""
-    diagnostics: list[Diagnostic] = field(default_factory=list)
-    attribute_spans: list[Span] = field(default_factory=list)
-    resources: dict[str, bytes] = field(default_factory=dict)
-    symbol_users: list[Operation] = field(default_factory=list)
-    symbol_definitions: list[Operation] = field(default_factory=list)
+    diagnostics: Sequence[Diagnostic] = ()
+    long_spans: Sequence[Span] = ()
+    """The regions, dictionaries, constants and the like that take more than one line."""
+    resources: Mapping[str, bytes] = field(default_factory=dict)
+    symbol_users: Sequence[Operation] = ()
+    symbol_definitions: Sequence[Operation] = ()
 
 
-def read_unit(text: bytes, dialects: Dialects, aliases: Aliases | None) -> Unit:
-    """Without `aliases` the text is a skeleton, which defines them."""
-    parsed = parse_tolerantly(text)
-    if aliases is None:
-        aliases = Aliases()
-        for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
-            aliases.meanings[name] = None
-            aliases.definitions.append(name.encode())
-    span = (0, len(text))
-    unit = Unit(Operation("builtin.module", dialects.rows["builtin.module"], span, (0, 0)), aliases)
-    unit.diagnostics += [Diagnostic("syntax", fault.message, fault.span) for fault in parsed.faults]
-    if parsed.root is None:
-        return unit
-    reader = Reader(dialects.rows, aliases, unit.diagnostics.append, parsed.lost_names)
-    try:
-        root = reader.read(parsed.root, span)
-        verify(root, text, reader.redefined, dialects.check_foreign, unit.diagnostics.append)
-        has_errors = any(diagnostic.severity == "error" for diagnostic in unit.diagnostics)
-        # An error may hide a use or a guard, and a lint must be certain.
-        unit.diagnostics += [] if has_errors else dialects.lint(root)
-    except RecursionError:
-        start = len(text) - len(text.lstrip())
-        message = "regions, types or expressions are nested too deeply here to be checked"
-        unit.diagnostics.append(Diagnostic("too-deep", message, (start, start + 1)))
-        return unit
-    unit.root, unit.is_whole = root, True
-    unit.attribute_spans, unit.resources = reader.attribute_spans, reader.resources
-    for op in root.walk():
-        if op.row and op.row.symbol and not op.broken:
-            unit.symbol_users.append(op)
-        if "sym_name" in op.attributes:
-            unit.symbol_definitions.append(op)
+class Reading:
+    """A piece of text, which is read when it is first needed. Any thread may ask."""
+
+    __slots__ = ("_aliases", "_dialects", "_digest", "_unit", "name", "text")
+    _choosing = Lock()
+
+    def __init__(self, text: bytes, dialects: Dialects, aliases: Aliases | None, name: str | None = None) -> None:
+        """Without `aliases` the text is a skeleton, which defines them."""
+        self.text = text
+        self.name = name
+        """That of the function, if it is known that the text defines no other symbol at its top."""
+        self._dialects = dialects
+        self._aliases = aliases
+        self._unit: Unit | None = None
+        self._digest: Unit | None = None
+
+    @property
+    def unit(self) -> Unit:
+        if self._unit is None:
+            unit = self._read()
+            with self._choosing:
+                self._unit = self._digest = self._unit or unit
+        return self._unit
+
+    @property
+    def digest(self) -> Unit:
+        """The unit, or only those of its ops that define or use a symbol, which take a tenth of the memory."""
+        if self._digest is None:
+            digest = _pruned(self._read())
+            with self._choosing:
+                self._digest = self._digest or digest
+        return self._digest
+
+    @property
+    def is_read(self) -> bool:
+        return self._digest is not None
+
+    @property
+    def unit_if_kept(self) -> Unit | None:
+        return self._unit
+
+    def _new_root(self) -> Root:
+        root = Root("builtin.module", self._dialects.rows["builtin.module"], (0, len(self.text)), (0, 0))
+        root.reading = self
+        return root
+
+    def _read(self) -> Unit:
+        text, dialects, aliases, parsed = self.text, self._dialects, self._aliases, parse_tolerantly(self.text)
+        if aliases is None:
+            aliases = Aliases()
+            for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
+                aliases.meanings[name] = None
+                aliases.definitions.append(name.encode())
+        found = [Diagnostic("syntax", fault.message, fault.span) for fault in parsed.faults]
+        if parsed.root is None:
+            return Unit(self._new_root(), aliases, diagnostics=found)
+        root, reader = self._new_root(), Reader(dialects.rows, aliases, found.append, parsed.lost_names)
+        try:
+            reader.read(parsed.root, root)
+            ops = verify(root, text, reader.redefined, dialects.check_foreign, found.append)
+            # An error may hide a use or a guard, and a lint must be certain.
+            if not any(diagnostic.severity == "error" for diagnostic in found):
+                found += dialects.lint(ops)
+        except RecursionError:
+            start = len(text) - len(text.lstrip())
+            message = "regions, types or expressions are nested too deeply here to be checked"
+            return Unit(
+                self._new_root(), aliases, diagnostics=[*found, Diagnostic("too-deep", message, (start, start + 1))]
+            )
+        users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken])
+        definitions = tuple([op for op in ops if "sym_name" in op.attributes])
+        return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions)
+
+
+def _pruned(unit: Unit) -> Unit:
+    """In place. What is left of an op is its name, its attributes and its types."""
+    kept = {each for op in (unit.root, *unit.symbol_users, *unit.symbol_definitions) for each in (op, *op.ancestors())}
+    for op in kept:
+        for use in op.uses():
+            use.value = None
+        for value in op.results:
+            value.uses = []
+        for block in (block for region in op.regions for block in region.blocks):
+            block.ops, block.arguments = [inner for inner in block.ops if inner in kept], []
     return unit

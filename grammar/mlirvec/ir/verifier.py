@@ -23,12 +23,17 @@ def verify(
     redefined: list[Value],
     check_foreign: ForeignCheck,
     report: Callable[[Diagnostic], None],
-) -> None:
-    # All types come first, since a use may stand before its definition.
-    faults = {op: fault for op in islice(root.walk(), 1, None) if not op.broken and (fault := _check_alone(op))}
+) -> list[Operation]:
+    """Gives the ops inside the root, in the order of the text."""
+    ops, faults = [], {}
+    # All types come first, since a use may stand before its definition. An op may rearrange those inside it.
+    for op in islice(root.walk(), 1, None):
+        ops.append(op)
+        if not op.broken and (fault := _check_alone(op)):
+            faults[op] = fault
     distrust(redefined)
     rejected: list[Operation] = []
-    for op in islice(root.walk(), 1, None):
+    for op in ops:
         if op.broken and op not in faults:
             continue
         # An operand of another type than the op says is the likelier cause of whatever else is wrong with the op.
@@ -46,6 +51,7 @@ def verify(
     # Only now, since their types are sound, and the ops inside them had to be checked against those.
     for op in rejected:
         op.broken = True
+    return ops
 
 
 def _check_alone(op: Operation) -> Violation | None:
@@ -68,15 +74,14 @@ def _check_alone(op: Operation) -> Violation | None:
 
 
 def _mismatches(op: Operation) -> list[Diagnostic]:
-    uses = op.uses()
-    wrong: list[tuple[Use, Value]] = [
-        (use, value)
-        for use in uses
-        if (value := use.value) and value.type is not use.type and UNKNOWN not in (value.type, use.type)
-        if value.type != use.type
-    ]
+    wrong: list[tuple[Use, Value]] = []
+    for uses in op.operands.values():
+        for use in uses:
+            if (value := use.value) and value.type is not use.type and UNKNOWN not in (value.type, use.type):
+                wrong += [(use, value)] if value.type != use.type else []
     if not wrong:
         return []
+    uses = op.uses()
     use, value = wrong[0]
     span = use.type_span
     under_same_type = [other for other in uses if other.type_span == span]
@@ -122,4 +127,4 @@ def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Opera
         return [diagnose(violation, op)]
     except Unreadable:
         return []
-    return [found for spelling in row.spellings if (found := spelling(op, OpText(op, text)))]
+    return [found for spelling in row.spellings if (found := spelling(op, OpText(op, text)))] if row.spellings else []

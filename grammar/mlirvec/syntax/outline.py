@@ -2,75 +2,136 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from mlirvec.syntax.patterns import COMMENT, STATEMENT, STRING, opens_region
 from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
-"""What stands for a function in the skeleton."""
+"""What stands for functions in the skeleton."""
 
 _SPLIT = re.compile(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
+_DASHES = re.compile(rb"// -----")
 _BRACES = rb"%b|%b|(?P<open>\{)|(?P<close>\})" % (COMMENT, STRING)
-_BODY_TOKEN = re.compile(_BRACES + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE)
+_OUTER_TOKEN = re.compile(_BRACES + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE)
+_TO_NEXT_BRACE = re.compile(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
+_PLAIN_HEADER = re.compile(rb'[^{}"/\n]*+\{')
+_NAME = re.compile(rb"func\.func\s+(?:(?:public|private|nested)\s+)?@([A-Za-z_][\w$.]*)\s*\(")
+_TRIVIA = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
 _HEADER_TOKEN = re.compile(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT, re.MULTILINE)
 _BOUNDARY = re.compile(rb"^([ \t]*)(?:(\})|func\.func\b|module\b|[#!][\w$.-]+\s*=)", re.MULTILINE)
 
 
-@dataclass(frozen=True, slots=True)
-class Piece:
+class Piece(NamedTuple):
     """A text to parse, made of stretches of the file."""
 
     text: bytes
-    starts: list[int]
+    base: int
+    starts: Sequence[int] = (0,)
     """Where each stretch starts in `text`."""
-    file_starts: list[int]
+    file_starts: Sequence[int] = (0,)
+    """And in the file, from `base` on."""
 
     def to_file(self, offset: int) -> int:
         stretch = bisect_right(self.starts, offset) - 1
-        return self.file_starts[stretch] + min(offset, len(self.text)) - self.starts[stretch]
+        return self.base + self.file_starts[stretch] + min(offset, len(self.text)) - self.starts[stretch]
 
     def from_file(self, offset: int) -> int:
-        stretch = max(bisect_right(self.file_starts, offset) - 1, 0)
-        return self.starts[stretch] + offset - self.file_starts[stretch]
+        stretch = max(bisect_right(self.file_starts, offset - self.base) - 1, 0)
+        return self.starts[stretch] + offset - self.base - self.file_starts[stretch]
 
 
-@dataclass(frozen=True, slots=True)
-class ChunkOutline:
-    span: Span
+class Outline(NamedTuple):
+    """Of one chunk. The lists have an entry for each function with a body."""
+
     skeleton: Piece
-    """The chunk with a placeholder for each function: modules, aliases, globals and declarations."""
-    functions: dict[int, Piece]
-    """By the offset of the placeholder in the skeleton."""
+    """The chunk without those functions: modules, aliases, globals and declarations."""
+    size: int
+    starts: list[int]
+    """From the start of the chunk."""
+    anchors: list[int]
+    """Where its placeholder is in the skeleton. Functions that follow each other share one."""
+    is_balanced: bool
+
+    @property
+    def span(self) -> Span:
+        return self.skeleton.base, self.skeleton.base + self.size
+
+    def function_span(self, number: int) -> Span:
+        base = self.skeleton.base
+        return base + self.starts[number], base + self.skeleton.file_starts[number + 1]
+
+    def moved(self, distance: int) -> "Outline":
+        return self._replace(skeleton=self.skeleton._replace(base=self.skeleton.base + distance))
+
+    def grown(self, number: int, growth: int) -> "Outline":
+        """With one function longer."""
+
+        def shifted(offsets: Sequence[int]) -> list[int]:
+            return [*offsets[: number + 1], *[offset + growth for offset in offsets[number + 1 :]]]
+
+        skeleton = self.skeleton._replace(file_starts=shifted(self.skeleton.file_starts))
+        return self._replace(skeleton=skeleton, size=self.size + growth, starts=shifted(self.starts))
 
 
-def outline(text: bytes) -> Iterator[ChunkOutline]:
-    # Neither tree-sitter nor `re` ends a line at a lone CR.
-    text = re.sub(rb"\r(?!\n)", b"\n", text)
+def with_line_feeds(text: bytes) -> bytes:
+    """Neither tree-sitter nor `re` ends a line at a lone CR. Offsets stay."""
+    return re.sub(rb"\r(?!\n)", b"\n", text) if b"\r" in text else text
+
+
+def _splits(text: bytes) -> Iterator[re.Match[bytes]]:
+    position = 0
+    while dashes := _DASHES.search(text, position):
+        if marker := _SPLIT.match(text, text.rfind(b"\n", 0, dashes.start()) + 1):
+            yield marker
+        position = text.find(b"\n", dashes.end()) + 1 or len(text)
+
+
+def outline(text: bytes) -> Iterator[Outline]:
+    """The text has no lone CR."""
     start = 0
-    for marker in _SPLIT.finditer(text):
+    for marker in _splits(text):
         yield _chunk(text[start : marker.start()], start)
         start = marker.end()
     yield _chunk(text[start:], start)
 
 
-def _chunk(text: bytes, base: int) -> ChunkOutline:
+def is_one_function(text: bytes) -> bool:
+    """Whether the outline of any file takes this for just one function."""
+    return not any(_splits(text)) and _function_spans(text, by_indent=False) == ([(0, len(text))], True)
+
+
+def plain_name(function: bytes) -> str | None:
+    """None where only the parser can tell."""
+    found = _NAME.match(function)
+    return found[1].decode() if found else None
+
+
+def header(function: bytes) -> bytes:
+    return function[: _body_start(function, len("func.func"))]
+
+
+def _chunk(text: bytes, base: int) -> Outline:
     spans, balanced = _function_spans(text, by_indent=False)
     if not balanced:
         spans, _ = _function_spans(text, by_indent=True)
     skeleton = bytearray()
-    starts, file_starts, functions = [0], [base], {}
-    copied = 0
+    stretches, ends, anchors = [0], [0], list[int]()
     for start, end in spans:
-        skeleton += text[copied:start]
-        functions[len(skeleton)] = Piece(text[start:end], [0], [base + start])
-        skeleton += PLACEHOLDER
-        starts.append(len(skeleton))
-        file_starts.append(base + end)
-        copied = end
-    skeleton += text[copied:]
-    return ChunkOutline((base, base + len(text)), Piece(bytes(skeleton), starts, file_starts), functions)
+        gap = text[ends[-1] : start]
+        skeleton += gap
+        if anchors and _TRIVIA.fullmatch(gap):
+            anchors.append(anchors[-1])
+        else:
+            anchors.append(len(skeleton))
+            skeleton += PLACEHOLDER
+        stretches.append(len(skeleton))
+        ends.append(end)
+    skeleton += text[ends[-1] :]
+    return Outline(
+        Piece(bytes(skeleton), base, stretches, ends), len(text), [start for start, _ in spans], anchors, balanced
+    )
 
 
 def _function_spans(text: bytes, by_indent: bool) -> tuple[list[Span], bool]:
@@ -78,11 +139,12 @@ def _function_spans(text: bytes, by_indent: bool) -> tuple[list[Span], bool]:
     spans: list[Span] = []
     depth = position = 0
     balanced = True
-    while token := _BODY_TOKEN.search(text, position):
-        position = token.end()
-        depth += (token.lastgroup == "open") - (token.lastgroup == "close")
-        balanced &= depth >= 0
-        if token.lastgroup == "function" and (body := _body_start(text, position)):
+    while token := _OUTER_TOKEN.search(text, position):
+        position, kind = token.end(), token.lastgroup
+        if kind != "function":
+            depth += (kind == "open") - (kind == "close")
+            balanced &= depth >= 0
+        elif body := _body_start(text, position):
             end = _end_by_indent(text, body, len(token["indent"])) if by_indent else _end_by_braces(text, body)
             if end is None:
                 return spans, False
@@ -92,6 +154,8 @@ def _function_spans(text: bytes, by_indent: bool) -> tuple[list[Span], bool]:
 
 
 def _body_start(text: bytes, position: int) -> int | None:
+    if (plain := _PLAIN_HEADER.match(text, position)) and opens_region(text, plain.end() - 1):
+        return plain.end()
     depth = 0
     for token in _HEADER_TOKEN.finditer(text, position):
         if token.lastgroup == "open" and depth == 0 and opens_region(text, token.start()):
@@ -103,11 +167,11 @@ def _body_start(text: bytes, position: int) -> int | None:
 
 
 def _end_by_braces(text: bytes, body: int, limit: int | None = None) -> int | None:
-    depth = 1
-    for token in _BODY_TOKEN.finditer(text, body, limit or len(text)):
-        depth += (token.lastgroup == "open") - (token.lastgroup == "close")
+    depth, position, end = 1, body, limit or len(text)
+    while brace := _TO_NEXT_BRACE.match(text, position, end):
+        depth, position = depth + (1 if brace[1] == b"{" else -1), brace.end()
         if depth == 0:
-            return token.end()
+            return position
     return None
 
 

@@ -1,10 +1,11 @@
 """A file's bytes as UTF-8 text, and positions in it."""
 
 import codecs
-import re
-from bisect import bisect_right
+from collections.abc import Callable
 from functools import cached_property
 from typing import Literal
+
+from mlirvec.syntax.lines import Lines
 
 Span = tuple[int, int]
 """Byte offsets: the start, and one past the end."""
@@ -12,7 +13,6 @@ Span = tuple[int, int]
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
 """What a column counts: bytes, UTF-16 code units or characters."""
 
-_LINE_END = re.compile(rb"\r\n?|\n")
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _BYTECODE = b"ML\xefR"
 
@@ -47,24 +47,23 @@ class Source:
         self.text = text
 
     @cached_property
-    def _starts(self) -> list[int]:
-        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+    def _lines(self) -> Lines:
+        return Lines(self.text)
 
     @property
     def line_count(self) -> int:
-        return len(self._starts)
+        return self._lines.count
 
     def line_of(self, offset: int) -> int:
-        return bisect_right(self._starts, offset) - 1
+        return self._lines.around(offset)[0]
 
     def line(self, number: int) -> bytes:
         """Without its line end."""
-        end = self._starts[number + 1] if number + 1 < len(self._starts) else len(self.text)
-        return self.text[self._starts[number] : end].rstrip(b"\r\n")
+        return self.text[self._lines.start(number) : self._lines.start(number + 1)].rstrip(b"\r\n")
 
     def position(self, offset: int, encoding: Encoding = "utf-32") -> tuple[int, int]:
-        line = self.line_of(offset)
-        before = self.text[self._starts[line] : offset]
+        line, start = self._lines.around(offset)
+        before = self.text[start:offset]
         if encoding == "utf-8" or before.isascii():
             return line, len(before)
         characters = before.decode(errors="replace")
@@ -72,15 +71,34 @@ class Source:
 
     def offset(self, line: int, column: int, encoding: Encoding = "utf-32") -> int:
         """A position past the end of its line or of the text means that end."""
-        if line >= len(self._starts):
-            return len(self.text)
-        content = self.line(line)
+        start, content = self._lines.start(line), self.line(line)
         if encoding == "utf-8" or content.isascii():
-            return self._starts[line] + min(column, len(content))
+            return start + min(column, len(content))
         characters = content.decode(errors="replace")
         if encoding == "utf-16":
             characters = characters.encode("utf-16-le")[: 2 * column].decode("utf-16-le", "ignore")
-        return self._starts[line] + len(characters[:column].encode())
+        return start + len(characters[:column].encode())
 
     def replaced(self, span: Span, text: bytes) -> "Source":
-        return Source(self.text[: span[0]] + text + self.text[span[1] :])
+        whole = memoryview(self.text)
+        changed = Source(b"".join([whole[: span[0]], text, whole[span[1] :]]))
+        changed._lines = self._lines.edited(*span, changed.text)
+        return changed
+
+
+def difference(old: bytes, new: bytes) -> Span:
+    """The part of `old` outside which the two are the same."""
+    view, shorter = memoryview(old), min(len(old), len(new))
+
+    def longest(agree: Callable[[int, int], bool], high: int) -> int:
+        low = 0
+        while low < high:
+            middle = (low + high + 1) // 2
+            low, high = (middle, high) if agree(low, middle) else (low, middle - 1)
+        return low
+
+    start = longest(lambda done, to: new.startswith(view[done:to], done), shorter)
+    tail = longest(
+        lambda done, to: new.startswith(view[len(old) - to : len(old) - done], len(new) - to), shorter - start
+    )
+    return start, len(old) - tail

@@ -188,7 +188,7 @@ def _is_sound(op: Operation) -> bool:
 
 
 def _is_called(chunk: Chunk, function: Operation) -> bool:
-    users = (user for placed in chunk.units for user in placed.unit.symbol_users)
+    users = (user for placed in chunk.units() for user in placed.digest.symbol_users)
     return any(user.row and user[user.row.symbol] == symbol_name(function) for user in users)
 
 

@@ -135,7 +135,7 @@ def _labels(op: Operation) -> list[Completion]:
 
 
 def _symbols(program: Program, chunk: Chunk, start: int) -> list[Completion]:
-    named = ((symbol_name(other) or "", other) for other in chunk.definitions)
+    named = ((symbol_name(other) or "", other) for other in chunk.declarations)
     visible = [(name, other) for name, other in named if re.fullmatch(r"[\w$.]+", name, re.ASCII)]
     user = user_at(program, start)[1]
     return [

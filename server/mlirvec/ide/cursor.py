@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mlirvec.ir.chunks import Chunk, PlacedUnit
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.syntax.source import Span
@@ -24,7 +24,8 @@ class Target:
 def op_at(program: Program, offset: int) -> tuple[Chunk, Operation]:
     """The innermost one; between ops at the top level, the implicit module."""
     chunk, placed = program.unit_at(offset)
-    op, inside = placed.unit.root, placed.piece.from_file(offset)
+    op: Operation = placed.unit.root
+    inside = placed.piece.from_file(offset)
     while inner := next((child for child in op.children() if child.span[0] <= inside < child.span[1]), None):
         op = inner
     return chunk, op
@@ -47,16 +48,9 @@ def target_at(program: Program, offset: int) -> Target | None:
     return Target(chunk, op, placed.to_file(defined[0].span), defined) if defined else None
 
 
-def units_in(program: Program, view: Span) -> Iterator[tuple[Chunk, PlacedUnit]]:
-    for chunk, placed in program.units():
-        start, end = placed.to_file(placed.unit.root.span)
-        if view[0] <= end and start <= view[1]:
-            yield chunk, placed
-
-
 def functions_in(program: Program, view: Span) -> Iterator[tuple[Chunk, Operation]]:
     """Those with a body."""
-    for chunk, placed in units_in(program, view):
+    for chunk, placed in program.units(view):
         for op in (op for op in placed.unit.symbol_definitions if op.kind in FUNCTIONS and op.region("body")):
             start, end = placed.to_file(op.span)
             if view[0] <= end and start <= view[1]:

@@ -22,9 +22,7 @@ def folds(program: Program) -> list[Fold]:
         for run in _COMMENT_RUN.finditer(source.text)
     ]
     for _, placed in program.units():
-        root = placed.unit.root
-        regions = [region.span for op in root.walk() if op is not root for region in op.regions]
-        for start, end in map(placed.to_file, regions + placed.unit.attribute_spans):
+        for start, end in map(placed.to_file, placed.digest.long_spans):
             # The closing line stays in view, since it may go on with `else {` or a type.
             found.append(Fold(source.line_of(start), source.line_of(end - 1) - 1))
     return sorted({fold for fold in found if fold.last_line > fold.first_line})

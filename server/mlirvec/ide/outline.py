@@ -24,7 +24,7 @@ def symbols(program: Program) -> list[Symbol]:
     around: list[Symbol] = []
     for chunk in program.chunks:
         # A foreign op that names a symbol may only be using it, unless it has a body.
-        for op in (op for op in chunk.definitions if (op.row or op.regions) and symbol_name(op)):
+        for op in (op for op in chunk.declarations if (op.row or op.regions) and symbol_name(op)):
             type_ = op.properties.get("function_type") or op.properties.get("type") or op.name.removeprefix(BROKEN_OP)
             name = f"@{symbol_name(op)}".encode(errors="replace").decode()
             symbol = Symbol(

@@ -6,7 +6,6 @@ from importlib.resources import files
 
 from tree_sitter import Node, Query, QueryCursor
 
-from mlirvec.ide.cursor import units_in
 from mlirvec.ir.program import Program
 from mlirvec.syntax.parser import language, parse
 from mlirvec.syntax.source import Span
@@ -46,7 +45,7 @@ def _captures(text: bytes) -> dict[Span, str]:
 def tokens(program: Program, view: Span) -> Iterator[tuple[Span, str]]:
     """In order, each on one line and none inside another."""
     found = []
-    for chunk, placed in units_in(program, view):
+    for chunk, placed in program.units(view):
         for span, name in _captures(placed.piece.text).items():
             start, end = placed.to_file(span)
             # A skeleton's placeholders are not in the file.

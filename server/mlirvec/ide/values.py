@@ -144,7 +144,9 @@ class Values:
     def _drop_edited(self, program: Program) -> None:
         """Only now and then, since it looks at the whole file."""
         if len(self._evaluations) > self._kept + max(_SPARE_ENTRIES, self._kept // 8):
-            live = {placed.unit for _, placed in program.units()}
+            live = {
+                each.unit_if_kept for chunk in program.chunks for each in (chunk.skeleton.reading, *chunk.functions)
+            }
             self._evaluations = {
                 op: each for op, each in self._evaluations.copy().items() if each.plan.units[0] in live
             }

@@ -1,14 +1,19 @@
 """Between byte offsets and plain results on one side, and the protocol on the other."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 from lsprotocol import types
+from lsprotocol.converters import get_converter
 
 from mlirvec.ide.outline import Symbol
 from mlirvec.ide.upgrade import in_line_ends_of
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.syntax.source import Encoding, Source, Span
+
+Json = dict[str, Any]
 
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,
@@ -17,6 +22,11 @@ _SEVERITIES = {
     "hint": types.DiagnosticSeverity.Hint,
 }
 _TAGS = {"unused-value": [types.DiagnosticTag.Unnecessary], "deprecated": [types.DiagnosticTag.Deprecated]}
+
+
+@cache
+def _structure() -> Callable[[Json, type[types.Diagnostic]], types.Diagnostic]:
+    return get_converter().structure
 
 
 def to_bytes(text: str) -> bytes:
@@ -51,21 +61,29 @@ class Converter:
     def range(self, span: Span) -> types.Range:
         return types.Range(self.position(span[0]), self.position(span[1]))
 
-    def diagnostic(self, found: Diagnostic) -> types.Diagnostic:
-        related = [
-            types.DiagnosticRelatedInformation(self.location(note.span), note.message)
-            for note in found.notes
-            if note.span
-        ]
-        return types.Diagnostic(
-            self.range(found.span),
-            "\n".join([found.message, *(f"note: {note.message}" for note in found.notes if not note.span)]),
-            _SEVERITIES[found.severity],
-            code=found.code,
-            source="vector-lsp",
-            tags=_TAGS.get(found.code),
-            related_information=related or None,
+    def _plain_range(self, span: Span) -> Json:
+        (line, column), (last, end) = (
+            self.source.position(span[0], self.encoding),
+            self.source.position(span[1], self.encoding),
         )
+        return {"start": {"line": line, "character": column}, "end": {"line": last, "character": end}}
+
+    def diagnostic(self, found: Diagnostic) -> Json:
+        """Each edit sends all of them, and the protocol's classes would take five times as long."""
+        plain = {
+            "range": self._plain_range(found.span), "message": found.message, "severity": _SEVERITIES[found.severity],
+            "code": found.code, "source": "vector-lsp",
+        }  # fmt: skip
+        if found.code in _TAGS:
+            plain["tags"] = _TAGS[found.code]
+        if found.notes:
+            plain["message"] = "\n".join([found.message, *(f"note: {n.message}" for n in found.notes if not n.span)])
+            plain["relatedInformation"] = [
+                {"location": {"uri": self.uri, "range": self._plain_range(note.span)}, "message": note.message}
+                for note in found.notes
+                if note.span
+            ]
+        return plain
 
     def edits(self, edits: Iterable[Edit]) -> list[types.TextEdit]:
         return [types.TextEdit(self.range(edit.span), edit.text) for edit in in_line_ends_of(self.source, edits)]
@@ -80,4 +98,5 @@ class Converter:
         title = "Upgrade to the current spelling" if found.fix else f"Change to {found.suggestion}"
         edits = self.edits(found.fix or [Edit(found.span, found.suggestion or "")])
         kind, change = types.CodeActionKind.QuickFix, types.WorkspaceEdit({self.uri: edits})
-        return types.CodeAction(title, kind, [self.diagnostic(found)], is_preferred=True, edit=change)
+        diagnostic = _structure()(self.diagnostic(found), types.Diagnostic)
+        return types.CodeAction(title, kind, [diagnostic], is_preferred=True, edit=change)

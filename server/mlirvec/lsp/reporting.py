@@ -4,21 +4,26 @@ import asyncio
 import logging
 from contextlib import suppress
 from functools import partial
+from types import SimpleNamespace
 
 from lsprotocol import types
 
 from mlirvec.ide.cursor import functions_in
 from mlirvec.ide.faults import new_faults
 from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
 from mlirvec.lsp.context import Context
+from mlirvec.lsp.conversion import Json
+from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
+from mlirvec.syntax.source import Source
 
 _log = logging.getLogger(__name__)
 _PAUSE_IN_TYPING = 0.15
 
-Diagnostics = list[types.Diagnostic]
+Diagnostics = list[Json]
 
 
 def _faults(context: Context) -> Diagnostics:
@@ -39,12 +44,12 @@ def _check(context: Context) -> tuple[Diagnostics, Diagnostics]:
 
 async def _current(session: Session, uri: str) -> tuple[Diagnostics, Diagnostics]:
     try:
-        return await session.answer(uri, _check, "checking") or ([], [])
+        context = await read_all(session, uri)
+        return await session.scheduler.at_once("checking", partial(_check, context)) if context else ([], [])
     except Exception:
         _log.exception("checking %s failed", uri)
-        start = types.Position(0, 0)
         message = "vector-lsp failed on this text, so nothing is checked; its log has the details"
-        return [types.Diagnostic(types.Range(start, start), message, types.DiagnosticSeverity.Warning)], []
+        return [session.converter(uri, Source(b"")).diagnostic(Diagnostic("failure", message, (0, 0), "warning"))], []
 
 
 def _evaluate(chunk: Chunk, function: Operation, context: Context) -> None:
@@ -63,7 +68,9 @@ def _push(session: Session, uri: str, checked: Diagnostics, faults: Diagnostics)
     document = session.documents[uri]
     found = checked + faults if not document.is_pulled else [] if _can_refresh(session) else faults
     if found or document.has_pushed or not document.is_pulled:
-        session.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, found, document.version))
+        session.notify_plainly(
+            types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, uri=uri, version=document.version, diagnostics=found
+        )
     document.has_pushed = bool(found)
 
 
@@ -104,10 +111,11 @@ def report_soon(session: Session, uri: str) -> None:
     document.reporting = asyncio.ensure_future(_report(session, uri))
 
 
-async def pull(ls: Session, params: types.DocumentDiagnosticParams) -> types.RelatedFullDocumentDiagnosticReport:
+async def pull(ls: Session, params: types.DocumentDiagnosticParams) -> SimpleNamespace:
     uri = params.text_document.uri
     if (document := ls.documents.get(uri)) and not document.is_pulled:
         document.is_pulled = True
         report_soon(ls, uri)
     checked, faults = await _current(ls, uri)
-    return types.RelatedFullDocumentDiagnosticReport(checked + (faults if _can_refresh(ls) else []))
+    # pygls sends the fields of an object that it does not know as they are.
+    return SimpleNamespace(kind="full", items=checked + (faults if _can_refresh(ls) else []))

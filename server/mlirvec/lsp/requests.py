@@ -47,6 +47,11 @@ class Request:
 
 
 REQUESTS: list[Request] = []
+ABOUT_THE_WHOLE_FILE = {
+    types.TEXT_DOCUMENT_FOLDING_RANGE, types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, types.TEXT_DOCUMENT_CODE_ACTION,
+    types.TEXT_DOCUMENT_FORMATTING, types.TEXT_DOCUMENT_RENAME, types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL,
+}  # fmt: skip
+"""These wait until it has been read, and do not hold up the others."""
 
 
 def _answers(method: str, options: object = None) -> Callable[[F], F]:

@@ -9,11 +9,11 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Literal, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 T = TypeVar("T")
 Foreground = Literal["checking", "answering"]
-Background = Literal["evaluating", "running", "compiling", "searching"]
+Background = Literal["evaluating", "running", "compiling", "searching", "surveying"]
 
 # How long a busy thread keeps the lock from one that wakes up. A request passes through four.
 _SWITCH_SECONDS = 0.0005
@@ -28,6 +28,7 @@ class Scheduler:
         sys.setswitchinterval(_SWITCH_SECONDS)
         self._workers = {name: ThreadPoolExecutor(1, name) for name in get_args(Foreground) + get_args(Background)}
         self._busy = 0
+        self._last_answer: asyncio.Future[Any] | None = None
         self._is_idle = threading.Event()
         self._is_idle.set()
         self._is_closed = False
@@ -36,11 +37,18 @@ class Scheduler:
         self._busy += 1
         self._is_idle.clear()
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._workers[worker], work)
+            future = asyncio.get_running_loop().run_in_executor(self._workers[worker], work)
+            self._last_answer = future if worker == "answering" else self._last_answer
+            return await future
         finally:
             self._busy -= 1
             if not self._busy:
                 self._is_idle.set()
+
+    async def answered(self) -> None:
+        """Waits for the quick answers that have been asked for so far."""
+        if self._last_answer and not self._last_answer.done():
+            await asyncio.wait([self._last_answer])
 
     async def in_background(
         self, worker: Background, work: Callable[[Callable[[], None]], T], is_outdated: Callable[[], bool] = bool

@@ -1,6 +1,7 @@
 """The server's life: which handler gets which message."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +12,7 @@ from mlirvec.lsp import reporting, requests, values
 from mlirvec.lsp.commands import COMMANDS
 from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document
+from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.session import Session
 from mlirvec.syntax.source import Source
 
@@ -82,7 +84,16 @@ async def _workspace_symbols(ls: Session, params: types.WorkspaceSymbolParams) -
 
 def _handler(request: requests.Request) -> Callable[..., Any]:
     async def handle(ls: Session, params: Any) -> Any:
-        return await ls.answer(params.text_document.uri, lambda context: request.compute(context, params))
+        uri = params.text_document.uri
+        if request.method not in requests.ABOUT_THE_WHOLE_FILE:
+            return await ls.answer(uri, lambda context: request.compute(context, params))
+        # The answer is for the text as it is now, whatever edits follow.
+        if (context := await ls.context(uri)) is None:
+            return None
+        await read_all(ls, uri)
+        return await ls.scheduler.in_background(
+            "surveying", lambda checkpoint: request.compute(replace(context, checkpoint=checkpoint), params)
+        )
 
     return handle
 

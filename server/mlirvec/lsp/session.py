@@ -71,6 +71,10 @@ class Session(LanguageServer):
     def supports(self, path: str) -> bool:
         return supports(self.client_capabilities, path)
 
+    def notify_plainly(self, method: str, **params: object) -> None:
+        """With parameters that are JSON already."""
+        self.protocol._send_data({"jsonrpc": "2.0", "method": method, "params": params})
+
     def tell(self, message: str, kind: types.MessageType = types.MessageType.Info) -> None:
         # Some editors turn a Markdown link in a message into a button.
         self.window_show_message(types.ShowMessageParams(kind, message.replace("](", "] (")))

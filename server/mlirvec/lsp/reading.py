@@ -1,0 +1,18 @@
+"""Reads the whole of a document a slice at a time, so that a hover in a large file waits for none of it."""
+
+from functools import partial
+
+from mlirvec.lsp.context import Context
+from mlirvec.lsp.session import Session
+
+_SLICE_SECONDS = 0.01
+
+
+async def read_all(session: Session, uri: str) -> Context | None:
+    """Of the latest text, since what has been read outlives an edit. None once the document is closed."""
+    scheduler = session.scheduler
+    while context := await session.context(uri):
+        if not await scheduler.at_once("checking", partial(context.program.read_on, _SLICE_SECONDS)):
+            return context
+        await scheduler.answered()
+    return None

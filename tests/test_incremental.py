@@ -1,0 +1,99 @@
+"""Lazy, incremental reading must give what reading afresh and in full does."""
+
+import random
+import re
+
+import pytest
+
+from mlirvec.dialects import read_program
+from mlirvec.ide.folding import folds
+from mlirvec.ide.outline import symbols
+from mlirvec.ir import chunks
+from mlirvec.syntax import lines
+from mlirvec.syntax.source import Source, difference
+
+TEXT = """#map = affine_map<(i) -> (i)>
+memref.global @table : memref<2xf32>
+func.func @callee(%x: f32) -> f32 {
+  %unused = arith.addf %x, %x : f32
+  return %x : f32
+}
+// between
+func.func @caller(%x: f32) {
+  %r = call @callee(%x) : (f32) -> f32
+  %t = memref.get_global @table : memref<2xf32>
+  return
+}
+module @inner {
+  func.func @callee(%n: i32) {
+    return
+  }
+  func.func @"two words"(%n: i32) {
+    call @callee(%n) : (i32) -> ()
+    return
+  }
+}
+// -----
+func.func @later(%x: f32) {
+  module {
+    func.func private @twice()
+    func.func private @twice()
+  }
+  call @nowhere() : () -> ()
+  return
+}
+"""
+TYPED = ["f32", "i32", "@callee", "@caller", "}", "{", "\n", "\r", '"', "//", "\n// -----\n", "x", "", "", " ", "é"]
+
+
+def seen(program):
+    return program.diagnostics(), symbols(program), folds(program)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_edits_give_what_a_fresh_reading_does(seed, monkeypatch):
+    generator, program = random.Random(seed), None
+    for turn in range(120):
+        text = TEXT.encode() if turn % 4 == 0 else program.source.text
+        word = generator.choice(list(re.finditer(rb"@?\w+|[{}\n]", text)))
+        source = Source(text).replaced(word.span(), generator.choice(TYPED).encode())
+        with monkeypatch.context() as patched:
+            # As in a large file, which keeps only a digest of each function.
+            patched.setattr(chunks, "_SMALL_CHUNK", 0)
+            program = read_program(source, read_program(Source(text), program) if turn % 8 == 4 else program)
+            if generator.random() < 0.2:
+                continue
+            found = seen(program)
+        assert found == seen(read_program(Source(source.text))), source.text.decode()
+
+
+def test_a_new_signature_is_held_against_the_callers():
+    before = read_program(Source(TEXT.encode()))
+    codes = {found.code for found in before.diagnostics()}
+    assert codes == {"unused-value", "redefined-symbol", "undefined-symbol"}
+    after = read_program(Source(TEXT.replace("%x: f32) -> f32", "%x: f32, %y: f32) -> f32").encode()), before)
+    assert {found.code for found in after.diagnostics()} == codes | {"call-signature"}
+
+
+def test_only_the_function_that_is_looked_at_is_read():
+    program = read_program(Source(TEXT.encode()))
+    assert program.unit_at(TEXT.index("%r = call"))[1].unit.is_whole
+    assert [reading.is_read for reading in program.chunks[0].functions] == [False, True, False, False]
+
+
+def test_lines_after_edits(monkeypatch):
+    monkeypatch.setattr(lines, "_BLOCK_BYTES", 4)
+    generator, source = random.Random(0), Source(b"")
+    for _ in range(500):
+        start = generator.randint(0, len(source.text))
+        end = min(start + generator.choice([0, 1, 3, 12]), len(source.text))
+        before, source = (
+            source.text,
+            source.replaced((start, end), bytes(generator.choices(b"ab\r\n\n", k=generator.randrange(10)))),
+        )
+        starts = [0, *(match.end() for match in re.finditer(rb"\r\n?|\n", source.text))]
+        assert [source.offset(line, 0) for line in range(source.line_count)] == starts
+        assert [source.line_of(start) for start in starts] == list(range(len(starts)))
+        first, last = difference(before, source.text)
+        assert source.text.startswith(before[:first]) and source.text[first:].endswith(before[last:])
+        assert last - first <= end - start
