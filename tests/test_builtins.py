@@ -179,6 +179,13 @@ def test_a_spirv_module_runs():
     assert [module.call("magnitude", -2, wanted) for wanted in (True, False)] == [2, -2]
 
 
+@pytest.mark.parametrize("flag", ["--trace", "--json", "--vscale=1"])
+def test_a_struct_prints_its_members(flag):
+    pair = "!spirv.struct<(i8, i8)>"
+    text = in_function(f"%r = spirv.IAddCarry %a, %a : {pair}\nreturn %r : {pair}", f"-> {pair}")
+    assert "{ -2, 1 }" in command("vector-eval", "-", "--arg=-1", flag, stdin=text).stdout
+
+
 def test_structs_nest():
     inner = "!spirv.struct<(i32, vector<2xi32>)>"
     outer = f"!spirv.struct<(i32, {inner})>"

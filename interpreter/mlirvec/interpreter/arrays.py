@@ -9,6 +9,8 @@ from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.memref import allocate
+from mlirvec.interpreter.printing import show
+from mlirvec.interpreter.structs import Struct
 from mlirvec.interpreter.values import Array, Lanes, Shape, move
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, IntegerType, MemRefType, ShapedType, Size, Type, VectorType, show_size, sizes_agree
@@ -72,6 +74,8 @@ def to_array(value: Any, type_: Type) -> Any:
     """`i1` is bool, `ui8` unsigned and any other integer signed. With poison it is a masked array."""
     if isinstance(value, Operation):
         return value["sym_name"]
+    if isinstance(value, Struct):
+        return show(value, type_)
     lanes, stored, scalar = contents(value), format_of(type_), scalar_of(type_)
     data = np.array(lanes.data)
     if scalar == I1:

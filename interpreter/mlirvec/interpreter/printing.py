@@ -12,6 +12,7 @@ from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, is_freed
 from mlirvec.interpreter.registry import evaluates
+from mlirvec.interpreter.structs import Struct
 from mlirvec.interpreter.values import Array, Lanes, move
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, INDEX, IntegerType, Type
@@ -73,6 +74,8 @@ def show(value: Any, type_: Type, as_hex: bool = False) -> str:
     """As `vector.print` would; tensors and memrefs as if they were vectors."""
     if isinstance(value, str):
         return value
+    if isinstance(value, Struct):
+        return "{ " + ", ".join(show(*member, as_hex) for member in zip(value.parts, value.types, strict=True)) + " }"
     if isinstance(value, Operation):
         return f"@{value['sym_name']}"
     if isinstance(value, MemRef):
