@@ -150,8 +150,8 @@ def chosen_rows(language, description):
 
 
 def sampled(calls):
-    """Every function with every element type, as a scalar and at one width, which takes turns. Where the width is
-    part of the name, every name gets a turn."""
+    """Every function with every element type, at a width that takes turns. All but the many conversions are also
+    taken at their narrowest, and at one of their two widest."""
     groups = defaultdict(list)
     for call in calls:
         name = re.sub(r"(convert_[a-z]+)\d+", r"\1", call.builtin.name)
@@ -159,11 +159,9 @@ def sampled(calls):
         groups[name, call.builtin.language, shapes].append(call)
     chosen = []
     for turn, group in enumerate(groups.values()):
-        picks = [group[turn % len(group)]] + (
-            []
-            if group[0].builtin.section == "Conversions"
-            else [group[0], group[-1 - turn % 2 if len(group) > 1 else 0]]
-        )
+        picks = [group[turn % len(group)]]
+        if group[0].builtin.section != "Conversions":
+            picks += [group[0], group[max(len(group) - 1 - turn % 2, 0)]]
         chosen += dict.fromkeys(picks)
     return chosen
 

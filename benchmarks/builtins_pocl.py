@@ -14,7 +14,7 @@ from builtin_samples import Tally, chosen_rows, disagreement, dtype, evaluate, o
 
 from mlirvec.dialects.builtins.mangling import mangle
 from mlirvec.dialects.builtins.matching import mlir_type
-from mlirvec.dialects.builtins.overloads import CType
+from mlirvec.dialects.builtins.overloads import CType, Overload
 from mlirvec.dialects.builtins.rows import Call
 from mlirvec.interpreter import loads
 from mlirvec.ir.types import joined
@@ -23,6 +23,7 @@ _PER_KERNEL, _FIRST_LINE = 120, 3
 _CONSTANTS = {"memory_order": "memory_order_relaxed", "memory_scope": "memory_scope_work_group"}
 _BLOCK, _BLOCKS = (64, 2, 1), (2, 1, 2)
 _ITEMS = 512
+_COPIED = (("local", "tile"), ("global", "a0"), ("global", "a1"))
 # Their bounds are absolute, or hold only where nothing overflows on the way.
 _TAME = re.compile("native_|fast_|mad$|mix|smoothstep|dot|cross|_group_(reduce|scan).*add")
 _EITHER_ZERO = re.compile("f?m(ax|in)|clamp|dot|cross|mix|smoothstep|mad|.*_group_")
@@ -226,38 +227,35 @@ def unspecified(call, inputs, output, ours, theirs):
     return np.False_
 
 
-def compare_copies(device, rows, tally):
+def copied(call, target, source, stride):
+    """What the target holds once we have copied ten elements."""
+    sizes = [np.array([[number]], np.uint64) for number in (10, *stride, 0)]
+    parameters = (*call.overload.parameters[:-1], CType("ulong"))
+    inputs = [target.reshape(1, -1), source.reshape(1, -1), *sizes]
+    return evaluate(Call(call.builtin, Overload(parameters, ())), inputs)[0].reshape(target.shape)
+
+
+def compare_copies(device, row, tally):
     """Into local memory and back, with a stride of 2 and then 3 where the function takes one."""
-    for row in rows:
-        is_strided = "strided" in row.name
-        pairs = [(a, b) for a in row.overloads for b in row.overloads if a.parameters[0].space == "local"
-                 and b.parameters[0] == a.parameters[0]._replace(space="global")]  # fmt: skip
-        # Each takes a kernel of its own.
-        for inward, outward in pairs[::13]:
-            type_ = inward.parameters[0]
-            if type_.scalar == "half" and not device.has_half:
-                continue
-            call, name, cast = Call(row, inward), row.name, f"{spelled(type_)} *"
-            source, target = (
-                padded(each, type_) for each in operands(Call(row, inward._replace(parameters=(type_, type_))), 32)
-            )
-            wait = "wait_group_events(1, &event);"
-            texts = [
-                f"event = {name}((local {cast})tile, (global {cast})a0, 10, {'2, ' * is_strided}0); {wait}",
-                f"event = {name}((global {cast})a1, (local {cast})tile, 10, {'3, ' * is_strided}0); {wait}",
-            ]
-            theirs = device.run(texts, [source, target], ((4,), (4,)))[1][:, : type_.lanes]
-            flat, tile = [each.reshape(1, -1) for each in (source, target)], np.zeros_like(source).reshape(1, -1)
-            numbers = [np.array([[number]], np.uint64) for number in (10, 2, 3)]
-            event = CType("long")
-            as_numbers = [
-                each._replace(parameters=(*each.parameters[:-1], event), results=()) for each in (inward, outward)
-            ]
-            zero = np.zeros((1, 1), np.int64)
-            tile = evaluate(Call(row, as_numbers[0]), [tile, flat[0], *numbers[: 1 + is_strided], zero])[0].data
-            ours = evaluate(Call(row, as_numbers[1]), [flat[1], tile, *numbers[::2][: 1 + is_strided], zero])[0]
-            ours = ours.reshape(source.shape)[:, : type_.lanes]
-            tally.add(call, [source], [ours], [theirs], [disagreement(ours, theirs)])
+    strides = ([2], [3]) if "strided" in row.name else ([], [])
+    inwards, outwards = (
+        [Call(row, each) for each in row.overloads if each[0][0].space == to] for to in ("local", "global")
+    )
+    # Each takes a kernel of its own, so only some are compared.
+    for inward, outward in list(zip(inwards, outwards, strict=True))[::13]:
+        type_ = inward.overload.parameters[0]
+        if type_.scalar == "half" and not device.has_half:
+            continue
+        source, target = (padded(each, type_) for each in operands(Call(row, Overload((type_, type_), ())), 32))
+        tile, a0, a1 = (f"({space} {spelled(type_)} *){name}" for space, name in _COPIED)
+        texts = [
+            f"event = {row.name}({joined([*pointers, 10, *stride, 0])}); wait_group_events(1, &event);"
+            for pointers, stride in zip([(tile, a0), (a1, tile)], strides, strict=True)
+        ]
+        theirs = device.run(texts, [source, target], ((4,), (4,)))[1][:, : type_.lanes]
+        middle = copied(inward, np.zeros_like(source), source, strides[0]).data
+        ours = copied(outward, target, middle, strides[1])[:, : type_.lanes]
+        tally.add(inward, [source], [ours], [theirs], [disagreement(ours, theirs)])
 
 
 def is_comparable(device, call):
@@ -285,7 +283,9 @@ def main():
         batch, size = list(group), 8 if is_launch else _PER_KERNEL
         for first in range(0, len(batch), size):
             compare(device, batch[first : first + size], lanes, tally)
-    compare_copies(device, [row for row in rows if row.name.startswith("async")], tally)
+    for row in rows:
+        if row.name.startswith("async"):
+            compare_copies(device, row, tally)
     return tally.report()
 
 
