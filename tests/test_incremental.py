@@ -9,6 +9,7 @@ from mlirvec.dialects import read_program
 from mlirvec.ide.folding import folds
 from mlirvec.ide.outline import symbols
 from mlirvec.ir import chunks
+from mlirvec.lsp import readers
 from mlirvec.syntax import lines
 from mlirvec.syntax.source import Source, difference
 
@@ -97,3 +98,15 @@ def test_lines_after_edits(monkeypatch):
         first, last = difference(before, source.text)
         assert source.text.startswith(before[:first]) and source.text[first:].endswith(before[last:])
         assert last - first <= end - start
+
+
+def test_other_processes_read_what_this_one_would(monkeypatch):
+    expected = seen(read_program(Source(TEXT.encode())))
+    monkeypatch.setattr(chunks, "_SMALL_CHUNK", 0)
+    monkeypatch.setattr(readers, "_BYTES_FOR_EACH", 1)
+    monkeypatch.setattr(readers.os, "sched_getaffinity", lambda _: range(3), raising=False)
+    program = read_program(Source(TEXT.encode()))
+    for thread in readers.start_readers(program, lambda: True):
+        thread.join()
+    assert all(reading.is_read for chunk in program.chunks for reading in chunk.functions if reading.name)
+    assert seen(program) == expected

@@ -81,6 +81,18 @@ def test_lanes_below_a_byte_compile(lanes, width):
     assert (done.returncode, done.stderr) == (0, "")
 
 
+@pytest.mark.parametrize("target", TARGETS)
+def test_narrow_reductions_across_a_wave_compile(target):
+    cases = [(kind, "i8") for kind in ("minui", "maxsi", "add", "xor")] + [
+        ("maxnumf", "f16"),
+        ("add", "vector<3xbf16>"),
+    ]
+    bodies = ((f"%r = gpu.subgroup_reduce {kind} %x : ({t}) -> {t}\nreturn %r : {t}", f"-> {t}") for kind, t in cases)
+    text = "".join(in_function(*body).replace("@main", f"@f{number}") for number, body in enumerate(bodies))
+    done = command("vector-lower", "-", "--target", target, stdin=text)
+    assert (done.returncode, done.stderr) == (0, "")
+
+
 INTRINSICS = """
 * %r = amdgpu.raw_buffer_load {boundsCheck = false} %m[%n, %n] sgprOffset %n : memref<64x8xf32>, i32, i32 -> f32
 * amdgpu.raw_buffer_atomic_umin %n -> %m[%n] : i32 -> memref<6xi32>, i32

@@ -52,8 +52,8 @@ def _add_spirv() -> None:
 _add(*_MODULES)
 ROWS.defer("spirv", _add_spirv)
 
-_DIALECTS = Dialects(ROWS, foreign_check(ROWS), lint)
+DIALECTS = Dialects(ROWS, foreign_check(ROWS), lint)
 
 
 def read_program(source: Source, previous: Program | None = None) -> Program:
-    return Program(source, _DIALECTS, previous)
+    return Program(source, DIALECTS, previous)

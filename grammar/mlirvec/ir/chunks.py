@@ -24,12 +24,12 @@ Entry = Operation | int
 
 
 class PlacedUnit:
-    __slots__ = ("_keeps_all", "piece", "reading")
+    __slots__ = ("keeps_all", "piece", "reading")
 
     def __init__(self, reading: Reading, piece: Piece, keeps_all: bool = True) -> None:
         self.reading = reading
         self.piece = piece
-        self._keeps_all = keeps_all
+        self.keeps_all = keeps_all
 
     @property
     def unit(self) -> Unit:
@@ -38,7 +38,7 @@ class PlacedUnit:
     @property
     def digest(self) -> Unit:
         """For what looks at every unit of a file. It may lack all ops but those that define or use a symbol."""
-        return self.reading.unit if self._keeps_all else self.reading.digest
+        return self.reading.unit if self.keeps_all else self.reading.digest
 
     def to_file(self, span: Span) -> Span:
         start = self.piece.to_file(span[0])

@@ -75,10 +75,13 @@ class Reading:
     @property
     def digest(self) -> Unit:
         """The unit, or only those of its ops that define or use a symbol, which take a tenth of the memory."""
-        if self._digest is None:
-            digest = _pruned(self._read())
-            with self._choosing:
-                self._digest = self._digest or digest
+        return self._digest or self.adopt(_pruned(self._read()))
+
+    def adopt(self, digest: Unit) -> Unit:
+        """One that may have been made by another process. The first to come counts."""
+        digest.root.reading, digest.aliases = self, self._aliases or digest.aliases
+        with self._choosing:
+            self._digest = self._digest or digest
         return self._digest
 
     @property
@@ -123,13 +126,27 @@ class Reading:
 
 
 def _pruned(unit: Unit) -> Unit:
-    """In place. What is left of an op is its name, its attributes and its types."""
+    """In place. What is left of an op is its name, its attributes and its types.
+
+    The links of the others are cut, which frees them at once, and takes less time than the collector would.
+    """
     kept = {each for op in (unit.root, *unit.symbol_users, *unit.symbol_definitions) for each in (op, *op.ancestors())}
-    for op in kept:
-        for use in op.uses():
-            use.value = None
+    pending: list[Operation] = [unit.root]
+    for op in pending:
         for value in op.results:
-            value.uses = []
-        for block in (block for region in op.regions for block in region.blocks):
-            block.ops, block.arguments = [inner for inner in block.ops if inner in kept], []
+            value.uses.clear()
+        for region in op.regions:
+            for block in region.blocks:
+                for value in block.arguments:
+                    value.uses.clear()
+                pending += block.ops
+                block.ops, block.arguments = [inner for inner in block.ops if inner in kept], []
+            if op not in kept:
+                region.blocks.clear()
+        if op in kept:
+            for use in op.uses():
+                use.value = None
+        else:
+            op.results.clear()
+            op.regions.clear()
     return unit

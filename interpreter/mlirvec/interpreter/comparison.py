@@ -16,6 +16,7 @@ from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Settings, Site
 from mlirvec.interpreter.memory import MemRef, is_freed
 from mlirvec.interpreter.printing import POISON, exact_texts
+from mlirvec.interpreter.structs import Struct
 from mlirvec.interpreter.values import Array, Lanes, Mask, in_lane
 from mlirvec.ir.types import INDEX, Type
 
@@ -84,6 +85,9 @@ def differing_lanes(before: Lanes, after: Lanes, type_: Type, ulps: int) -> Mask
 
 
 def _compare_value(name: str, before: Any, after: Any, type_: Type, ulps: int) -> str | None:
+    if isinstance(before, Struct):
+        members = enumerate(zip(before.parts, after.parts, before.types, strict=False))
+        return next(filter(None, (_compare_value(f"member {n} of {name}", *each, ulps) for n, each in members)), None)
     if not isinstance(before, Lanes | MemRef):
         return None if before["sym_name"] == after["sym_name"] else f"{name} is another function"
     freed = [is_freed(side) for side in (before, after)]

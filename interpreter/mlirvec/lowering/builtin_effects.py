@@ -154,12 +154,9 @@ def _collective(site: Site, call: Call, value: Reg, *place: Reg) -> Reg:
         kind = what[-3:] + ("" if what.endswith("add") else "numf" if type_.is_float else "su"[type_.is_unsigned] + "i")
     else:
         raise NoSequence
-    # The back end fails on a minimum or maximum of under 32 bits across lanes on gfx1100.
-    wide = type_.type if value.width >= 32 or kind == "add" else F32 if type_.is_float else I32
-    word = convert(site, value, type_.type, wide, not type_.is_unsigned)
     if scope == "sub":
-        return convert(site, reduce_wave(site, kind, wide, word, site.target.wave_size), wide, type_.type)
-    return convert(site, reduce_workgroup(site, kind, wide, word), wide, type_.type)
+        return reduce_wave(site, kind, type_.type, value, site.target.wave_size)
+    return reduce_workgroup(site, kind, type_.type, value)
 
 
 _BY_SECTION: dict[str, Effect] = {

@@ -3,14 +3,15 @@
 from collections.abc import Callable
 
 from mlirvec.amdgpu.targets import MOST_THREADS
-from mlirvec.ir.types import MemRefType, Type
+from mlirvec.interpreter.formats import scalar_of
+from mlirvec.ir.types import F32, I32, FloatType, MemRefType, Type
 from mlirvec.lowering.access import load, store
 from mlirvec.lowering.allocation import allocate
 from mlirvec.lowering.code import Reg, constant, i32, i64
 from mlirvec.lowering.flow import loops
 from mlirvec.lowering.functions import assumed_threads
 from mlirvec.lowering.gpu import barrier, lane_id, wave_id, waves_in_block
-from mlirvec.lowering.scalars import combine, neutral_element
+from mlirvec.lowering.scalars import combine, convert, neutral_element
 from mlirvec.lowering.site import Site
 from mlirvec.lowering.values import WORKGROUP, CannotLower, Rows, View, scalar
 
@@ -68,6 +69,11 @@ def reduce_wave(
     code = site.code
     if size * stride > site.target.wave_size:
         raise CannotLower(f"a cluster spans {size * stride} lanes, but {site.target.name} has {site.target.wave_size}")
+    if value.width < 32 and kind.startswith(("min", "max")):
+        # The back end fails on these below 32 bits on gfx1100.
+        wide, signed = F32 if isinstance(scalar_of(type_), FloatType) else I32, not kind.endswith("ui")
+        total = reduce_wave(site, kind, wide, convert(site, value, type_, wide, signed), size, stride, is_whole)
+        return convert(site, total, wide, type_)
     if not is_whole:
         neutral = neutral_element(site, kind, type_, value.lanes)
         value = by_words(site, lambda *words: code.intrinsic("amdgcn.set.inactive", *words), value, neutral)

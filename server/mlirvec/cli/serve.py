@@ -1,5 +1,7 @@
 """`vector-lsp`: the language server."""
 
+import gc
+
 from mlirvec.cli.common import new_parser, version
 
 
@@ -11,4 +13,6 @@ def main() -> int:
     parser.parse_args()
     from mlirvec.lsp.server import serve  # Slow to import, so --help comes first.
 
+    # What has been imported lives for ever, so the collector need not look at it again.
+    gc.freeze()
     return serve(version())

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Hashable
 from functools import partial
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from mlirvec.dialects import read_program
@@ -33,6 +34,7 @@ class Document:
         """Whether the client asks for its diagnostics, so that they need no pushing."""
         self.has_pushed = False
         self.has_lenses = False
+        self.readers: list[Thread] = []
         self.previews = Previews()
         self.compiling: dict[Hashable, asyncio.Task[bool]] = {}
         self._anchor = 0
