@@ -34,7 +34,7 @@ def test_help_version_and_a_wrong_flag(name):
         ("vector-eval", None, 2, "no such file"),
         ("vector-check", None, 2, "no such file"),
         ("vector-eval", "folder", 2, "a directory"),
-        ("vector-check", "folder", 2, "a directory"),
+        ("vector-check", "folder", 0, "no .mlir file"),
         ("vector-eval", b"", 1, "empty"),
         ("vector-check", b"", 0, "empty"),
         ("vector-eval", b"ML\xefR\x0d", 2, "bytecode"),

@@ -5,6 +5,7 @@ from mlirvec.ir.diagnostics import Severity
 _ERRORS = {
     "syntax": "The grammar cannot take a token, or a bracket has no partner.",
     "too-deep": "Regions, types or expressions are nested too deeply to be checked.",
+    "too-large": "A function or an alias is past one of the [limits](limits.md).",
     "undefined-value": "No visible definition has this name.",
     "redefined-value": "The name is taken in this region, or in one around it.",
     "dominance": "Some path reaches the use without passing the definition.",

@@ -15,7 +15,7 @@ from mlirvec.ir.attributes import (
     SymbolAttribute,
     TypeAttribute,
 )
-from mlirvec.ir.types import I1, UNKNOWN, Attribute, FloatType, FunctionType, Type, joined
+from mlirvec.ir.types import I1, UNKNOWN, Attribute, FloatType, FunctionType, Type, joined, width_of
 
 Decoder = Callable[[Attribute], Any]
 A = TypeVar("A", bound=Attribute)
@@ -123,7 +123,10 @@ def list_of(item: Decoder) -> Decoder:
 def integers(attribute: Attribute) -> tuple[int, ...]:
     """A list, a dense array or dense elements."""
     if isinstance(attribute, ElementsAttribute) and not isinstance(attribute.type.element, FloatType):
-        values = tuple(value for value in attribute.values if isinstance(value, int))
+        raw, each = attribute.values, -(-width_of(attribute.type.element) // 8) or 1
+        if isinstance(raw, bytes):
+            raw = tuple(int.from_bytes(raw[at : at + each], "little", signed=True) for at in range(0, len(raw), each))
+        values = tuple(value for value in raw if isinstance(value, int))
         size = attribute.type.shape[0] if attribute.type.rank == 1 else None
         return values * size if len(values) == 1 and size and size < 1024 else values
     return tuple(list_of(integer)(attribute))

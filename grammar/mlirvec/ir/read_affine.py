@@ -7,21 +7,24 @@ from tree_sitter import Node
 from mlirvec.ir.affine import AffineMap, Expression, IntegerSet, Variable, combine, is_symbolic
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.read_literals import read_integer
+from mlirvec.syntax.limits import DEEPEST, too_deep
 from mlirvec.syntax.parser import child, parts, text_of
 
 Lookup = Callable[[Node], Variable]
 
 
-def read_expression(node: Node, lookup: Lookup) -> Expression:
+def read_expression(node: Node, lookup: Lookup, depth: int = 0) -> Expression:
+    if depth > DEEPEST:
+        raise Violation("too-deep", too_deep("sums, products and parentheses are"), (node.end_byte - 1, node.end_byte))
     match node.type:
         case "integer_literal":
             return read_integer(node)
         case "affine_parentheses":
-            return read_expression(parts(node)[0], lookup)
+            return read_expression(parts(node)[0], lookup, depth + 1)
         case "affine_negation":
-            return combine("*", read_expression(parts(node)[0], lookup), -1)
+            return combine("*", read_expression(parts(node)[0], lookup, depth + 1), -1)
         case "affine_binary":
-            lhs, rhs = (read_expression(child(node, side), lookup) for side in ("lhs", "rhs"))
+            lhs, rhs = (read_expression(child(node, side), lookup, depth + 1) for side in ("lhs", "rhs"))
             operator = child(node, "operator").type
             if operator == "-":
                 return combine("+", lhs, combine("*", rhs, -1))

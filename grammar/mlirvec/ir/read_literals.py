@@ -1,12 +1,14 @@
 """Reads numbers, strings and the elements of dense attributes, and holds them against their type."""
 
+import binascii
 import math
 import re
 
 from tree_sitter import Node
 
 from mlirvec.ir.attributes import ElementsAttribute, Literal
-from mlirvec.ir.diagnostics import Violation, count
+from mlirvec.ir.diagnostics import Unreadable, Violation, count
+from mlirvec.ir.read_lists import Token, is_skipped, not_a_splat, read_list
 from mlirvec.ir.types import (
     I1,
     I64,
@@ -28,11 +30,11 @@ _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _MOST_DIGITS = 4000
 
 
-def read_integer(node: Node) -> int:
-    text = text_of(node)
+def read_integer(node: Node | Token) -> int:
+    text = node.text or b""
     if len(text) > _MOST_DIGITS:
         raise Violation("literal-range", f"a number may have {_MOST_DIGITS} digits at most", node.byte_range)
-    return int(text, 16 if "x" in text else 10)
+    return int(text, 16 if b"x" in text else 10)
 
 
 def read_string(node: Node) -> str:
@@ -52,17 +54,17 @@ def read_string(node: Node) -> str:
     return _ESCAPE.sub(unescape, text[1:-1]).decode(errors="surrogateescape")
 
 
-def read_number(node: Node, type_: Type) -> int | float:
-    kind, span = node.type, node.byte_range
+def read_number(node: Node | Token, type_: Type) -> int | float:
+    kind, span, text = node.type, node.byte_range, node.text or b""
     if kind == "boolean_literal" and width_of(type_) == 1:
-        return int(node.text == b"true")
+        return int(text == b"true")
     if isinstance(type_, FloatType) and kind == "float_literal":
-        return float(text_of(node))
+        return float(text)
     if kind != "integer_literal" or not is_scalar(type_):
-        raise Violation("literal-kind", f"{text_of(node)[:40]} is not a value of {type_}", span)
+        raise Violation("literal-kind", f"{text[:40].decode(errors='replace')} is not a value of {type_}", span)
     value, width = read_integer(node), width_of(type_)
     if isinstance(type_, FloatType):
-        if not text_of(node).startswith("0x"):
+        if not text.startswith(b"0x"):
             raise Violation("literal-kind", f"{type_} needs a decimal point: write {value}.0", span)
         if value.bit_length() > width:
             raise Violation("literal-range", f"this pattern has more than the {width} bits of {type_}", span)
@@ -72,7 +74,7 @@ def read_number(node: Node, type_: Type) -> int | float:
     high = (1 << (width - 1 if sign == "s" and width else width)) - 1
     if not low <= value <= high:
         limits = f", which holds {low} to {high}" if width <= 128 else ""
-        raise Violation("literal-range", f"{text_of(node)[:40]} does not fit in {type_}{limits}", span)
+        raise Violation("literal-range", f"{text[:40].decode(errors='replace')} does not fit in {type_}{limits}", span)
     return value
 
 
@@ -106,7 +108,7 @@ def _read_hex(node: Node, type_: ShapedType, size: int | None) -> bytes:
     try:
         if not text.startswith(b'"0x'):
             raise ValueError
-        data = bytes.fromhex(text[3:-1].decode())
+        data = binascii.a2b_hex(memoryview(text)[3:-1])
     except ValueError:
         message = f'elements of {type_.element} in a string must be pairs of hex digits after "0x'
         raise Violation("literal-kind", message, (node.start_byte, min(node.end_byte, node.start_byte + 40))) from None
@@ -124,6 +126,10 @@ def read_dense(node: Node, type_: ShapedType) -> ElementsAttribute:
     is_numeric = is_scalar(type_.element) or isinstance(type_.element, ComplexType)
     if value and value.type == "string_literal" and is_numeric:
         return ElementsAttribute(type_, _read_hex(value, type_, size))
+    if value and is_skipped(value):
+        if not is_numeric:
+            raise Unreadable
+        return ElementsAttribute(type_, read_list(value, type_, read_number))
     leaves: list[Node] = []
     shape = _flatten(value, leaves) if value else ()
     span = value.byte_range if value else node.byte_range
@@ -135,8 +141,7 @@ def read_dense(node: Node, type_: ShapedType) -> ElementsAttribute:
         message = f"there are {count(len(leaves), 'number')}, but {type_} takes {each * size}, or {each} for a splat"
         raise Violation("literal-shape", message, span)
     if isinstance(type_, VectorType) and type_.is_scalable and len({leaf.text for leaf in leaves}) > 1:
-        message = f"the length of {type_} is not known, so all its elements must be one value"
-        raise Violation("literal-shape", message, span)
+        raise not_a_splat(type_, span)
     return ElementsAttribute(type_, _read_scalars(leaves, type_.element))
 
 

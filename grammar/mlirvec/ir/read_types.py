@@ -1,5 +1,7 @@
 """Reads types and attributes, which hold each other, under a chunk's aliases."""
 
+from collections.abc import Sequence
+
 from tree_sitter import Node
 
 from mlirvec.ir.affine import AffineMap
@@ -41,10 +43,13 @@ from mlirvec.ir.types import (
     VectorType,
     is_scalar,
 )
+from mlirvec.syntax.limits import DEEPEST, first_too_deep, too_deep
 from mlirvec.syntax.parser import child, parts, text_of
 
 _WIDEST_INTEGER = 2**24 - 1
 _MOST_INTERNED = 10_000
+# An alias that uses the one before it twice doubles with each line.
+_MOST_EXPANDED = 100_000
 
 
 class Aliases:
@@ -56,6 +61,15 @@ class Aliases:
         self.definitions: list[bytes] = []
         """The text of the definitions: two chunks with the same ones read a function alike."""
         self._types: dict[bytes | None, Type] = {}
+        self._extents: dict[int, tuple[object, int, int]] = {}
+        """By the identity of an alias's meaning: the meaning, which keeps that valid, its depth and its size."""
+
+    def _extent(self, meaning: object) -> tuple[int, int]:
+        """With aliases written out: how deep it is, and how many of its parts hold others."""
+        if known := self._extents.get(id(meaning)):
+            return known[1:]
+        inner = [self._extent(part) for part in _held_by(meaning)]
+        return (1 + max(depth for depth, _ in inner), 1 + sum(size for _, size in inner)) if inner else (0, 0)
 
     def _meaning(self, node: Node) -> Type | Attribute:
         name = text_of(node)
@@ -66,6 +80,13 @@ class Aliases:
             )
         if (meaning := self.meanings[name]) is None:
             raise Unreadable
+        depth, size = self._extent(meaning)
+        self._extents[id(meaning)] = meaning, depth, size
+        if depth > DEEPEST:
+            raise Violation("too-deep", too_deep("aliases are"), node.byte_range)
+        if size > _MOST_EXPANDED:
+            message = f"written out, {name} has over {_MOST_EXPANDED:,} lists and compound types, which is the limit"
+            raise Violation("too-large", message, node.byte_range)
         return meaning
 
     def type(self, node: Node) -> Type:
@@ -73,6 +94,9 @@ class Aliases:
         if (known := self._types.get(text)) is None:
             if len(self._types) > _MOST_INTERNED:
                 self._types.clear()
+            if (offset := first_too_deep(text or b"", b"<(", b">)")) is not None:
+                start = node.start_byte + offset
+                raise Violation("too-deep", too_deep("types are"), (start, start + 1))
             known = self._types[text] = self._read_type(node)
         return known
 
@@ -273,6 +297,18 @@ class Aliases:
         if node.type == "dense_resource":
             return ElementsAttribute(type_, resource=read_string(child(node, "name")))
         return read_dense(node, type_) if node.type == "dense_attribute" else read_sparse(node, type_)
+
+
+def _held_by(meaning: object) -> Sequence[object]:
+    match meaning:
+        case ArrayAttribute(items) | TupleType(items):
+            return items
+        case DictionaryAttribute(entries):
+            return [value for _, value in entries]
+        case FunctionType(inputs, results):
+            return inputs + results
+    fields = ("type", "element", "encoding", "layout", "space")
+    return [part for field in fields if (part := getattr(meaning, field, None)) is not None]
 
 
 def _read_size(node: Node) -> Size:

@@ -12,6 +12,8 @@ from mlirvec.syntax.source import Span
 
 # The log has a line for each character, so a huge statement gets the coarser place that the tree gives.
 _LONGEST_LOGGED = 20_000
+# Each token that is tried parses the text before it again.
+_LONGEST_PROBED = 2000
 _STEP = re.compile(r"process version:\d+, version_count:\d+, state:(\d+), row:(\d+), col:(\d+)")
 _TOKEN = re.compile(rb"\s*(%b|[%%@^#!]?[\w$.]+|->|[\x80-\xff]+|\S|)" % STRING)
 _PUNCTUATION = [",", ":", "=", "->", "(", ")", "[", "]", "<", ">", "{", "}"]
@@ -23,6 +25,7 @@ _MOST_LISTED = 5
 class SyntaxFault:
     span: Span
     message: str
+    code: str = "syntax"
 
 
 def first_fault(text: bytes, root: Node) -> SyntaxFault:
@@ -31,7 +34,7 @@ def first_fault(text: bytes, root: Node) -> SyntaxFault:
     offset = stop[0] if stop else _first_error_offset(root)
     token = _TOKEN.match(text, offset)
     assert token
-    expected = _expected(text[:offset], stop[1]) if stop else ""
+    expected = _expected(text[:offset], stop[1]) if stop and offset <= _LONGEST_PROBED else ""
     found = token[1].decode(errors="replace")
     if not found:
         end = len(text.rstrip())

@@ -3,9 +3,11 @@
 import threading
 from functools import cache
 
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Language, Node, Parser, Range
 
 from mlirvec.syntax import _binding
+from mlirvec.syntax.source import Span
+from mlirvec.syntax.weights import kept_spans
 
 _local = threading.local()
 
@@ -16,8 +18,20 @@ def language() -> Language:
     return Language(_binding.language())
 
 
-def parse(text: bytes) -> Node:
-    """The root of the text's tree. Each thread has its own parser, since one cannot be shared."""
+def _ranges(text: bytes, spans: list[Span]) -> list[Range]:
+    points, row, line_start, reached = [], 0, 0, 0
+    for offset in (offset for span in spans for offset in span):
+        row += text.count(b"\n", reached, offset)
+        line_start, reached = text.rfind(b"\n", reached, offset) + 1 or line_start, offset
+        points.append((row, offset - line_start))
+    return [Range(start, end, *span) for start, end, span in zip(points[::2], points[1::2], spans, strict=True)]
+
+
+def parse(text: bytes, kept: list[Span] | None = None) -> Node:
+    """The root of the text's tree, of which long constants are leaves. `kept` saves looking for those again."""
+    if len(kept := kept or kept_spans(text)) > 1:
+        return Parser(language(), included_ranges=_ranges(text, kept)).parse(text).root_node
+    # Each thread has its own parser, since one cannot be shared.
     if not hasattr(_local, "parser"):
         _local.parser = Parser(language())
     parser: Parser = _local.parser

@@ -6,13 +6,16 @@ overwritten in place by an op of no dialect, which keeps its names and regions. 
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tree_sitter import Node
 
 from mlirvec.syntax.errors import SyntaxFault, first_fault
+from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
 from mlirvec.syntax.parser import parse
 from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, opens_region
 from mlirvec.syntax.source import Span
+from mlirvec.syntax.weights import kept_spans
 
 BROKEN_OP = "x."
 _MOST_FAULTS = 100
@@ -25,6 +28,8 @@ _TOKEN = re.compile(
 )
 _KEPT = re.compile(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
 _WELL_FORMED = re.compile(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
+_SPACE = re.compile(rb"\s*")
+_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _ONLY_CLOSERS = re.compile(rb"[ \t\r}]*(?:\n|\Z)")
 
 
@@ -46,8 +51,31 @@ class _Statement:
     open_dictionaries: int = 0
 
 
+def _past_limit(text: bytes, kept: list[Span]) -> SyntaxFault | None:
+    if sum(end - start for start, end in kept) > LARGEST_PIECE:
+        start = _after_space(text, 0)
+        message = (
+            f"a function, or all that is outside functions, may have {LARGEST_PIECE >> 20} MiB besides long constants"
+        )
+        return SyntaxFault((start, start + 1), message, "too-large")
+    if (offset := first_too_deep(b"".join(text[start:end] for start, end in kept), b"([{", b")]}")) is None:
+        return None
+    for (_, end), (start, _) in pairwise(kept):
+        offset += start - end if offset >= end else 0
+    return SyntaxFault((offset, offset + 1), too_deep("regions and brackets are"), "too-deep")
+
+
+def _after_space(text: bytes, offset: int) -> int:
+    space = _SPACE.match(text, offset)
+    assert space
+    return space.end()
+
+
 def parse_tolerantly(text: bytes) -> Parsed:
-    root = parse(text)
+    kept = kept_spans(text)
+    if refusal := _past_limit(text, kept):
+        return Parsed(None, [refusal])
+    root = parse(text, kept)
     if not root.has_error:
         return Parsed(root)
     repair = _Repair(text)
@@ -79,7 +107,7 @@ class _Repair:
         self._surplus = sum((token.lastgroup == "open") - (token.lastgroup == "close") for token in self._tokens)
 
     def find_statements(self) -> list[_Statement]:
-        self._begin(len(self.original) - len(self.original.lstrip()))
+        self._begin(_after_space(self.original, 0))
         for token in self._tokens:
             if token.lastgroup == "statement":
                 self._close_unclosed(token.end(), self._indent(token.end()))
@@ -100,8 +128,8 @@ class _Repair:
         return self.original.rfind(b"\n", 0, offset) + 1
 
     def _indent(self, offset: int) -> int:
-        line = self.original[self._line_start(offset) : offset]
-        return len(line) - len(line.lstrip())
+        start = self._line_start(offset)
+        return min(_after_space(self.original, start), offset) - start
 
     def _begin(self, start: int) -> None:
         if self._current and self._current.start == start:
@@ -126,7 +154,7 @@ class _Repair:
         self._current.regions.append((brace, brace))
         self._owners.append(self._current)
         self._current = None
-        self._begin(len(self.original) - len(self.original[brace + 1 :].lstrip()))
+        self._begin(_after_space(self.original, brace + 1))
 
     def _close(self, brace: int) -> None:
         line_start, indent, current = self._line_start(brace), self._indent(brace), self._current
@@ -171,7 +199,8 @@ class _Repair:
     def _spare_close(self, brace: int, indent: int) -> None:
         """Either the op at this indent lacks its `{`, or the `}` is one too many."""
         self._surplus += 1
-        position = max((i for i, other in enumerate(self._statements) if other.indent <= indent), default=None)
+        latest_first = reversed(range(len(self._statements)))
+        position = next((i for i in latest_first if self._statements[i].indent <= indent), None)
         if position is not None and position + 1 < len(self._statements):
             owner, inner = self._statements[position : position + 2]
             if owner.indent == indent and not owner.regions and self.text[inner.start - 2 : inner.start].isspace():
@@ -218,12 +247,8 @@ class _Repair:
         self.text[start : statement.end] = blanked
 
 
-def _blanks(text: bytearray) -> bytearray:
-    return bytearray(re.sub(rb"[^\n]", b" ", text))
-
-
 def _blanked_label(text: bytearray) -> bytearray:
-    blanked = _blanks(text)
+    blanked = text.translate(_TO_BLANKS)
     label = _WELL_FORMED.match(text)
     if label and label.end() < len(text) and b"#" not in label[0]:
         blanked[: label.end() + 1] = label[0] + b":"
@@ -231,7 +256,7 @@ def _blanked_label(text: bytearray) -> bytearray:
 
 
 def _blanked_op(text: bytearray) -> bytearray:
-    blanked = _blanks(text)
+    blanked = text.translate(_TO_BLANKS)
     results = re.match(RESULTS, text)
     keep = results is not None and all(map(_WELL_FORMED.fullmatch, re.findall(VALUE, results[0])))
     head = (results[0] if results and keep else b"") + BROKEN_OP.encode()

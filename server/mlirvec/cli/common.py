@@ -1,15 +1,19 @@
 """What all commands do alike: options, reading a file, and the exit status."""
 
 import argparse
+import errno
 import os
 import sys
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, NoReturn
 
+from mlirvec.syntax.limits import LARGEST_FILE, allow_deepest
 from mlirvec.syntax.source import NotText, Source, decode
 
 FINE, INPUT_ERROR, WRONG_CALL, INTERRUPTED = 0, 1, 2, 130
+
+_READ_AT_ONCE = 1 << 20
 
 
 class Refusal(Exception):
@@ -47,13 +51,27 @@ def at_least(lowest: int) -> Callable[[str], int]:
     return number
 
 
+def cause_of(error: OSError) -> str:
+    return (error.strerror or str(error)).lower()
+
+
 def read_raw(name: str) -> bytes:
     try:
-        return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+        # Descriptor 0 may be closed, and then there is no sys.stdin.
+        with open(0 if name == "-" else name, "rb", closefd=name != "-") as file:
+            parts: list[bytes] = []
+            size = os.fstat(file.fileno()).st_size
+            # A pipe or a device does not tell its size, and may never end.
+            while size <= LARGEST_FILE and (part := file.read(_READ_AT_ONCE if parts else size or _READ_AT_ONCE)):
+                parts.append(part)
+                size = sum(map(len, parts))
     except IsADirectoryError:
         raise Refusal(name, "this is a directory, not a file") from None
     except OSError as error:
-        raise Refusal(name, f"cannot read it: {(error.strerror or str(error)).lower()}") from None
+        raise Refusal(name, f"cannot read it: {cause_of(error)}") from None
+    if size > LARGEST_FILE:
+        raise Refusal(name, f"a file may have {LARGEST_FILE >> 30} GiB at most")
+    return b"".join(parts)
 
 
 def to_source(name: str, raw: bytes) -> Source:
@@ -64,10 +82,13 @@ def to_source(name: str, raw: bytes) -> Source:
 
 
 def run(command: Callable[[], int]) -> int:
+    # A stream that was closed before the start is None.
+    sys.stdout, sys.stderr = (stream or open(os.devnull, "w") for stream in (sys.stdout, sys.stderr))  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             # A program's strings go out byte for byte, whatever the locale and platform.
             stream.reconfigure(encoding="utf-8", errors="surrogateescape", newline="\n")
+    allow_deepest()
     try:
         status = command()
         sys.stdout.flush()
@@ -77,7 +98,16 @@ def run(command: Callable[[], int]) -> int:
         return refusal.status
     except KeyboardInterrupt:
         return INTERRUPTED
-    except BrokenPipeError:
+    except MemoryError:
+        print("error: the machine ran out of memory", file=sys.stderr)
+        return INPUT_ERROR
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.ENOSPC):
+            raise
+        if error.errno == errno.ENOSPC:
+            with suppress(OSError):
+                print("error: cannot write the output: no space left on device", file=sys.stderr)
         # Or Python complains again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
         return INPUT_ERROR
