@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass
+from itertools import islice
 
 from tree_sitter import LogType, Node, Parser
 
@@ -100,7 +101,7 @@ def _expected(prefix: bytes, state: int) -> str:
         lookaheads = language().lookahead_iterator(state)
         words = {name for name in (lookaheads.names() if lookaheads else []) if re.fullmatch(r"[a-zA-Z_]+", name)}
         keywords = [word for word in sorted(words) if language().id_for_node_kind(word, False)]
-        choices += samples + [f"'{word}'" for word in keywords if fits(word)]
+        choices += samples + [f"'{word}'" for word in islice(filter(fits, keywords), _MOST_LISTED + 1)]
     if not 0 < len(choices) <= _MOST_LISTED:
         return ""
     return " or ".join(filter(None, [", ".join(choices[:-1]), choices[-1]]))

@@ -87,8 +87,12 @@ def parse_tolerantly(text: bytes) -> Parsed:
 
 
 def _on_whole_character(fault: SyntaxFault, text: bytes) -> SyntaxFault:
-    """A fault that blames the last byte before a gap may start inside a UTF-8 sequence."""
+    """A fault that blames the last byte before a gap may start inside a UTF-8 sequence, and one that blames a
+    supplied `}` lies past the end."""
     start, end = fault.span
+    if end > len(text):
+        end = len(text.rstrip())
+        start = min(start, max(end - 1, 0))
     while 0 < start < len(text) and text[start] & 0xC0 == 0x80:
         start -= 1
     return SyntaxFault((start, end), fault.message)

@@ -1,8 +1,11 @@
 """`vector-lsp`: the language server."""
 
 import gc
+import os
+import sys
 
 from mlirvec.cli.common import new_parser, version
+from mlirvec.syntax.limits import allow_deepest
 
 
 def main() -> int:
@@ -15,4 +18,8 @@ def main() -> int:
 
     # What has been imported lives for ever, so the collector need not look at it again.
     gc.freeze()
-    return serve(version())
+    allow_deepest()
+    status = serve(version())
+    sys.stderr.flush()
+    # A thread may be in the middle of a long check, and Python would wait for it.
+    os._exit(status)

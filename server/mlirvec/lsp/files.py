@@ -1,9 +1,8 @@
 """All that the server does on disk: it lists the symbols of the workspace's files, and writes out commands' results."""
 
-import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -14,20 +13,12 @@ from lsprotocol import types
 from mlirvec.ide.outline import has_letters
 from mlirvec.ide.workspace import scanned_symbols
 from mlirvec.lsp.conversion import Converter
+from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.source import Encoding, NotText, Source, decode
 
 _MOST_FILES = 20_000
 _LARGEST_FILE = 64 << 20
 _MOST_SYMBOLS = 1000
-_SKIPPED_FOLDERS = ("node_modules", "__pycache__")
-
-
-def _mlir_files(folders: Sequence[str], checkpoint: Callable[[], None]) -> Iterator[Path]:
-    for folder in folders:
-        for parent, inner, names in os.walk(folder):
-            checkpoint()
-            inner[:] = sorted(name for name in inner if name[0] != "." and name not in _SKIPPED_FOLDERS)
-            yield from (Path(parent, name) for name in sorted(names) if name.endswith(".mlir"))
 
 
 class SymbolIndex:
@@ -52,7 +43,8 @@ class SymbolIndex:
         self, folders: Sequence[str], skipped: set[str], query: str, encoding: Encoding, checkpoint: Callable[[], None]
     ) -> list[types.WorkspaceSymbol]:
         found: list[types.WorkspaceSymbol] = []
-        for path in dict.fromkeys(islice(_mlir_files(folders, checkpoint), _MOST_FILES)):
+        paths = (Path(name) for folder in folders for name in mlir_files(folder, checkpoint))
+        for path in dict.fromkeys(islice(paths, _MOST_FILES)):
             checkpoint()
             if str(path) not in skipped:
                 found += (symbol for symbol in self._symbols(path, encoding) if has_letters(symbol.name, query))

@@ -1,5 +1,6 @@
 """The server's life: which handler gets which message."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,6 +15,7 @@ from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document
 from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.session import Session
+from mlirvec.lsp.transport import Connection
 from mlirvec.syntax.source import Source
 
 
@@ -120,7 +122,7 @@ def serve(version: str) -> int:
     for name, command in COMMANDS.items():
         session.command(name)(command)
     try:
-        session.start_io()
+        asyncio.run(Connection(session.protocol, partial(session.tell, kind=types.MessageType.Error)).serve())
     finally:
         session.close()
     return 0 if session.was_shut_down else 1
