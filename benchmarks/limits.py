@@ -113,6 +113,7 @@ DEEP: dict[str, Callable[[int], str]] = {
     "doubling attributes": lambda n: with_attribute(f"#a{n}", chain("#a0 = 1", "#a{new} = [#a{old}, #a{old}]", n)),
 }
 SPLAT = "%a = arith.constant dense<1> : {0}\n%b = arith.addi %a, %a : {0}\nvector.print %b : {0}"
+MATMUL = "%a = arith.constant dense<1.0> : {0}\n%b = linalg.matmul ins(%a, %a : {0}, {0}) outs(%a : {0}) -> {0}"
 LARGE: dict[str, Callable[[], str]] = {
     "hex global": lambda: with_weights(f'dense<"0x{hex_digits()}">', f"{WEIGHTS // 8}xf32"),
     "hex tensor": tensor_weights,
@@ -122,7 +123,8 @@ LARGE: dict[str, Callable[[], str]] = {
     "decimal bf16": lambda: decimals(lambda chance: f"{chance.uniform(-1, 1):e}", "bf16"),
     "decimal i8": lambda: decimals(lambda chance: str(chance.randrange(-128, 128)), "i8"),
     "huge vector": lambda: main_of(SPLAT.format(f"vector<{1 << 40}xi32>")),
-    "huge integer": lambda: main_of(SPLAT.format("i16777215")),
+    "huge integer": lambda: main_of(SPLAT.format("vector<100000xi16777215>")),
+    "huge matmul": lambda: main_of(MATMUL.format("tensor<1024x1024xf32>")),
     "huge buffer": lambda: main_of(f"%m = memref.alloc() : memref<{1 << 50}xf32>"),
     "endless calls": lambda: main_of("call @main() : () -> ()"),
     "chain of values": lambda: main_of(
@@ -142,6 +144,9 @@ LARGE: dict[str, Callable[[], str]] = {
             900,
         ),
     ),
+    "one line": lambda: main_of(
+        chain("%v0 = arith.constant 0 : i8", "%v{new} = arith.addi %v{old}, %v0 : i8", 10_000)
+    ).replace("\n", " "),
     "noise": lambda: random.Random(0).randbytes(1_000_000).decode("latin-1"),
     "prose": lambda: "It's not MLIR, (at all): just words, 1 by 1.\n" * 25_000,
     "spare braces": lambda: main_of("") + "}\n" * 20_000,

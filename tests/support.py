@@ -4,6 +4,7 @@ import io
 import re
 import subprocess
 import sysconfig
+import time
 from pathlib import Path
 
 from mlirvec.dialects import read_program
@@ -54,3 +55,21 @@ def command(name, *arguments, stdin="", **options):
     done = subprocess.run(line, input=stdin, capture_output=True, text=True, timeout=120, **options)
     assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
     return done
+
+
+def children_of(pid):
+    return [int(child) for path in Path(f"/proc/{pid}/task").glob("*/children") for child in path.read_text().split()]
+
+
+def is_running(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -6,9 +6,9 @@ import subprocess
 import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
+from support import is_running
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.preview.compiler import BackEndFailure, Cancelled, Compiler
@@ -25,13 +25,6 @@ ABORTS = "define i32 @f(i32 %x) {\n%y = call i32 @llvm.amdgcn.mov.dpp8.i32(i32 %
 def compiler():
     with Compiler() as compiler:
         yield compiler
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def works(compiler):

@@ -104,7 +104,7 @@ class Reading:
             for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
                 aliases.meanings[name] = None
                 aliases.definitions.append(name.encode())
-        found = [Diagnostic("syntax", fault.message, fault.span) for fault in parsed.faults]
+        found = [Diagnostic(fault.code, fault.message, fault.span) for fault in parsed.faults]
         if parsed.root is None:
             return Unit(self._new_root(), aliases, diagnostics=found)
         root, reader = self._new_root(), Reader(dialects.rows, aliases, found.append, parsed.lost_names)

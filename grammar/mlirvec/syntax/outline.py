@@ -1,5 +1,6 @@
 """Cuts a file into the pieces that are parsed on their own: chunks, and in each its functions and their skeleton."""
 
+import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -14,7 +15,9 @@ PLACEHOLDER = b'"_"():()->()'
 _SPLIT = re.compile(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
 _DASHES = re.compile(rb"// -----")
 _BRACES = rb"%b|%b|(?P<open>\{)|(?P<close>\})" % (COMMENT, STRING)
-_OUTER_TOKEN = re.compile(_BRACES + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE)
+# Passing a constant in one step is ten times as fast as searching through it.
+_CONSTANT = rb'dense<[^{}"/\n]*+'
+_OUTER_TOKEN = re.compile(_BRACES + b"|" + _CONSTANT + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE)
 _TO_NEXT_BRACE = re.compile(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
 _PLAIN_HEADER = re.compile(rb'[^{}"/\n]*+\{')
 _NAME = re.compile(rb"func\.func\s+(?:(?:public|private|nested)\s+)?@([A-Za-z_][\w$.]*)\s*\(")
@@ -76,7 +79,9 @@ class Outline(NamedTuple):
 
 
 def with_line_feeds(text: bytes) -> bytes:
-    """Neither tree-sitter nor `re` ends a line at a lone CR. Offsets stay."""
+    """Neither tree-sitter nor `re` ends a line at a lone CR, and some editors send a byte order mark. Offsets stay."""
+    if text.startswith(codecs.BOM_UTF8):
+        text = text.replace(codecs.BOM_UTF8, b"   ", 1)
     return re.sub(rb"\r(?!\n)", b"\n", text) if b"\r" in text else text
 
 

@@ -14,7 +14,7 @@ from mlirvec.syntax.errors import SyntaxFault, first_fault
 from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
 from mlirvec.syntax.parser import parse
 from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, opens_region
-from mlirvec.syntax.source import Span
+from mlirvec.syntax.source import Span, why_no_text
 from mlirvec.syntax.weights import kept_spans
 
 BROKEN_OP = "x."
@@ -51,7 +51,9 @@ class _Statement:
     open_dictionaries: int = 0
 
 
-def _past_limit(text: bytes, kept: list[Span]) -> SyntaxFault | None:
+def _refusal(text: bytes, kept: list[Span]) -> SyntaxFault | None:
+    if reason := why_no_text(text):
+        return SyntaxFault((0, 1), reason)
     if sum(end - start for start, end in kept) > LARGEST_PIECE:
         start = _after_space(text, 0)
         message = (
@@ -73,7 +75,7 @@ def _after_space(text: bytes, offset: int) -> int:
 
 def parse_tolerantly(text: bytes) -> Parsed:
     kept = kept_spans(text)
-    if refusal := _past_limit(text, kept):
+    if refusal := _refusal(text, kept):
         return Parsed(None, [refusal])
     root = parse(text, kept)
     if not root.has_error:

@@ -14,7 +14,9 @@ Encoding = Literal["utf-8", "utf-16", "utf-32"]
 """What a column counts: bytes, UTF-16 code units or characters."""
 
 _BYTE_ORDER_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
-_BYTECODE = b"ML\xefR"
+# An editor has decoded it as UTF-8 or Latin-1.
+_BYTECODE = tuple(b"ML%bR" % third for third in (b"\xef", "\ufffd".encode(), "\xef".encode()))
+_LONG_LINE = 1000
 
 
 class NotText(ValueError):
@@ -25,13 +27,22 @@ def _byte_order_mark(raw: bytes) -> tuple[bytes, str]:
     return next((entry for entry in _BYTE_ORDER_MARKS.items() if raw.startswith(entry[0])), (b"", "utf-8"))
 
 
+def why_no_text(text: bytes) -> str | None:
+    if text.startswith(_BYTECODE):
+        return "this is MLIR bytecode, not text; `mlir-opt` turns it into text"
+    if b"\0" in text[:16]:
+        return "this is binary data, UTF-32, or UTF-16 without a byte order mark; save the text as UTF-8"
+    return None
+
+
 def decode(raw: bytes) -> bytes:
     """A file's text. Bytes that are not UTF-8 stay as they are, since MLIR allows them in comments and strings."""
-    if raw.startswith(_BYTECODE):
-        raise NotText("this is MLIR bytecode, not text; `mlir-opt` turns it into text")
     mark, encoding = _byte_order_mark(raw)
     text = raw[len(mark) :]
-    return text if encoding == "utf-8" else text.decode(encoding, "replace").encode()
+    text = text if encoding == "utf-8" else text.decode(encoding, "replace").encode()
+    if reason := why_no_text(text):
+        raise NotText(reason)
+    return text
 
 
 def encode_like(raw: bytes, text: bytes) -> bytes:
@@ -50,6 +61,10 @@ class Source:
     def _lines(self) -> Lines:
         return Lines(self.text)
 
+    @cached_property
+    def _is_ascii(self) -> bool:
+        return self.text.isascii()
+
     @property
     def line_count(self) -> int:
         return self._lines.count
@@ -63,6 +78,8 @@ class Source:
 
     def position(self, offset: int, encoding: Encoding = "utf-32") -> tuple[int, int]:
         line, start = self._lines.around(offset)
+        if offset - start > _LONG_LINE and self._is_ascii:
+            return line, min(offset, len(self.text)) - start
         before = self.text[start:offset]
         if encoding == "utf-8" or before.isascii():
             return line, len(before)

@@ -29,6 +29,11 @@ class Budget(Listener):
 
         return counted
 
+    def spend(self, op: Operation, steps: int) -> None:
+        self._steps += steps
+        if self._steps > self._next_check:
+            self._check(op)
+
     def _check(self, op: Operation) -> None:
         if self._limit and self._steps > self._limit:
             fault = LimitReached(f"the run has taken {self._limit:,} steps, which is the limit; --max-steps raises it")
@@ -53,3 +58,6 @@ class Checkpoints(Listener):
             return step(frame)
 
         return checked
+
+    def spend(self, op: Operation, steps: int) -> None:
+        self._checkpoint()

@@ -163,6 +163,7 @@ def _named(site: Site, frame: Frame, memories: list[MemRef]) -> None:
 
     total = output.read_all()
     for point in itertools.product(*(range(sizes[loop]) for loop in reduced)) if all(output.shape) else ():
+        site.machine.spend(site.op, total.data.size)
         loops.update(zip(reduced, point, strict=True))
         total = combine(total, multiply(operand(0), operand(1)) if formula.multiplies else operand(0))
     output.write_all(total)

@@ -28,6 +28,9 @@ Step = Callable[[Frame], Any]
 
 # No run-time value is wider, unless it is an integer of over 64 bits.
 _BYTES_PER_LANE = 8
+# Parts of NumPy end at 32, and some evaluators add axes.
+_HIGHEST_RANK = 24
+_LANES_FOR_A_STEP = 1000
 _FROM_OUTSIDE = (KeyboardInterrupt, MemoryError, RecursionError)
 
 
@@ -71,6 +74,9 @@ class Listener:
     def wrap_block(self, block: Block, run: Step) -> Step:
         """The block's arguments are in the frame when `run` starts."""
         return run
+
+    def spend(self, op: Operation, steps: int) -> None:
+        """An op with a loop of its own has done that much more work."""
 
 
 class Machine:
@@ -169,6 +175,8 @@ class Machine:
                 raise CannotRun(f"{op.name} cannot be evaluated")
             if op.broken or any(use.value is None or use.value.type != use.type for use in op.uses()):
                 raise CannotRun(f"{op.name} cannot be evaluated as it is written")
+            for value in op.results:
+                _check_rank(_rank_of(value.type))
             step = _bind(op, BUILDERS[op.kind](Site(op, self)))
         except Fault as fault:
             step = _failing(fault)
@@ -180,10 +188,16 @@ class Machine:
         """Before a value of this shape is made."""
         if any(size < 0 for size in shape):
             raise UndefinedBehaviour(f"a size cannot be negative, but the shape is {list(shape)}")
+        _check_rank(len(shape))
         lanes = math.prod(size or 1 for size in shape)
         if lanes * bytes_per_lane > self.settings.max_memory:
             raise self._out_of_memory(f"a value of {lanes:,} elements")
         return tuple(shape)
+
+    def spend(self, op: Operation, lanes: int) -> None:
+        """For each round of a loop inside an evaluator, so that the run can be limited and cancelled there."""
+        for listener in self._listeners:
+            listener.spend(op, 1 + lanes // _LANES_FOR_A_STEP)
 
     def _out_of_memory(self, what: str) -> LimitReached:
         return LimitReached(
@@ -250,6 +264,15 @@ class Site:
     def run(self, frame: Frame, arguments: Sequence[Any] = (), field: str = "body") -> Sequence[Any]:
         region = self.op.region(field)
         return self.machine.run_region(region, frame, arguments) if region else ()
+
+
+def _rank_of(type_: Type) -> int:
+    return type_.rank + _rank_of(type_.element) if isinstance(type_, ShapedType) else 0
+
+
+def _check_rank(rank: int) -> None:
+    if rank > _HIGHEST_RANK:
+        raise LimitReached(f"a value may have {_HIGHEST_RANK} dimensions at most, not {rank}")
 
 
 def _as_fault(error: BaseException, op: Operation | None) -> Fault:

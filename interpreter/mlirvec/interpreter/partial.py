@@ -206,6 +206,12 @@ class PartialRun(Listener):
 
         return observed
 
+    def spend(self, op: Operation, steps: int) -> None:
+        self._checkpoint()
+        self._steps += steps
+        if self._is_spent():
+            raise CannotRun("the budget is spent")
+
     def _depends_on_the_machine(self, op: Operation) -> bool:
         if not self._knows_vscale and (op.has_scalable_type or op.kind == "vector.vscale"):
             return True

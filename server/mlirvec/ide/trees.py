@@ -52,10 +52,9 @@ def tokens(program: Program, view: Span) -> Iterator[tuple[Span, str]]:
             is_real = placed is not chunk.skeleton or program.unit_at(start)[1] is placed
             if is_real and name in _TOKEN_TYPES and view[0] <= end and start <= view[1]:
                 found.append(((start, end), _TOKEN_TYPES[name]))
-    reached, source = 0, program.source
+    reached, text = 0, program.source.text
     for (start, end), kind in sorted(found, key=lambda token: (token[0][0], -token[0][1])):
-        line = source.line_of(start)
-        end = min(end, source.offset(line, 0) + len(source.line(line)))
+        end = min([end, *(at for mark in b"\r\n" if (at := text.find(mark, start, end)) >= 0)])
         if reached <= start < end:
             reached = end
             yield (start, end), kind

@@ -66,7 +66,7 @@ async def _lanes(ls: Session, uri: str, line: int, character: int) -> dict[str, 
     def compute(context: Context) -> dict[str, Any] | None:
         from mlirvec.ide.lanes import lanes_at
 
-        offset = context.convert.offset(types.Position(line, character))
+        offset = context.convert.offset(types.Position(max(line, 0), max(character, 0)))
         found = lanes_at(context.program, context.values, offset, context.settings.choice.target, context.checkpoint)
         return asdict(found) if found else None
 
