@@ -1,9 +1,12 @@
 """A bare client for timing a language server, which adds next to nothing to what it measures."""
 
 import json
+import os
 import subprocess
+import threading
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +24,9 @@ class Client:
         self._is_published = False
         self.arrival = 0.0
         """When the last message was in, before it was decoded."""
+        self.peak = 0.0
+        """Of `megabytes`."""
+        threading.Thread(target=self._watch_memory, daemon=True).start()
         self.request("initialize", {"processId": None, "rootUri": None, "capabilities": {}})
         self._send({"method": "initialized", "params": {}})
 
@@ -92,9 +98,16 @@ class Client:
             self._wait_for(lambda _: self._is_published)
         return [each["range"]["start"]["line"] for each in self.diagnostics if each.get("severity") == 1]
 
-    def megabytes(self, field: str = "VmHWM") -> float:
-        """The resident memory of the server and its children: at its peak, or with VmRSS now."""
-        pid = self._process.pid
-        children = "".join(path.read_text() + " " for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
-        statuses = (Path(f"/proc/{each}/status").read_text() for each in (pid, *children))
-        return sum(int(status.partition(f"{field}:")[2].split()[0]) for status in statuses if field in status) / 1000
+    def megabytes(self) -> float:
+        """The resident memory of the server and its children."""
+        pid, total = self._process.pid, 0
+        with suppress(OSError):
+            children = " ".join(path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")).split()
+            for each in (pid, *children):
+                total += int(Path(f"/proc/{each}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        return total / 1e6
+
+    def _watch_memory(self) -> None:
+        while self._process.poll() is None:
+            self.peak = max(self.peak, self.megabytes())
+            time.sleep(0.1)

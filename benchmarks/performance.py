@@ -22,6 +22,8 @@ PASSES = [
     "--lower-affine", "--convert-vector-to-scf", "--convert-scf-to-cf", "--convert-vector-to-llvm", "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]  # fmt: skip
+_FIRST_LOOK = 2
+"""The seconds between opening a file and typing in it."""
 Server = Callable[[], Client]
 
 
@@ -36,7 +38,7 @@ def peer() -> Client:
 
 def edit_times(client: Client, edits: int, pause: float = 0.05) -> Iterator[float]:
     """Every other edit makes an error. No text comes twice."""
-    line = client.line_with(RIGHT)
+    line = client.line_with(RIGHT.partition(", ")[0])
     for number in range(edits):
         is_wrong = number % 2 == 0
         time.sleep(pause)
@@ -51,6 +53,7 @@ def editing(server: Server, text: str, edits: int = 20) -> float:
     with server() as client:
         client.open(text)
         assert not client.errors()
+        time.sleep(_FIRST_LOOK)
         return statistics.mean(edit_times(client, edits))
 
 
@@ -69,7 +72,7 @@ def opening(server: Server, text: str) -> tuple[float, float]:
         seconds = client.arrival - start
         client.hover(client.line_with(RIGHT), 4)
         list(edit_times(client, 2))
-        return seconds, client.megabytes()
+        return seconds, client.peak
 
 
 def hovers_while_busy() -> list[float]:
@@ -93,7 +96,7 @@ def memory_over_edits(text: str) -> list[float]:
         client.errors()
         client.hover(client.line_with(RIGHT), 4)
         times = enumerate(edit_times(client, 10_000, pause=0), 1)
-        return [client.megabytes("VmRSS") for number, _ in times if number in (1_000, 10_000)]
+        return [client.megabytes() for number, _ in times if number in (1_000, 10_000)]
 
 
 def process_time(commands: Sequence[Sequence[str]]) -> tuple[float, str]:
@@ -160,7 +163,17 @@ def against_peers(functions: list[str], wanted: Callable[[str], bool]) -> None:
         row("Peak memory with that file", server, memory, 2, lambda megabytes: f"{megabytes:.0f} MB")
     if wanted("eval"):
         pipeline, native = "`mlir-opt` into `mlir-runner`", ["--engine", "native"]
-        row("`vector-eval`, a small program", pipeline, processes(workloads.SMALL_PROGRAM, [], through_mlir(), 21), 1.5)
+        small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 21)
+        row("`vector-eval`, a small program", pipeline, small_times, 1.5)
+        floor = [
+            [sys.executable, "-c", "import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'; import numpy; os._exit(0)"]
+        ]
+        row(
+            "Of that, starting Python and importing NumPy",
+            "the same",
+            [statistics.median(process_time(floor)[0] for _ in range(21)), small_times[1]],
+            None,
+        )
         times = processes(workloads.MATMUL, native, through_mlir("-O3"), 21)
         row("A 512x512 f32 matmul, `--engine native`", "the same at `-O3`", times, 1.5)
         times = processes(workloads.scalar_loop(50_000), [], lambda path: [["xdsl-run", path, "--verbose"]], 3)
@@ -173,8 +186,10 @@ def growth(functions: list[str]) -> None:
         with ours() as client:
             start = client.open(workloads.file_of(functions, lines))
             assert not client.errors()
-            seconds, edit = client.arrival - start, statistics.mean(edit_times(client, 10))
-            cells = f"{shown(seconds)} | {seconds / lines * 1e6:.0f} µs | {client.megabytes():.0f} MB | {shown(edit)}"
+            seconds = client.arrival - start
+            time.sleep(_FIRST_LOOK)
+            edit = statistics.mean(edit_times(client, 10))
+            cells = f"{shown(seconds)} | {seconds / lines * 1e6:.0f} µs | {client.peak:.0f} MB | {shown(edit)}"
             print(f"| {lines:,} | {cells} |", flush=True)
 
 

@@ -18,6 +18,10 @@ class OpTable(MutableMapping[str, V]):
         """`load` adds the dialect's entries to this table."""
         self._deferred[dialect] = load
 
+    def add(self, name: str, entry: V) -> None:
+        assert name not in self._entries, name
+        self._entries[name] = entry
+
     def _load(self, dialect: str) -> None:
         with self._lock:
             if dialect in self._deferred and dialect not in self._loading:

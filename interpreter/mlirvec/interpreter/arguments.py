@@ -29,7 +29,7 @@ _STARTS = ("indices", "position", "offsets", "lower")
 _RANDOM_INDEX_LIMIT = 8
 
 
-def random_lanes(generator: np.random.Generator, type_: Type, shape: Shape) -> Array:
+def random_lanes(generator: "np.random.Generator", type_: Type, shape: Shape) -> Array:
     """Floats from -1 to 1, indices from 0 to 7, and other integers over their whole range."""
     stored = format_of(type_)
     if isinstance(stored, FloatFormat):

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from mlirvec.interpreter import evaluators, gpu  # noqa: F401
+from mlirvec.interpreter import evaluators  # noqa: F401
 from mlirvec.interpreter.budget import Budget
 from mlirvec.interpreter.faults import CannotRun, Fault
 from mlirvec.interpreter.machine import FUNCTIONS, Listener, Machine, Settings, Site

@@ -23,8 +23,7 @@ def builds(*names: str) -> Callable[[F], F]:
 
     def register(builder: F) -> F:
         for name in names:
-            assert name not in BUILDERS, name
-            BUILDERS[name] = builder
+            BUILDERS.add(name, builder)
         return builder
 
     return register

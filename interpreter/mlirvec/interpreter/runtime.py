@@ -4,7 +4,6 @@ import re
 import sys
 import time
 from collections.abc import Callable, Sequence
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,9 @@ from mlirvec.interpreter.formats import scalar_of
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, readable
 from mlirvec.interpreter.printing import BYTES_PER_PRINTED_LANE, lane_texts
-from mlirvec.interpreter.registry import BUILDERS
 from mlirvec.interpreter.values import Lanes, Shape
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import F64, I8, I64, FunctionType, IntegerType, ShapedType, Type, is_scalar
-
-BUILDERS.defer("spirv", lambda: import_module("mlirvec.interpreter.spirv"))
 
 _TEXTS = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
 _SCALAR = re.compile(r"print(F16|BF16|F32|F64|I64|U64)")

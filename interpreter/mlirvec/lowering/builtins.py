@@ -1,15 +1,12 @@
 """Hooks the built-ins and the `spirv` dialect into the lowering. What lowers them is loaded when they occur."""
 
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Any
 
 from mlirvec.dialects.builtins import declared_call
 from mlirvec.ir.operations import Operation
 from mlirvec.lowering.calls import DECLARED_CALLS
-from mlirvec.lowering.site import LOWERINGS, PREPARATIONS, Scope, Site
-
-LOWERINGS.defer("spirv", lambda: import_module("mlirvec.lowering.spirv"))
+from mlirvec.lowering.site import PREPARATIONS, Scope, Site
 
 
 @DECLARED_CALLS.append

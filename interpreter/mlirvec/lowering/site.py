@@ -29,8 +29,7 @@ PREPARATIONS: list[Callable[["Scope"], None]] = []
 def lowers(*names: str) -> Callable[[F], F]:
     def register(lowering: F) -> F:
         for name in names:
-            assert name not in LOWERINGS, name
-            LOWERINGS[name] = lowering
+            LOWERINGS.add(name, lowering)
         return lowering
 
     return register

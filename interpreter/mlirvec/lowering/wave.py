@@ -16,7 +16,7 @@ from mlirvec.ir.types import FunctionType, Type, VectorType, element_of, joined
 from mlirvec.lowering.code import Reg
 from mlirvec.lowering.functions import is_kernel, known_block_size
 from mlirvec.lowering.matrix import multiply_add
-from mlirvec.lowering.site import LOWERINGS, PREPARATIONS, Scope, Site
+from mlirvec.lowering.site import LOWERINGS, Scope, Site
 from mlirvec.lowering.values import Rows, regs
 from mlirvec.lowering.wave_memory import chained, deal, flat, gather, load_fragment, part_of, store_fragment
 from mlirvec.lowering.wave_plan import (
@@ -202,8 +202,7 @@ def _pass_fragments(scope: Scope, plan: Plan) -> None:
         Site(scope.function, scope).note(f"each lane passes only its own fragment of {joined(dict.fromkeys(names))}")
 
 
-@PREPARATIONS.append
-def _prepare(scope: Scope) -> None:
+def prepare(scope: Scope) -> None:
     options, function = scope.output.options, scope.function
     ops = list(function.walk())[1:]
     contractions = [op for op in ops if op.kind in CONTRACTIONS]

@@ -3,10 +3,13 @@
 import argparse
 import os
 import sys
+from importlib import import_module
+from typing import NoReturn
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.cli.common import at_least, new_parser, run
 from mlirvec.cli.isolation import apart
+from mlirvec.cli.lifetime import importing, leave
 
 
 def _with_attached_values(words: list[str]) -> list[str]:
@@ -68,14 +71,17 @@ def _evaluate() -> int:
 
 def _run(options: argparse.Namespace) -> int:
     # Imported late, so that --help and a wrong call do not wait for NumPy.
+    with importing():
+        from mlirvec.cli.running import run_file, show_provenance
+
+        if options.engine == "native":
+            import_module("mlirvec.lowering.host")
     if options.compare:
         from mlirvec.cli.comparing import compare_files
 
         return compare_files(options)
-    from mlirvec.cli.running import run_file, show_provenance
-
     return show_provenance(options) if options.provenance else run_file(options)
 
 
-def main() -> int:
-    return run(_evaluate)
+def main() -> NoReturn:
+    leave(run(_evaluate))

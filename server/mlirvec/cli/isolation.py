@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 
 from mlirvec.cli.common import INPUT_ERROR, INTERRUPTED, Refusal, run
+from mlirvec.cli.lifetime import leave
 
 
 def _end_with_parent(pipe: int) -> None:
@@ -23,10 +24,7 @@ def apart(name: str, command: Callable[[], int]) -> int:
         threading.Thread(target=_end_with_parent, args=[watched], daemon=True).start()
         # What was printed must be out before a crash.
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-        status = run(command)
-        sys.stderr.flush()
-        # Compiled code may still be running, so nothing may be torn down.
-        os._exit(status)
+        leave(run(command))
     signal.signal(signal.SIGINT, lambda *_: os.kill(child, signal.SIGINT))
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if status == -signal.SIGINT:

@@ -6,7 +6,6 @@ import json
 import math
 import shlex
 import sys
-import zipfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TextIO
@@ -119,6 +118,8 @@ def _json_values(values: Named) -> list[dict[str, Any]]:
 
 
 def _save(path: str, values: Named) -> None:
+    import zipfile  # Seldom needed.
+
     arrays: dict[str, Any] = {}
     for name, value, type_ in (entry for entry in values if not is_freed(entry[1])):
         array, key = _exported(value, type_), name.removeprefix("%")

@@ -1,0 +1,30 @@
+"""What a short command can save at its start and its end."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import NoReturn
+
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
+
+
+@contextmanager
+def importing() -> Iterator[None]:
+    """What is imported lives for ever, so the collector need look at it neither now nor later."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        gc.enable()
+
+
+def leave(status: int) -> NoReturn:
+    """Without tearing anything down, which takes time, and which compiled code that still runs would not survive."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    os._exit(status)
