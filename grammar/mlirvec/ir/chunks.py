@@ -41,6 +41,8 @@ class PlacedUnit:
         return self.reading.unit if self.keeps_all else self.reading.digest
 
     def to_file(self, span: Span) -> Span:
+        if len(self.piece.starts) == 1 and span[0] <= span[1] <= len(self.piece.text):
+            return span[0] + self.piece.base, span[1] + self.piece.base
         start = self.piece.to_file(span[0])
         return start, self.piece.to_file(span[1] - 1) + 1 if span[1] > span[0] else start
 
@@ -146,6 +148,11 @@ class Chunk:
         """Of the function that holds this byte."""
         number = bisect_right(self.outline.starts, offset - self.span[0]) - 1
         return number if number >= 0 and offset < self.outline.function_span(number)[1] else None
+
+    def holds(self, op: Operation) -> bool:
+        """False for an op of a function that has been edited since."""
+        reading = _root_of(op).reading
+        return reading is self.skeleton.reading or reading in self._numbers
 
     def placed(self, op: Operation) -> PlacedUnit:
         reading = _root_of(op).reading

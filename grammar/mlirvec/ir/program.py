@@ -75,9 +75,12 @@ class Program:
     def _chunk_at(self, offset: int) -> int:
         return min(bisect_right(self.chunks, offset, key=lambda chunk: chunk.span[1]), len(self.chunks) - 1)
 
+    def chunks_in(self, view: Span) -> list[Chunk]:
+        return self.chunks[self._chunk_at(view[0] - 1) : self._chunk_at(view[1]) + 1]
+
     def units(self, view: Span | None = None) -> Iterator[tuple[Chunk, PlacedUnit]]:
         """All, or those that touch the view."""
-        chunks = self.chunks[self._chunk_at(view[0] - 1) : self._chunk_at(view[1]) + 1] if view else self.chunks
+        chunks = self.chunks_in(view) if view else self.chunks
         return ((chunk, placed) for chunk in chunks for placed in chunk.units(view))
 
     def unit_at(self, offset: int) -> tuple[Chunk, PlacedUnit]:

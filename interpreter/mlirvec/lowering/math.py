@@ -1,7 +1,5 @@
 """Lowerings of `math`: to instructions where the machine has them, and else to its library."""
 
-from typing import Any
-
 from mlirvec.lowering.arith import elementwise, is_below_normal, refuse_rounding_mode, result_type, short_name
 from mlirvec.lowering.code import Reg
 from mlirvec.lowering.scalars import (
@@ -146,27 +144,18 @@ def _bits(site: Site, operand: Reg) -> Reg:
 
 @elementwise("math.ipowi")
 def _ipowi(site: Site, base: Reg, exponent: Reg) -> Reg:
+    """By squaring, until no lane has a bit of its exponent left."""
     code = site.code
-
-    def power(number: Reg, count: Reg) -> Any:
-        header = code.label([number, number, count])
-        code.jump(header, [number.filled(1), number, count])
-        result, square, rest = code.begin(header)
-        inside, after = code.branch(code.compare("ne", rest, 0))
-        code.begin(inside)
-        grown = code.select(code.resize(rest, "i1"), code.binary("mul", result, square), result)
-        code.jump(
-            header,
-            [
-                grown,
-                code.binary("mul", square, square),
-                code.binary("udiv", rest, 2) if rest.width > 1 else rest.filled(0),
-            ],
-        )
-        code.begin(after)
-        return result
-
+    header = code.label([base, base, exponent])
+    code.jump(header, [base.filled(1), base, exponent])
+    result, square, rest = code.begin(header)
+    left = code.call("@llvm.vector.reduce.or", Reg(rest.element, 0), rest) if rest.lanes else rest
+    inside, after = code.branch(code.compare("ne", left, 0))
+    code.begin(inside)
+    grown = code.select(code.resize(rest, "i1"), code.binary("mul", result, square), result)
+    halved = code.binary("lshr", rest, 1) if rest.width > 1 else rest.filled(0)
+    code.jump(header, [grown, code.binary("mul", square, square), halved])
+    code.begin(after)
     # Only 1 and -1 survive a negative power, and for them the unsigned exponent has the same parity.
     is_unit = code.compare("eq", code.intrinsic("abs", base, _FALSE), 1)
-    survives = code.binary("or", code.compare("sge", exponent, 0), is_unit)
-    return code.select(survives, lane_by_lane(site, power, base, exponent), 0)
+    return code.select(code.binary("or", code.compare("sge", exponent, 0), is_unit), result, 0)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from mlirvec.ide.cursor import functions_in
 from mlirvec.ide.eval_comments import comment_of
 from mlirvec.ide.inputs import BadComment, Checkpoint, Plan, given_inputs, plan_for, sample_inputs
 from mlirvec.interpreter.entry import Entry
@@ -96,10 +95,12 @@ class Values:
 
     def known_diagnostics(self, program: Program, view: Span) -> Iterator[Diagnostic]:
         """Runs nothing, and spends next to nothing on a function that had none."""
-        for chunk, function in functions_in(program, view):
-            last = self._evaluations.get(function)
-            if last and last.may_report and (current := self.known(program, chunk, function)):
-                yield from current.diagnostics(program, chunk)
+        chunks = program.chunks_in(view)
+        for function in [function for function, last in self._evaluations.copy().items() if last.may_report]:
+            for chunk in (chunk for chunk in chunks if chunk.holds(function)):
+                start, end = chunk.locate(function, function.span)
+                if view[0] <= end and start <= view[1] and (current := self.known(program, chunk, function)):
+                    yield from current.diagnostics(program, chunk)
 
     def evaluate(
         self, program: Program, chunk: Chunk, function: Operation, checkpoint: Checkpoint = lambda: None
