@@ -8,7 +8,6 @@ import pytest
 from mlirvec.dialects import read_program
 from mlirvec.ide.folding import folds
 from mlirvec.ide.outline import symbols
-from mlirvec.ir import chunks
 from mlirvec.lsp import readers
 from mlirvec.syntax import lines
 from mlirvec.syntax.source import Source, difference
@@ -60,7 +59,7 @@ def test_edits_give_what_a_fresh_reading_does(seed, monkeypatch):
         source = Source(text).replaced(word.span(), generator.choice(TYPED).encode())
         with monkeypatch.context() as patched:
             # As in a large file, which keeps only a digest of each function.
-            patched.setattr(chunks, "_SMALL_CHUNK", 0)
+            patched.setattr("mlirvec.ir.program._SMALL_FILE", 0)
             program = read_program(source, read_program(Source(text), program) if turn % 8 == 4 else program)
             if generator.random() < 0.2:
                 continue
@@ -102,9 +101,9 @@ def test_lines_after_edits(monkeypatch):
 
 def test_other_processes_read_what_this_one_would(monkeypatch):
     expected = seen(read_program(Source(TEXT.encode())))
-    monkeypatch.setattr(chunks, "_SMALL_CHUNK", 0)
+    monkeypatch.setattr("mlirvec.ir.program._SMALL_FILE", 0)
     monkeypatch.setattr(readers, "_BYTES_FOR_EACH", 1)
-    monkeypatch.setattr(readers.os, "sched_getaffinity", lambda _: range(3), raising=False)
+    monkeypatch.setattr(readers, "usable_cores", lambda: 3)
     program = read_program(Source(TEXT.encode()))
     for thread in readers.start_readers(program, lambda: True):
         thread.join()

@@ -14,6 +14,7 @@ from mlirvec.dialects.common import (
     renamed_words,
     results_of,
 )
+from mlirvec.dialects.contractions import iteration_space
 from mlirvec.dialects.vector_memory import transfer_mask
 from mlirvec.dialects.vector_upgrades import contract_masks, dense_array, iterator_strings
 from mlirvec.ir import decoders
@@ -24,7 +25,6 @@ from mlirvec.ir.rows import REQUIRED, Body, Property, Row
 from mlirvec.ir.types import (
     I1,
     I64,
-    Dimension,
     IntegerType,
     Type,
     VectorType,
@@ -54,14 +54,6 @@ def _check_contract_map(op: Operation, name: str, indexing: AffineMap) -> None:
     else:
         return
     raise Violation("indexing-map", f"the map of the {name}, {indexing}, {problem}", "indexing_maps")
-
-
-def iteration_space(op: Operation) -> list[Dimension]:
-    """Of a contraction."""
-    sizes: dict[int, Dimension] = {}
-    for name, indexing in zip(("lhs", "rhs"), op["indexing_maps"], strict=False):
-        sizes.update(zip(indexing.selected, op.vector(name).dimensions, strict=True))
-    return [sizes[loop] for loop in range(len(op["iterator_types"]))]
 
 
 def _verify_contract(op: Operation) -> None:

@@ -1,9 +1,10 @@
 """Old spellings of the `vector` ops that MLIR 22 still has."""
 
+from mlirvec.dialects.contractions import iteration_space
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.spellings import OpText, Spelling, old
-from mlirvec.ir.types import I1, Dimension, VectorType, dimensions_of, joined
+from mlirvec.ir.types import I1, VectorType, joined
 
 
 def dense_array(version: int, name: str, old_name: str = "") -> Spelling:
@@ -87,15 +88,13 @@ def contract_masks(op: Operation, text: OpText) -> Diagnostic | None:
     what, advice = "a mask for each operand of vector.contract", "put the op inside vector.mask"
     if op.generic or not op.annotation:
         return old(17, what, advice, span)
-    sizes: dict[int, Dimension] = {}
-    for side, indexing in zip(("lhs", "rhs"), op["indexing_maps"], strict=False):
-        sizes.update(zip(indexing.selected, dimensions_of(op.type(side)), strict=True))
-    space = VectorType.of((sizes[loop] for loop in sorted(sizes)), I1)
+    sizes = iteration_space(op)
+    space, loops = VectorType.of(sizes, I1), range(len(sizes))
     statements = []
     for side, indexing in zip(("lhs", "rhs"), op["indexing_maps"], strict=False):
-        order = [loop for loop in sorted(sizes) if loop not in indexing.selected] + indexing.selected
+        order = [loop for loop in loops if loop not in indexing.selected] + indexing.selected
         wide, name = VectorType.of((sizes[loop] for loop in order), I1), text.fresh(f"{side}_wide")
-        permutation = [order.index(loop) for loop in sorted(sizes)]
+        permutation = [order.index(loop) for loop in loops]
         statements += [
             f"{name} = vector.broadcast {text.operand(side + '_mask')} : {op.type(side + '_mask')} to {wide}",
             f"{text.fresh(side + '_lanes')} = vector.transpose {name}, {permutation} : {wide} to {space}",

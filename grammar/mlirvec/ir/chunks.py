@@ -15,8 +15,8 @@ from mlirvec.ir.units import Reading, Root, Unit
 from mlirvec.syntax.outline import Outline, Piece, header
 from mlirvec.syntax.source import Span
 
-# Up to this size a chunk keeps all its IR, so that nothing is read twice. Past it, a long function still does.
-_SMALL_CHUNK, _LONG_FUNCTION = 1 << 18, 1 << 14
+_LONG_FUNCTION = 1 << 14
+"""Past these bytes, reading a function again would be felt."""
 _WHOLE, _DIGEST = attrgetter("unit"), attrgetter("digest")
 
 Entry = Operation | int
@@ -94,7 +94,8 @@ def _seen_from_outside(reading: Reading) -> object:
 class Chunk:
     """It never changes, but reads its functions only as they are needed."""
 
-    def __init__(self, outline: Outline, skeleton: Reading, functions: list[Reading]) -> None:
+    def __init__(self, outline: Outline, skeleton: Reading, functions: list[Reading], keeps_all: bool) -> None:
+        self._keeps_all = keeps_all
         self.functions = functions
         self._lay_out(outline, skeleton)
         self._numbers = {reading: number for number, reading in enumerate(functions)}
@@ -132,7 +133,7 @@ class Chunk:
     def function(self, number: int) -> PlacedUnit:
         if (placed := self._placed.get(number)) is None:
             reading = self.functions[number]
-            keeps_all = self.outline.size < _SMALL_CHUNK or len(reading.text) > _LONG_FUNCTION or reading.name is None
+            keeps_all = self._keeps_all or len(reading.text) > _LONG_FUNCTION or reading.name is None
             piece = Piece(reading.text, self.span[0] + self.outline.starts[number])
             placed = self._placed.setdefault(number, PlacedUnit(reading, piece, keeps_all))
         return placed

@@ -15,6 +15,9 @@ from mlirvec.ir.units import Dialects, Reading
 from mlirvec.syntax.outline import is_one_function, outline, plain_name, with_line_feeds
 from mlirvec.syntax.source import Source, Span, difference
 
+_SMALL_FILE = 1 << 18
+"""Below these bytes a file keeps all its IR, so that nothing is read twice."""
+
 
 def _context(aliases: Aliases) -> bytes:
     return b"\n".join(aliases.definitions)
@@ -69,7 +72,8 @@ class Program:
             skeleton = take(each.skeleton.text, None, None)
             aliases, context = skeleton.unit.aliases, _context(skeleton.unit.aliases)
             texts = (whole[slice(*each.function_span(number))] for number in range(len(each.starts)))
-            chunks.append(Chunk(each, skeleton, [take(text, aliases, context, each.is_balanced) for text in texts]))
+            functions = [take(text, aliases, context, each.is_balanced) for text in texts]
+            chunks.append(Chunk(each, skeleton, functions, keeps_all=len(whole) < _SMALL_FILE))
         return chunks
 
     def _chunk_at(self, offset: int) -> int:

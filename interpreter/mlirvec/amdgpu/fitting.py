@@ -7,7 +7,7 @@ from itertools import product
 
 from mlirvec.amdgpu.instructions import MATRIX_OPS, Instruction, NoInstruction, instruction_of, instructions
 from mlirvec.amdgpu.targets import TARGETS, Target
-from mlirvec.dialects.vector_compute import iteration_space
+from mlirvec.dialects.contractions import iteration_space
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import element_of, joined
 

@@ -27,6 +27,7 @@ from mlirvec.cli.common import (
 )
 from mlirvec.cli.report import Progress, as_json, render
 from mlirvec.dialects import read_program
+from mlirvec.ide.cores import usable_cores
 from mlirvec.ide.upgrade import upgraded
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.folders import mlir_files
@@ -128,10 +129,12 @@ def _workers(names: list[str], most: int | None) -> int:
     if len(names) < 2 or "-" in names or not all(map(os.path.isfile, filter(os.path.exists, names))):
         return 1
     sizes = [os.path.getsize(name) for name in names if os.path.exists(name)]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     # One worker is busy with the largest file anyway.
     return min(
-        most or cores, _MOST_WORKERS, len(names), 1 + (sum(sizes) - max(sizes, default=0)) // _BYTES_FOR_A_WORKER
+        most or usable_cores(),
+        _MOST_WORKERS,
+        len(names),
+        1 + (sum(sizes) - max(sizes, default=0)) // _BYTES_FOR_A_WORKER,
     )
 
 

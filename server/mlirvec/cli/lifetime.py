@@ -23,7 +23,7 @@ def importing() -> Iterator[None]:
 
 
 def leave(status: int) -> NoReturn:
-    """Without tearing anything down, which takes time, and which compiled code that still runs would not survive."""
+    """Without tearing anything down, which takes time, and which a thread that still runs may not survive."""
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()

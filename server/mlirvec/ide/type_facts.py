@@ -2,7 +2,7 @@
 
 import math
 
-from mlirvec.dialects.vector_compute import iteration_space
+from mlirvec.dialects.contractions import iteration_space
 from mlirvec.dialects.vector_memory import transfer_mask
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import count

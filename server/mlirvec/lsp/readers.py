@@ -3,7 +3,6 @@
 They only save time: whatever one of them fails to deliver, the server reads when it gets there.
 """
 
-import os
 import pickle
 import subprocess
 import sys
@@ -13,10 +12,12 @@ from contextlib import suppress
 from typing import IO, Any
 
 from mlirvec.dialects.table import DIALECTS
+from mlirvec.ide.cores import usable_cores
 from mlirvec.ir.program import Program
 from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.rows import Row
 from mlirvec.ir.units import Reading
+from mlirvec.syntax.limits import allow_deepest
 
 # One takes about as long to start as the server takes to read a third of this.
 _BYTES_FOR_EACH = 300_000
@@ -44,6 +45,7 @@ def _row(name: str) -> Row:
 
 def serve() -> None:
     """Until its input ends, as it does with the server."""
+    allow_deepest()
     skeleton = Reading(b"", DIALECTS, None)
     with suppress(EOFError, OSError, KeyboardInterrupt):
         while True:
@@ -80,8 +82,7 @@ def start_readers(program: Program, is_wanted: Callable[[], bool]) -> list[threa
         waiting = [placed.reading for placed in chunk.unread() if not placed.keeps_all]
         batches += ((chunk.skeleton.piece.text, waiting[at : at + _BATCH]) for at in range(0, len(waiting), _BATCH))
     size = sum(len(reading.text) for _, readings in batches for reading in readings)
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    count = min(size // _BYTES_FOR_EACH, cores - 1, _MOST_PROCESSES)
+    count = min(size // _BYTES_FOR_EACH, usable_cores() - 1, _MOST_PROCESSES)
     threads = [threading.Thread(target=_feed, args=(batches, is_wanted), daemon=True) for _ in range(count)]
     for thread in threads:
         thread.start()
