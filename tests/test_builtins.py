@@ -269,7 +269,7 @@ def test_counterparts_name_real_ops_and_built_ins():
     ("evaluate", "matmul.mlir", "builtins.table"),
 ])  # fmt: skip
 def test_a_file_pays_only_for_what_it_uses(module, file, absent):
-    code = f"import atexit, sys; atexit.register(lambda: print(*sys.modules)); from mlirvec.cli.{module} import main; main()"
+    code = f"import atexit, os, sys; os._exit = sys.exit; atexit.register(lambda: print(*sys.modules)); from mlirvec.cli.{module} import main; main()"
     done = subprocess.run([sys.executable, "-c", code, EXAMPLES / file], capture_output=True, text=True)
     assert "mlirvec.dialects.table" in done.stdout
     assert absent not in done.stdout
