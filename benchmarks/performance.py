@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import workloads
@@ -18,6 +19,7 @@ from differential import runner
 from lsp_client import URI, Client
 
 RIGHT = "  %scaled = arith.mulf %sum, %b : vector<4xf32>\n"
+UNDEFINED, OPEN_BRACE = ("%b", "%missing"), (" :", " { :")
 PASSES = [
     "--lower-affine", "--convert-vector-to-scf", "--convert-scf-to-cf", "--convert-vector-to-llvm", "--convert-to-llvm",
     "--reconcile-unrealized-casts",
@@ -36,25 +38,27 @@ def peer() -> Client:
     return Client(["mlir-lsp-server-22"], sends_whole_text=True)
 
 
-def edit_times(client: Client, edits: int, pause: float = 0.05) -> Iterator[float]:
+def edit_times(
+    client: Client, edits: int, pause: float = 0.05, mistake: tuple[str, str] = UNDEFINED
+) -> Iterator[float]:
     """Every other edit makes an error. No text comes twice."""
     line = client.line_with(RIGHT.partition(", ")[0])
     for number in range(edits):
         is_wrong = number % 2 == 0
         time.sleep(pause)
-        text = RIGHT.replace("%b", "%missing" if is_wrong else "%b").replace("\n", f" // {number}\n")
+        text = RIGHT.replace(*mistake, is_wrong).replace("\n", f" // {number}\n")
         start = client.replace_line(line, text)
         assert client.errors() == [line] * is_wrong, client.errors()
         yield client.arrival - start
 
 
-def editing(server: Server, text: str, edits: int = 20) -> float:
+def editing(server: Server, text: str, mistake: tuple[str, str] = UNDEFINED) -> float:
     """The mean, since a server that stops at the first error is faster with one."""
     with server() as client:
         client.open(text)
         assert not client.errors()
         time.sleep(_FIRST_LOOK)
-        return statistics.mean(edit_times(client, edits))
+        return statistics.mean(edit_times(client, 20, mistake=mistake))
 
 
 def first_hover(server: Server, text: str) -> float:
@@ -154,7 +158,13 @@ def against_peers(functions: list[str], wanted: Callable[[str], bool]) -> None:
     if wanted("edit"):
         row("An edit to diagnostics, 10,000 lines", server, both(editing, small), 0.25)
         row("The same, 100,000 lines", server, both(editing, large, 1), 0.05)
-        row("The same, in one function of 5,000 lines", server, both(editing, workloads.long_function(5_000), 1), None)
+        row(
+            "The same, where every other edit leaves a brace open",
+            server,
+            both(partial(editing, mistake=OPEN_BRACE), large, 1),
+            None,
+        )
+        row("An edit in one function of 5,000 lines", server, both(editing, workloads.long_function(5_000), 1), None)
     if wanted("open"):
         row("Open to first hover, 100,000 lines", server, both(first_hover, large), 1)
         rounds = [[opening(each, large) for each in (ours, peer)] for _ in range(3)]

@@ -127,13 +127,15 @@ class Chunk:
         edited.functions[number], edited._numbers[reading] = reading, edited._numbers.pop(old)
         if reading.name is None or reading.name != old.name:
             edited._tables = edited._suspects = None
-        edited._replaced = {number: old} | self._replaced if edited._suspects is not None else {}
+        edited._replaced = {number: old} | edited._replaced if edited._suspects is not None else {}
         return edited
 
     def function(self, number: int) -> PlacedUnit:
         if (placed := self._placed.get(number)) is None:
             reading = self.functions[number]
-            keeps_all = self._keeps_all or len(reading.text) > _LONG_FUNCTION or reading.name is None
+            keeps_all = (
+                self._keeps_all or number in self._replaced or len(reading.text) > _LONG_FUNCTION or not reading.name
+            )
             piece = Piece(reading.text, self.span[0] + self.outline.starts[number])
             placed = self._placed.setdefault(number, PlacedUnit(reading, piece, keeps_all))
         return placed
@@ -236,7 +238,8 @@ class Chunk:
 
     def _numbers_to_check(self) -> Sequence[int]:
         """An edit inside a body changes nothing for the other functions."""
-        suspects, replaced = self._suspects, self._replaced
+        # In this order, since another thread may be about to set them in the other.
+        replaced, suspects = self._replaced, self._suspects
         if suspects is None or any(
             _seen_from_outside(old) != _seen_from_outside(self.functions[number]) for number, old in replaced.items()
         ):
@@ -250,8 +253,6 @@ class Chunk:
     def diagnostics(self) -> list[Diagnostic]:
         """With spans in the file."""
         self._table(None)
-        for number in self._replaced:
-            _ = self.function(number).unit
         found, suspects = [*self._repeated(self._repeats), *self._of_unit(self.skeleton)], set()
         for number in self._numbers_to_check():
             if own := self._of_unit(self.function(number)):

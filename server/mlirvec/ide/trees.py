@@ -1,6 +1,6 @@
 """Features that need only the syntax tree: selection ranges and semantic tokens."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
 
@@ -42,10 +42,11 @@ def _captures(text: bytes) -> dict[Span, str]:
     return {node.byte_range: name for _, captured in matches for name, nodes in captured.items() for node in nodes}
 
 
-def tokens(program: Program, view: Span) -> Iterator[tuple[Span, str]]:
+def tokens(program: Program, view: Span, checkpoint: Callable[[], None] = lambda: None) -> Iterator[tuple[Span, str]]:
     """In order, each on one line and none inside another."""
     found = []
     for chunk, placed in program.units(view):
+        checkpoint()
         for span, name in _captures(placed.piece.text).items():
             start, end = placed.to_file(span)
             # A skeleton's placeholders are not in the file.

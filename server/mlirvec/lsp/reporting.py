@@ -4,7 +4,6 @@ import asyncio
 import logging
 from contextlib import suppress
 from functools import partial
-from types import SimpleNamespace
 
 from lsprotocol import types
 
@@ -17,7 +16,7 @@ from mlirvec.lsp.context import Context
 from mlirvec.lsp.conversion import Json
 from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.scheduling import Outdated
-from mlirvec.lsp.session import Session
+from mlirvec.lsp.session import Plain, Session
 from mlirvec.syntax.source import Source
 
 _log = logging.getLogger(__name__)
@@ -111,11 +110,10 @@ def report_soon(session: Session, uri: str) -> None:
     document.reporting = asyncio.ensure_future(_report(session, uri))
 
 
-async def pull(ls: Session, params: types.DocumentDiagnosticParams) -> SimpleNamespace:
+async def pull(ls: Session, params: types.DocumentDiagnosticParams) -> Plain:
     uri = params.text_document.uri
     if (document := ls.documents.get(uri)) and not document.is_pulled:
         document.is_pulled = True
         report_soon(ls, uri)
     checked, faults = await _current(ls, uri)
-    # pygls sends the fields of an object that it does not know as they are.
-    return SimpleNamespace(kind="full", items=checked + (faults if _can_refresh(ls) else []))
+    return Plain({"kind": "full", "items": checked + (faults if _can_refresh(ls) else [])})

@@ -166,6 +166,7 @@ def _rename(context: Context, params: types.RenameParams) -> types.WorkspaceEdit
 @_answers(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
 def _document_symbols(context: Context, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
     def converted(symbol: outline.Symbol) -> types.DocumentSymbol:
+        context.checkpoint()
         whole, name = context.convert.range(symbol.span), context.convert.range(symbol.name_span)
         children = list(map(converted, symbol.children))
         return types.DocumentSymbol(symbol.name, symbol_kind(symbol), whole, name, symbol.detail, children=children)
@@ -200,7 +201,8 @@ def _semantic_tokens(
         view = context.convert.span(params.range)
     data: list[int] = []
     last_line = last_column = 0
-    for (start, end), kind in trees.tokens(context.program, view):
+    for (start, end), kind in trees.tokens(context.program, view, context.checkpoint):
+        context.checkpoint()
         line, column = source.position(start, encoding)
         length = source.position(end, encoding)[1] - column
         data += [line - last_line, column - last_column * (line == last_line), length, trees.TOKEN_TYPES.index(kind), 0]

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -93,9 +92,7 @@ def _handler(request: requests.Request) -> Callable[..., Any]:
         if (context := await ls.context(uri)) is None:
             return None
         await read_all(ls, uri)
-        return await ls.scheduler.in_background(
-            "surveying", lambda checkpoint: request.compute(replace(context, checkpoint=checkpoint), params)
-        )
+        return await ls.survey(context, lambda surveyed: request.compute(surveyed, params))
 
     return handle
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -22,8 +22,22 @@ from mlirvec.syntax.source import Encoding, Source
 T = TypeVar("T")
 
 
+@dataclass(frozen=True, slots=True)
+class Plain:
+    """A result that is JSON already. pygls would convert a large one on the event loop, and hold up all else."""
+
+    value: object
+
+
 class _Protocol(LanguageServerProtocol):
     """Keeps pygls from holding its own copy of each text, which it corrupts around form feeds and the like."""
+
+    def _send_response(self, msg_id: Any, result: Any = None, error: Any = None) -> None:
+        if isinstance(result, Plain):
+            self._result_types.pop(msg_id, None)
+            self._send_data({"jsonrpc": "2.0", "id": msg_id, "result": result.value})
+        else:
+            super()._send_response(msg_id, result, error)
 
     def _pass_on(self, method: str, params: object) -> Generator[Any, Any, None]:
         yield self.fm.features[method], (params,), None
@@ -94,6 +108,20 @@ class Session(LanguageServer):
     async def answer(self, uri: str, compute: Callable[[Context], T], worker: Foreground = "answering") -> T | None:
         context = await self.context(uri)
         return None if context is None else await self.scheduler.at_once(worker, partial(compute, context))
+
+    async def survey(self, context: Context, compute: Callable[[Context], object]) -> Plain:
+        """For a question about a whole file, whose answer may be long."""
+        unstructure = self.protocol._converter.unstructure
+
+        def work(checkpoint: Callable[[], None]) -> Plain:
+            def plain(item: object) -> object:
+                checkpoint()
+                return unstructure(item)
+
+            found = compute(replace(context, checkpoint=checkpoint))
+            return Plain(list(map(plain, found)) if isinstance(found, list) else plain(found))
+
+        return await self.scheduler.in_background("surveying", work)
 
     async def work_on(self, context: Context, worker: Background, compute: Callable[[Context], T]) -> T:
         """Raises Outdated once the document is edited or closed."""
