@@ -16,9 +16,10 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 from llvmlite import binding
 from wire import Wire
@@ -34,12 +35,14 @@ from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.printing import show
 from mlirvec.ir.program import Program
 from mlirvec.lowering.module import Options, lower, lowerable_functions
+from mlirvec.syntax import errors
 from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.limits import allow_deepest
 from mlirvec.syntax.source import Source
 
 PATIENCE = 10
 """Seconds of CPU time after which a stage counts as hung."""
+SUGGEST_EVERY = 10
 MOST_MEMORY = 6 << 30
 TOKEN = re.compile(
     rb'"[^"\n]*"|[%@^#!][\w$.-]+|-?\d+\.\d*|\d+|x(?=[\d?\[]|[ifb]f?\d|index)|[A-Za-z_][\w$.]*|->|\s+|.', re.S
@@ -241,10 +244,14 @@ def main() -> int:
             text = mutant(seeds, chance)
             # It stays behind after a crash.
             (options.out / "current.mlir").write_bytes(text)
-            program = campaign.attempt("check", partial(check, text), number, text)
+            # Working out which tokens a syntax error could suggest takes longer than all the rest.
+            with patch.object(errors, "_expected", lambda *_: "") if number % SUGGEST_EVERY else nullcontext():
+                program = campaign.attempt("check", partial(check, text), number, text)
             if program and number % options.run_every == 0:
                 campaign.attempt("run", partial(evaluate, program), number, text)
                 campaign.attempt("lower", partial(compile_for_gpu, program, chance), number, text)
+            if number % 1000 == 0:
+                print(f"{number:,}", end="\r", file=sys.stderr, flush=True)
             if number % options.serve_every == 0:
                 campaign.serve(number, text, chance)
         (options.out / "current.mlir").unlink(missing_ok=True)

@@ -39,6 +39,8 @@ def test_help_version_and_a_wrong_flag(name):
         ("vector-check", b"", 0, "empty"),
         ("vector-eval", b"ML\xefR\x0d", 2, "bytecode"),
         ("vector-check", b"ML\xefR\x0d", 2, "bytecode"),
+        ("vector-lower", b"ML\xefR\x0d", 2, "bytecode"),
+        ("vector-check", "module {}".encode("utf-16-le"), 2, "UTF-16 without a byte order mark"),
         ("vector-eval", b"func.func private @f()", 1, "no function with a body"),
         ("vector-eval", b"func.func @f() { return }\nfunc.func @g() { return }", 1, "one of @f, @g with --entry"),
     ],
@@ -67,6 +69,9 @@ def test_check_shows_the_line_and_a_caret():
     ]  # fmt: skip
 
 
+DUMP = "// -----// IR Dump After CSE (cse) ('builtin.module' operation) //----- //\n"
+
+
 @pytest.mark.parametrize(
     "save",
     [
@@ -74,12 +79,29 @@ def test_check_shows_the_line_and_a_caret():
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: text.replace("\n", "\r").encode(),
         lambda text: b"// caf\xe9\n" + text.replace("  ", "\t").rstrip().encode(),
+        lambda text: text.replace("@main()", '@main() attributes {note = "é😀"}').replace("//", "// 行").encode(),
+        lambda text: f"{DUMP}func.func private @main()\n\n{DUMP}{text}".replace("\n", "\r\n").encode("utf-16"),
     ],
 )
 def test_files_as_people_save_them(tmp_path, save):
-    path = tmp_path / "saved.mlir"
+    def instructions(path):
+        return re.findall(r"(?m)^\s+([sv]_\w+)", command("vector-lower", path).stdout)
+
+    path = tmp_path / "as saved.mlir"
     path.write_bytes(save((EXAMPLES / "matmul.mlir").read_text()))
     assert command("vector-eval", path).stdout == PRODUCT
+    assert command("vector-check", "--json", path).stdout == "[]\n"
+    path.write_bytes(save((EXAMPLES / "saxpy.mlir").read_text()))
+    assert instructions(path) == instructions(EXAMPLES / "saxpy.mlir") != []
+
+
+def test_a_full_disk_and_closed_streams_give_no_traceback():
+    for redirection, status in ((">/dev/full", 1), (">&- 2>&-", 0)):
+        line = f'"$0" "$1" {redirection}'
+        done = subprocess.run(
+            ["sh", "-c", line, SCRIPTS / "vector-eval", EXAMPLES / "matmul.mlir"], capture_output=True
+        )
+        assert done.returncode == status and done.stderr.count(b"\n") == status
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

@@ -78,6 +78,16 @@ def test_places_after_a_long_constant_stay_right():
     assert [code for code, _ in findings(text.replace('00">', '0g">'))] == ["literal-kind"]
 
 
+def test_large_weights_run_natively_and_stay_out_of_the_assembly():
+    numbers = np.arange(7, 300_007, dtype="<i4")
+    text = limits.with_weights(f'dense<"0x{numbers.tobytes().hex()}">', "300000xi32")
+    assert command("vector-eval", "-", "--engine", "native", stdin=text).stdout == "8\n"
+    shown = command(
+        "vector-lower", "-", stdin=text.replace("@main()", "@main() -> i32").replace("return", "return %x : i32")
+    ).stdout
+    assert "1,200,000 bytes are left out" in shown and "w@rel32" in shown and len(shown) < 20_000
+
+
 def test_case_values_in_hex():
     text = in_function("""%x = arith.constant 258 : i16
 "cf.switch"(%x)[^other, ^other, ^hit] <{case_operand_segments = array<i32: 0, 0>, case_values = dense<"0x01000201"> : vector<2xi16>, operandSegmentSizes = array<i32: 1, 0, 0>}> : (i16) -> ()
@@ -115,14 +125,23 @@ def test_the_deepest_regions_work_everywhere():
         (limits.DEEP["dimensions"](70), [], "24 dimensions at most, not 70"),
         (in_function(f"%m = memref.alloc() : memref<{'1x' * 70}i8>"), [], "24 dimensions at most"),
         (limits.LARGE["huge matmul"](), ["--max-steps", "5000"], "5,000 steps"),
+        (in_function("%m = memref.alloc() : memref<memref<?xi8>>"), [], "cannot be evaluated"),
         (limits.LARGE["huge vector"](), [], "--max-memory raises it"),
         (limits.LARGE["huge integer"](), [], "1 to 8192 bits"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_run_stops_at_a_limit(text, flags, words):
     done = command("vector-eval", "-", *flags, stdin=text)
     assert done.returncode == 1 and words in done.stderr
+
+
+def test_too_many_results_are_refused_at_once():
+    type_ = "vector<20000x3xf64>"
+    text = f"""func.func private @f() -> {type_}
+func.func @g(%a: {type_}) -> {type_} {{ return %a : {type_} }}
+func.func @h() {{ %a = call @f() : () -> {type_} return }}"""
+    assert command("vector-lower", "-", stdin=text).stderr.count("may return 2,048 scalars and vector rows") == 2
 
 
 def test_a_file_that_is_too_large_is_not_read(tmp_path):
@@ -130,6 +149,14 @@ def test_a_file_that_is_too_large_is_not_read(tmp_path):
         file.truncate(2**30 + 1)
     done = command("vector-check", tmp_path)
     assert done.returncode == 2 and "1 GiB at most" in done.stderr
+
+
+def test_a_function_that_is_too_large_spares_the_others():
+    large = "func.func @f() {\n" + "my.op 1, 2, 3, 4, 5, 6, 7, 8, 9\n" * 2**21 + "}\n"
+    assert findings(large + "func.func @g() -> i8 { return %x : i8 }") == [
+        ("too-large", "f"),
+        ("undefined-value", "%x"),
+    ]
 
 
 def test_mutants_raise_nothing():

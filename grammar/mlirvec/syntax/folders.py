@@ -13,4 +13,6 @@ def mlir_files(
     for parent, inner, names in os.walk(folder, onerror=on_error):
         on_folder()
         inner[:] = sorted(name for name in inner if name[0] != "." and name not in _SKIPPED_FOLDERS)
-        yield from (os.path.join(parent, name) for name in sorted(names) if name[0] != "." and name.endswith(".mlir"))
+        yield from (
+            os.path.join(parent, name) for name in sorted(names) if name[0] != "." and name.lower().endswith(".mlir")
+        )

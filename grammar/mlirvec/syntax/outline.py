@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mlirvec.syntax.patterns import COMMENT, STATEMENT, STRING, opens_region
+from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, opens_region
 from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
@@ -15,9 +15,7 @@ PLACEHOLDER = b'"_"():()->()'
 _SPLIT = re.compile(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
 _DASHES = re.compile(rb"// -----")
 _BRACES = rb"%b|%b|(?P<open>\{)|(?P<close>\})" % (COMMENT, STRING)
-# Passing a constant in one step is ten times as fast as searching through it.
-_CONSTANT = rb'dense<[^{}"/\n]*+'
-_OUTER_TOKEN = re.compile(_BRACES + b"|" + _CONSTANT + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE)
+_OUTER_TOKEN = re.compile(_BRACES + b"|" + CONSTANT + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE)
 _TO_NEXT_BRACE = re.compile(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
 _PLAIN_HEADER = re.compile(rb'[^{}"/\n]*+\{')
 _NAME = re.compile(rb"func\.func\s+(?:(?:public|private|nested)\s+)?@([A-Za-z_][\w$.]*)\s*\(")

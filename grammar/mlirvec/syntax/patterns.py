@@ -4,6 +4,8 @@ import re
 
 COMMENT = rb"//[^\n]*"
 STRING = rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
+CONSTANT = rb"dense<\[[-+.,\[\]\w ]*+"
+"""The start of a list of numbers. Passing it in one step is ten times as fast as searching through it."""
 VALUE = rb"%[\w$.-]+"
 RESULTS = rb"%b(?:\s*:\s*\d+)?(?:\s*,\s*%b(?:\s*:\s*\d+)?)*\s*=" % (VALUE, VALUE)
 STATEMENT = b"|".join(

@@ -73,6 +73,12 @@ def _after_space(text: bytes, offset: int) -> int:
     return space.end()
 
 
+def parse_as_written(text: bytes) -> Node:
+    """With its error nodes. A text that is past a limit gives an empty tree."""
+    kept = kept_spans(text)
+    return parse(b"") if _refusal(text, kept) else parse(text, kept)
+
+
 def parse_tolerantly(text: bytes) -> Parsed:
     kept = kept_spans(text)
     if refusal := _refusal(text, kept):

@@ -245,12 +245,12 @@ class Site:
         type_ = self.op.type(of) if isinstance(of, str) else of
         if isinstance(type_, VectorType):
             return self.machine.check_size(self.scaled(type_))
+        if not isinstance(type_, ShapedType):
+            return ()
+        if type_.shape.count(None) > len(dynamic):
+            raise CannotRun(f"elements of type {type_} cannot be evaluated")
         remaining = iter(dynamic)
-        return (
-            tuple(next(remaining) if size is None else size for size in type_.shape)
-            if isinstance(type_, ShapedType)
-            else ()
-        )
+        return tuple(next(remaining) if size is None else size for size in type_.shape)
 
     def scaled(self, vector: VectorType) -> Shape:
         return tuple(size * self.machine.settings.vscale if scalable else size for size, scalable in vector.dimensions)

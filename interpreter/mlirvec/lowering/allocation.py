@@ -17,6 +17,8 @@ from mlirvec.lowering.values import CONSTANT, FAT_BUFFER, FLAT, GLOBAL, PRIVATE,
 
 _HOST_ALIGNMENT = 64
 _POINTER = Reg("ptr", 0)
+# The back end writes a global's data out as text, at a megabyte a second.
+_MOST_LISTED_BYTES = 1 << 20
 _MOST_STATIC_BYTES = 1 << 31
 _SPACE_NAMES = {
     GLOBAL: "global",
@@ -145,8 +147,13 @@ def global_view(site: Site, definition: Operation) -> View:
             raise CannotLower(f"the contents of @{definition['sym_name']} are not in this file")
         if space in (PRIVATE, FAT_BUFFER) or (space == WORKGROUP and isinstance(value, ElementsAttribute)):
             raise CannotLower(f"a GPU cannot have this global in {_SPACE_NAMES[space]} memory")
-        contents = "" if is_foreign else "poison" if space == WORKGROUP else "zeroinitializer"
-        if isinstance(value, ElementsAttribute):
+        is_left_out = (
+            isinstance(value, ElementsAttribute) and (size.number or 0) > _MOST_LISTED_BYTES and not site.on_host
+        )
+        if is_left_out:
+            site.note(f"this global's {size.number:,} bytes are left out: the code takes it as an external symbol")
+        contents = "" if is_foreign or is_left_out else "poison" if space == WORKGROUP else "zeroinitializer"
+        if isinstance(value, ElementsAttribute) and not is_left_out:
             if holds_vectors(view) or type_.layout:
                 raise CannotLower("the initial value of a global of vectors, or with a layout, cannot be lowered")
             lanes = literal_value(value, output.machine.check_size(type_.shape), output.chunk.skeleton.unit.resources)
@@ -156,6 +163,8 @@ def global_view(site: Site, definition: Operation) -> View:
             definition["sym_name"],
             "external"
             if is_foreign
+            else "external protected"
+            if is_left_out
             else "internal"
             if site.on_host or space == WORKGROUP or definition["constant"]
             else "protected",

@@ -37,7 +37,7 @@ def function_address(site: Site, function: Operation) -> Reg:
 
 def call(site: Site, callee: Reg, signature: FunctionType, arguments: Sequence[Any]) -> list[Any]:
     code, types = site.code, site.types
-    flat, slots = types.flatten(arguments, signature.inputs), types.slots(signature.results)
+    flat, slots = types.flatten(arguments, signature.inputs), types.returned(signature.results)
     returned = code.call(callee.name, struct_of(types.passed(slots)), *code.recast(flat, types.passed(flat)))
     return types.assemble(code, code.recast(code.members(returned, types.passed(slots)), slots), signature.results)
 

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+_LONGEST_READABLE = 10_000
 _PLAIN_SYMBOL = re.compile(r"[A-Za-z_$.][\w$.]*", re.ASCII)
 
 
@@ -89,6 +90,8 @@ def pointer_type(space: int) -> str:
 
 def quoted(text: str | bytes) -> str:
     raw = text if isinstance(text, bytes) else text.encode(errors="surrogateescape")
+    if len(raw) > _LONGEST_READABLE:
+        return '"\\' + raw.hex("\\") + '"'
     return '"' + re.sub(rb'[^ -~]|["\\]', lambda match: b"\\%02X" % match[0][0], raw).decode() + '"'
 
 

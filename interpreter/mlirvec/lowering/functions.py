@@ -109,7 +109,7 @@ def define(output: Output, function: Operation, is_exported: bool) -> str:
     code, as_kernel = scope.code, is_kernel(function) and output.options.target is not None
     if as_kernel and signature.results:
         raise CannotLower("a kernel cannot return values")
-    inputs, outputs = types.slots(signature.inputs), types.passed(types.slots(signature.results))
+    inputs, outputs = types.slots(signature.inputs), types.passed(types.returned(signature.results))
     parameters, result = list(map(code.fresh, types.passed(inputs))), struct_of(outputs)
     arguments = types.assemble(code, code.recast(parameters, inputs), signature.inputs)
     values = _body(Site(function, scope), arguments, signature)

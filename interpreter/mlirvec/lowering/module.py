@@ -43,11 +43,13 @@ def lowerable_functions(chunk: Chunk) -> list[Operation]:
 
 def _host_code(chunk: Chunk, function: Operation) -> list[Operation]:
     """The host's gpu ops in a function and in all that it calls."""
-    found, reached = [], [function]
+    found, reached, seen = [], [function], {function}
     for each in reached:
         for op in each.walk():
             callee = chunk.lookup(op, op["callee"]) if op.kind == "func.call" and not op.broken else None
-            reached += [callee] if callee and callee not in reached else []
+            if callee and callee not in seen:
+                seen.add(callee)
+                reached.append(callee)
             found += [op] if op.kind in HOST_SIDE and op is not function else []
     return found
 

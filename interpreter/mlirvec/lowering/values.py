@@ -22,6 +22,8 @@ _SPACES = {"global": GLOBAL, "workgroup": WORKGROUP, "constant": CONSTANT, "priv
 MOST_DIMENSIONS = 8
 """Of an unranked memref, which always carries this many sizes and strides."""
 MOST_LANES = 1 << 16
+# LLVM's text spells out the type of all results for each of them.
+_MOST_RETURNED = 2048
 _GPU_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 # Processors differ in what they do to f16 and bf16, and LLVM calls a library for the rest, so those are bits there.
 _HOST_FLOATS = {"f32": "float", "f64": "double"}
@@ -164,6 +166,12 @@ class Types:
             else:
                 found += self.poison(type_).rows
         return found
+
+    def returned(self, types: Sequence[Type]) -> list[Reg]:
+        """The slots of a function's results."""
+        if len(slots := self.slots(types)) > _MOST_RETURNED:
+            raise CannotLower(f"a function may return {_MOST_RETURNED:,} scalars and vector rows, not {len(slots):,}")
+        return slots
 
     def passed(self, slots: Sequence[Reg]) -> list[Reg]:
         """As they go into and out of a function. On a GPU, lanes below a byte share their registers."""

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 
 from mlirvec.ir.program import Program
+from mlirvec.syntax.outline import with_line_feeds
 
-_COMMENT_RUN = re.compile(rb"(?:(?<![^\r\n])[ \t]*//(?! -----(?!-))[^\r\n]*(?:\r\n?|\n|\Z)){2,}")
+# Any other line is passed in one step, since it may be megabytes long.
+_COMMENT_RUN = re.compile(rb"(?P<run>(?:[ \t]*//(?! -----(?!-))[^\n]*+(?:\n|\Z)){2,})|[^\n]*+\n?")
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -19,7 +21,8 @@ def folds(program: Program) -> list[Fold]:
     source = program.source
     found = [
         Fold(source.line_of(run.start()), source.line_of(run.end() - 1), is_comment=True)
-        for run in _COMMENT_RUN.finditer(source.text)
+        for run in _COMMENT_RUN.finditer(with_line_feeds(source.text))
+        if run.lastgroup
     ]
     for _, placed in program.units():
         for start, end in map(placed.to_file, placed.digest.long_spans):

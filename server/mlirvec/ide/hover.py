@@ -23,7 +23,8 @@ from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import UNKNOWN, MemRefType, Type
 from mlirvec.preview.records import Preview
-from mlirvec.syntax.parser import parse, text_of
+from mlirvec.syntax.parser import text_of
+from mlirvec.syntax.recovery import parse_as_written
 from mlirvec.syntax.source import Span
 
 PENDING = "Its value is still being worked out."
@@ -132,7 +133,7 @@ def _describe_symbol(program: Program, offset: int) -> Hover | None:
 def _describe_type_or_attribute(program: Program, offset: int) -> Hover | None:
     chunk, placed = program.unit_at(offset)
     aliases, inside = chunk.skeleton.unit.aliases, min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
-    node = parse(placed.piece.text).named_descendant_for_byte_range(inside, inside + 1)
+    node = parse_as_written(placed.piece.text).named_descendant_for_byte_range(inside, inside + 1)
     # On a size or on the element type, the whole vector, tensor or memref is meant.
     if node and node.parent and node.parent.type in _SHAPED and not node.type.endswith("_alias"):
         node = node.parent

@@ -11,14 +11,14 @@ from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import Edit
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
-from mlirvec.syntax.patterns import STRING
+from mlirvec.syntax.patterns import CONSTANT, STRING
 from mlirvec.syntax.source import Span
 
 # Symbols and aliases also occur inside the bodies of foreign types and attributes, which the grammar leaves whole.
 _SYMBOL = rb"@(?:[\w$.]+|%b)" % STRING
 _GLOBAL_NAME = re.compile(
-    rb"//[^\r\n]*|%b|%%[\w$.-]+#\d+|(?P<symbols>%b(?:\s*::\s*%b)*)|(?P<alias>[#!][\w$]++(?:-[\w$]+)*+)(?![.<])"
-    % (STRING, _SYMBOL, _SYMBOL)
+    rb"//[^\r\n]*|%b|%b|%%[\w$.-]+#\d+|(?P<symbols>%b(?:\s*::\s*%b)*)|(?P<alias>[#!][\w$]++(?:-[\w$]+)*+)(?![.<])"
+    % (STRING, CONSTANT, _SYMBOL, _SYMBOL)
 )
 _LOCAL = r"\d+|[A-Za-z_$.-][\w$.-]*"
 _SPELLINGS = {"%": _LOCAL, "^": _LOCAL, "@": r"[A-Za-z_][\w$.]*", "#": r"[A-Za-z_][\w$]*", "!": r"[A-Za-z_][\w$]*"}

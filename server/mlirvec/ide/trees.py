@@ -7,7 +7,8 @@ from importlib.resources import files
 from tree_sitter import Node, Query, QueryCursor
 
 from mlirvec.ir.program import Program
-from mlirvec.syntax.parser import language, parse
+from mlirvec.syntax.parser import language
+from mlirvec.syntax.recovery import parse_as_written
 from mlirvec.syntax.source import Span
 
 _TOKEN_TYPES = {
@@ -23,7 +24,7 @@ def selections(program: Program, offset: int) -> list[Span]:
     """Ever larger, from the token at the offset."""
     placed = program.unit_at(offset)[1]
     inside = min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
-    node: Node | None = parse(placed.piece.text).descendant_for_byte_range(inside, inside)
+    node: Node | None = parse_as_written(placed.piece.text).descendant_for_byte_range(inside, inside)
     spans = []
     while node:
         spans.append(placed.to_file(node.byte_range))
@@ -38,7 +39,7 @@ def _highlights() -> Query:
 
 def _captures(text: bytes) -> dict[Span, str]:
     """Where two patterns capture one node, the later wins."""
-    matches = sorted(QueryCursor(_highlights()).matches(parse(text)), key=lambda match: match[0])
+    matches = sorted(QueryCursor(_highlights()).matches(parse_as_written(text)), key=lambda match: match[0])
     return {node.byte_range: name for _, captured in matches for name, nodes in captured.items() for node in nodes}
 
 

@@ -1,0 +1,38 @@
+// Gives the built pages markup in every string that may come from a user's file. Needs `chromium` on PATH.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { after, test } from 'node:test';
+import { fileURLToPath } from 'node:url';
+import { chromium } from 'playwright-core';
+
+const MARKUP = '<img/src=x><a/href="command:quit">go</a>[go](command:quit)';
+const browser = await chromium.launch({ executablePath: execFileSync('which', ['chromium']).toString().trim() });
+after(() => browser.close());
+
+/** How often the page shows the markup as text, and how many elements it has made of it. */
+async function drawn(name, data) {
+  const page = await browser.newPage();
+  await page.evaluate(() => {
+    const { document } = globalThis;
+    const make = (id) => Object.assign(document.createElement(id === 'grid' ? 'table' : 'div'), { id });
+    document.getElementById = (id) => document.querySelector(`#${id}`) ?? document.body.appendChild(make(id));
+    globalThis.acquireVsCodeApi = () => ({ postMessage() {} });
+  });
+  await page.addScriptTag({ path: fileURLToPath(new URL(`../out/pages/${name}.js`, import.meta.url)) });
+  await page.evaluate((data) => globalThis.dispatchEvent(new globalThis.MessageEvent('message', { data })), data);
+  const text = await page.locator('body').textContent();
+  return [text.split(MARKUP).length - 1, await page.locator('img, a').count()];
+}
+
+test("the inspector shows a user's text as text", async () => {
+  const lanes = { name: MARKUP, type: MARKUP, shape: [1], values: null, sources: [MARKUP], note: MARKUP };
+  assert.deepEqual(await drawn('lanes', lanes), [4, 0]);
+});
+
+test("the preview shows a user's text as text", async () => {
+  const remarks = [{ severity: 'error', message: MARKUP, line: 1 }];
+  const instructions = [{ text: `s_call ${MARKUP}`, encoding: 'SOP1', explanation: MARKUP, line: 1, label: MARKUP }];
+  const functions = [{ name: MARKUP, instructions, summary: [], advice: remarks }];
+  const assembly = { description: '', functions, errors: remarks, notes: remarks };
+  assert.deepEqual(await drawn('assembly', { kind: 'code', assembly, sources: { 1: MARKUP } }), [8, 0]);
+});
