@@ -13,7 +13,7 @@ SHORTEST_SKIPPED = 10_000
 
 _LIST = re.compile(rb"dense<\s*\[(?=[\s\[(]*+[-\w])([-+.,()\[\]\w \t\r\n]{%d,}+)>" % SHORTEST_SKIPPED)
 # What recovery leaves of a broken statement.
-_BLANKS = re.compile(rb"%b( {%d,}+)" % (b" " * 64, SHORTEST_SKIPPED))
+_BLANKS = re.compile(b" " * 64 + b"( *+)")
 
 
 def _strings(text: bytes) -> Iterator[Span]:
@@ -31,6 +31,10 @@ def _lists(text: bytes) -> Iterator[Span]:
             yield start, end
 
 
+def _blanks(text: bytes) -> Iterator[Span]:
+    return (run.span(1) for run in _BLANKS.finditer(text) if run.end() - run.start() > SHORTEST_SKIPPED)
+
+
 def _is_in_comment(text: bytes, offset: int) -> bool:
     return b"//" in re.sub(rb'"[^"]*"', b"", text[text.rfind(b"\n", 0, offset) + 1 : offset])
 
@@ -40,7 +44,7 @@ def kept_spans(text: bytes) -> list[Span]:
     if len(text) < SHORTEST_SKIPPED:
         return [(0, len(text))]
     kept, reached = [], 0
-    for start, end in sorted([*_strings(text), *_lists(text), *(each.span(1) for each in _BLANKS.finditer(text))]):
+    for start, end in sorted([*_strings(text), *_lists(text), *_blanks(text)]):
         if start > reached:
             kept.append((reached, start))
             reached = end
