@@ -159,6 +159,18 @@ def test_a_function_that_is_too_large_spares_the_others():
     ]
 
 
+def test_fast_math_on_integers_means_nothing():
+    body = "%s = vector.reduction <add>, %a fastmath<nnan> : vector<2xi32> into i32"
+    done = command("vector-lower", "-", stdin=f"func.func @f(%a: vector<2xi32>) -> i32 {{ {body} return %s : i32 }}")
+    assert done.returncode == 0 and "v_add_u32" in done.stdout
+
+
+def test_a_warp_region_that_ends_in_a_foreign_op_is_refused():
+    body = '%r = gpu.warp_execute_on_lane_0(%lane)[32] -> (f32) {\n"my.end"() : () -> ()\n}'
+    done = command("vector-lower", "-", stdin=in_function(body))
+    assert done.returncode == 1 and "ends in my.end" in done.stderr
+
+
 def test_mutants_raise_nothing():
     seeds = [seed for path in sorted(ROOT.glob("tests/ops/*.mlir")) for seed in fuzz.seeds_of(path.read_bytes(), 1200)]
     chance = random.Random(0)

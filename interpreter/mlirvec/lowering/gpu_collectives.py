@@ -106,6 +106,8 @@ def _warp_execute(site: Site, lane: Rows, operands: list[Any]) -> list[Rows]:
     code, block, size = site.code, site.op.regions[0].blocks[0], site["warp_size"]
     if size < 1 or site.target.wave_size % size:
         raise CannotLower(f"a warp of {size} lanes does not divide a wave of {site.target.name}")
+    if block.ops and not block.ops[-1].row:
+        raise CannotLower(f"this region ends in {block.ops[-1].name}, which cannot be lowered")
     warp = code.binary("udiv", place_in_block(site), size)
     yielded = [use.type for use in block.terminator.uses()] if block.terminator else []
     wholes, parts = [value.type for value in block.arguments], site.op.types["operands"]

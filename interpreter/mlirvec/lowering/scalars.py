@@ -31,8 +31,11 @@ def llvm_name(name: str) -> str:
 
 
 def fast_math(site: Site) -> str:
-    """The op's flags. The host leaves them out, to compute what the interpreter does."""
-    return "" if site.on_host else " ".join(sorted(set(site.op.properties.get("fastmath", ())) - {"none"}))
+    """The op's flags. The host leaves them out, to compute what the interpreter does, and integers take none."""
+    flags = set(site.op.properties.get("fastmath", ())) - {"none"}
+    if site.on_host or not flags or not any(isinstance(scalar_of(use.type), FloatType) for use in site.op.uses()):
+        return ""
+    return " ".join(sorted(flags))
 
 
 def to_float(site: Site, value: Reg, type_: Type) -> Reg:
