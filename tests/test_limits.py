@@ -144,6 +144,12 @@ func.func @h() {{ %a = call @f() : () -> {type_} return }}"""
     assert command("vector-lower", "-", stdin=text).stderr.count("may return 2,048 scalars and vector rows") == 2
 
 
+def test_too_many_long_shuffles_are_refused():
+    body = "%b = vector.shape_cast %a : vector<4096x4xf32> to vector<4x4096xf32>"
+    done = command("vector-lower", "-", stdin=in_function(body))
+    assert done.returncode == 1 and "200,000" in done.stderr
+
+
 def test_a_file_that_is_too_large_is_not_read(tmp_path):
     with (tmp_path / "large.mlir").open("wb") as file:
         file.truncate(2**30 + 1)
@@ -157,6 +163,11 @@ def test_a_function_that_is_too_large_spares_the_others():
         ("too-large", "f"),
         ("undefined-value", "%x"),
     ]
+
+
+def test_a_stride_has_64_bits():
+    assert findings(f"func.func private @f(memref<1xf32, strided<[{2**63 - 1}]>>)") == []
+    assert findings(f"func.func private @f(memref<1xf32, strided<[{2**63}]>>)") == [("invalid-type", str(2**63))]
 
 
 def test_fast_math_on_integers_means_nothing():

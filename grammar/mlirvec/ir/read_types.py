@@ -312,7 +312,10 @@ def _held_by(meaning: object) -> Sequence[object]:
 
 
 def _read_size(node: Node) -> Size:
-    return None if node.type == "dynamic" else read_integer(node)
+    size = None if node.type == "dynamic" else read_integer(node)
+    if size and abs(size) >= 2**63:
+        raise Violation("invalid-type", "a stride or offset must lie between -2^63 and 2^63", node.byte_range)
+    return size
 
 
 def _size_problem(kind: str, text: str, digits: str, rank: int) -> str | None:

@@ -133,6 +133,8 @@ class MemRef:
 
     def addresses(self, indices: Sequence[Any], active: Mask, verb: str) -> Any:
         """Of the active ones among many elements, in row-major order. Each index broadcasts against `active`."""
+        if max(map(abs, (self.offset, *self.strides))) >> 63:
+            raise UndefinedBehaviour(f"this {verb} a memref whose offset or strides do not fit in 64 bits")
         places = np.full(active.shape, self.offset, np.int64)
         for axis, (index, size, stride) in enumerate(zip(indices, self.shape, self.strides, strict=True)):
             outside = ((index < 0) | (index >= size)) & active

@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
+_LANES_FOR_AN_INSTRUCTION = 64
 _LONGEST_READABLE = 10_000
 _PLAIN_SYMBOL = re.compile(r"[A-Za-z_$.][\w$.]*", re.ASCII)
 
@@ -229,6 +230,8 @@ class Code:
         """-1 is poison."""
         if second is None and list(lanes) == list(range(first.lanes)):
             return first
+        # A long mask takes as much text and time as many instructions.
+        self._count += len(lanes) // _LANES_FOR_AN_INSTRUCTION
         mask = ", ".join(f"i32 {lane}" if lane >= 0 else "i32 poison" for lane in lanes)
         operands = f"{first}, {second or first.of(first.element)}, <{len(lanes)} x i32> <{mask}>"
         return self.emit(Reg(first.element, len(lanes)), f"shufflevector {operands}")
