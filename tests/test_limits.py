@@ -114,7 +114,7 @@ def test_the_deepest_regions_work_everywhere():
     assert command("vector-eval", "-", stdin=text).stdout == "191\n"
     assert command("vector-lower", "-", stdin=text.replace("vector.print %a : index", "")).returncode == 0
     with Wire().start() as server:
-        for each in (text, limits.DEEP["modules"](195), limits.DEEP["tuples"](1000), limits.DEEP["dimensions"](70)):
+        for each in (text, limits.DEEP["modules"](195), limits.DEEP["tuples"](20_000), limits.DEEP["dimensions"](70)):
             server.open(each)
             assert server.failures([(2, 3), (200, 8)]) == []
 

@@ -51,6 +51,10 @@ class _Statement:
     open_dictionaries: int = 0
 
 
+def _joined(text: bytes, kept: list[Span]) -> bytes:
+    return b"".join(text[start:end] for start, end in kept)
+
+
 def _refusal(text: bytes, kept: list[Span]) -> SyntaxFault | None:
     if reason := why_no_text(text):
         return SyntaxFault((0, 1), reason)
@@ -60,7 +64,7 @@ def _refusal(text: bytes, kept: list[Span]) -> SyntaxFault | None:
             f"a function, or all that is outside functions, may have {LARGEST_PIECE >> 20} MiB besides long constants"
         )
         return SyntaxFault((start, start + 1), message, "too-large")
-    if (offset := first_too_deep(b"".join(text[start:end] for start, end in kept), b"([{", b")]}")) is None:
+    if (offset := first_too_deep(_joined(text, kept), b"([{", b")]}")) is None:
         return None
     for (_, end), (start, _) in pairwise(kept):
         offset += start - end if offset >= end else 0
@@ -76,7 +80,9 @@ def _after_space(text: bytes, offset: int) -> int:
 def parse_as_written(text: bytes) -> Node:
     """With its error nodes. A text that is past a limit gives an empty tree."""
     kept = kept_spans(text)
-    return parse(b"") if _refusal(text, kept) else parse(text, kept)
+    # The reader refuses deep types, but queries and walks up the tree would still take quadratic time on them.
+    is_refused = _refusal(text, kept) or first_too_deep(_joined(text, kept), b"<", b">") is not None
+    return parse(b"") if is_refused else parse(text, kept)
 
 
 def parse_tolerantly(text: bytes) -> Parsed:

@@ -7,6 +7,7 @@ from importlib.resources import files
 from tree_sitter import Node, Query, QueryCursor
 
 from mlirvec.ir.program import Program
+from mlirvec.syntax.limits import DEEPEST
 from mlirvec.syntax.parser import language
 from mlirvec.syntax.recovery import parse_as_written
 from mlirvec.syntax.source import Span
@@ -25,8 +26,9 @@ def selections(program: Program, offset: int) -> list[Span]:
     placed = program.unit_at(offset)[1]
     inside = min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
     node: Node | None = parse_as_written(placed.piece.text).descendant_for_byte_range(inside, inside)
-    spans = []
-    while node:
+    spans: list[Span] = []
+    # Each range is nested in the next, and JSON cannot be arbitrarily deep.
+    while node and len(spans) < DEEPEST:
         spans.append(placed.to_file(node.byte_range))
         node = node.parent
     return [span for span in dict.fromkeys(spans) if span[0] <= offset <= span[1]]
