@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.cli.common import FINE, INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refusal, read_raw, to_source
+from mlirvec.cli.common import FINE, INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refusal, cause_of, read_raw, to_source
 from mlirvec.cli.report import as_json, place, printable, render
 from mlirvec.cli.watching import Progress, Tracer
 from mlirvec.dialects import read_program
@@ -133,7 +133,7 @@ def _save(path: str, values: Named) -> None:
                 with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
                     np.save(member, array)
     except OSError as error:
-        raise Refusal(path, f"cannot write it: {(error.strerror or str(error)).lower()}") from None
+        raise Refusal(path, f"cannot write it: {cause_of(error)}") from None
 
 
 def _engine(options: argparse.Namespace, entry: Entry) -> Callable[[Site, Sequence[Any]], Sequence[Any]]:
