@@ -9,6 +9,7 @@ from mlirvec.dialects import read_program
 from mlirvec.ide.folding import folds
 from mlirvec.ide.outline import symbols
 from mlirvec.lsp import readers
+from mlirvec.lsp.session import Session
 from mlirvec.syntax import lines
 from mlirvec.syntax.source import Source, difference
 
@@ -109,3 +110,14 @@ def test_other_processes_read_what_this_one_would(monkeypatch):
         thread.join()
     assert all(reading.is_read for chunk in program.chunks for reading in chunk.functions if reading.name)
     assert seen(program) == expected
+
+
+def test_a_notification_leaves_nothing_behind(monkeypatch):
+    monkeypatch.setattr("sys.setswitchinterval", lambda _: None)
+    session, handled = Session("0"), []
+    session.feature("textDocument/didChange")(lambda params: handled.append(params))
+    params = {"textDocument": {"uri": "untitled:a", "version": 1}, "contentChanges": []}
+    message = {"jsonrpc": "2.0", "method": "textDocument/didChange", "params": params}
+    session.protocol.handle_message(session.protocol.structure_message(message))
+    session.close()
+    assert len(handled) == 1 and not session.protocol._request_futures

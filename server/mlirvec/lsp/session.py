@@ -32,6 +32,12 @@ class Plain:
 class _Protocol(LanguageServerProtocol):
     """Keeps pygls from holding its own copy of each text, which it corrupts around form feeds and the like."""
 
+    def _execute_handler(self, msg_id: Any, *arguments: Any, **options: Any) -> None:
+        """pygls would keep the future of every notification for ever."""
+        super()._execute_handler(msg_id, *arguments, **options)
+        if future := self._request_futures.get(msg_id):
+            future.add_done_callback(lambda _: self._request_futures.pop(msg_id, None))
+
     def _send_response(self, msg_id: Any, result: Any = None, error: Any = None) -> None:
         if isinstance(result, Plain):
             self._result_types.pop(msg_id, None)
