@@ -5,6 +5,7 @@ import random
 import re
 import signal
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -159,9 +160,14 @@ def test_an_endless_loop_ends_with_the_command(tmp_path, sent, status):
     path = tmp_path / "forever.mlir"
     path.write_text('func.func @main() {\nvector.print str "go\\n"\ncf.br ^a\n^a:\ncf.br ^a\n}')
     line = [SCRIPTS / "vector-eval", path, "--engine", "native"]
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stdout.readline() == "go\n"
-        process.send_signal(sent)
-        # The pipes close only once no process is left that holds them.
-        errors = process.communicate(timeout=60)[1]
+    # A shell's background job inherits SIGINT as ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+        try:
+            assert process.stdout.readline() == "go\n"
+            process.send_signal(sent)
+            # The pipes close only once no process is left that holds them.
+            errors = process.communicate(timeout=60)[1]
+        finally:
+            process.kill()
     assert process.returncode == status and "Traceback" not in errors
