@@ -36,3 +36,5 @@ TARGETS = {
     )
 }
 DEFAULT_TARGET = TARGETS["gfx942"]
+CDNA = tuple(target.family for target in TARGETS.values() if target.is_cdna)
+"""The families with MFMA."""

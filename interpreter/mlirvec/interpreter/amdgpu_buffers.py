@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirvec.amdgpu.targets import CDNA
 from mlirvec.dialects.amdgpu_types import lanes_of
 from mlirvec.interpreter.amdgpu_lanes import require
 from mlirvec.interpreter.faults import CannotRun, UndefinedBehaviour
@@ -169,7 +170,7 @@ def _gather_to_lds(site: Site, source: MemRef, start: list[Lanes], destination: 
     """Lane by lane from the first lane's place on. Each takes 4 or 16 bytes, padded with zeros."""
     moved, element = site["transferType"], width_of(element_of(site.op.type("source")))
     bits = lanes_of(moved) * width_of(element_of(moved))
-    require(site, *(("CDNA4",) if bits > 32 else ("CDNA2", "CDNA3", "CDNA4")), what=f"a gather of {bits} bits to LDS")
+    require(site, *(("CDNA4",) if bits > 32 else CDNA), what=f"a gather of {bits} bits to LDS")
     if not element or bits % element:
         raise CannotRun(f"a gather of {moved} from {site.op.type('source')} cannot be evaluated")
     length, padded = bits // element, (32 if bits <= 32 else 128) // element

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.amdgpu.targets import CDNA, TARGETS
 from mlirvec.interpreter.faults import CannotRun
 from mlirvec.interpreter.gpu_collectives import wave_offers
 from mlirvec.interpreter.machine import Site
@@ -57,7 +57,7 @@ _ACROSS_ROWS: dict[str, Callable[[int, Any], int]] = {
 def _dpp(site: Site, old: Any, source: Any) -> Any:
     lane, kind = current_thread(site).lane, site["kind"]
     if kind in _ACROSS_ROWS:
-        require(site, "CDNA2", "CDNA3", "CDNA4", what=kind)
+        require(site, *CDNA, what=kind)
     if not isinstance(source, Lanes):
         raise CannotRun(f"{site.op.name} of {site.op.type('result')} cannot be evaluated")
     offers = wave_offers(site, source)

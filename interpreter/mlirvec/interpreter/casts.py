@@ -14,7 +14,7 @@ from mlirvec.interpreter.scalar_functions import lanewise
 from mlirvec.interpreter.values import Array, Lanes
 from mlirvec.ir.types import MemRefType
 
-_UNSIGNED = ("extui", "index_castui", "uitofp", "fptoui")
+UNSIGNED_CASTS = ("extui", "index_castui", "uitofp", "fptoui")
 
 
 def converter(source: Format, target: Format, signed: bool = True, mode: str | None = None) -> Callable[[Lanes], Lanes]:
@@ -46,7 +46,7 @@ def _formats(site: Site) -> tuple[Format, Format]:
     "arith.fptosi", "arith.fptoui", "arith.extf", "arith.truncf", "arith.convertf",
 )  # fmt: skip
 def _convert(site: Site) -> Evaluator:
-    properties, signed = site.op.properties, short_name(site) not in _UNSIGNED
+    properties, signed = site.op.properties, short_name(site) not in UNSIGNED_CASTS
     convert = converter(*_formats(site), signed, properties.get("roundingmode"))
     # The signs with which the number is promised to stay the same.
     promises = [flag == "nsw" for flag in properties.get("overflowFlags", ())] + [signed] * bool(

@@ -159,15 +159,15 @@ def global_view(site: Site, definition: Operation) -> View:
             lanes = literal_value(value, output.machine.check_size(type_.shape), output.chunk.skeleton.unit.resources)
             contents = "c" + quoted(to_bytes(site.types, lanes, type_))
         bytes_ = max(definition["alignment"] or 1, _HOST_ALIGNMENT if site.on_host else natural_alignment(site, view))
+        if is_foreign:
+            linkage = "external"
+        elif is_left_out:
+            linkage = "external protected"
+        else:
+            linkage = "internal" if site.on_host or space == WORKGROUP or definition["constant"] else "protected"
         output.variables[definition] = output.variable(
             definition["sym_name"],
-            "external"
-            if is_foreign
-            else "external protected"
-            if is_left_out
-            else "internal"
-            if site.on_host or space == WORKGROUP or definition["constant"]
-            else "protected",
+            linkage,
             space or (FLAT if site.on_host else GLOBAL),
             f"{'constant' if definition['constant'] else 'global'} {_bytes_type(size)} {contents}".strip(),
             lds_alignment(bytes_, size) if space == WORKGROUP else bytes_,

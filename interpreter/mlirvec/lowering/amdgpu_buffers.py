@@ -3,10 +3,11 @@
 from dataclasses import replace
 from functools import reduce
 
+from mlirvec.amdgpu.targets import CDNA
 from mlirvec.dialects.amdgpu_types import lanes_of
 from mlirvec.ir.types import element_of, width_of
 from mlirvec.lowering.access import address, element_bytes, first_address, to_memory
-from mlirvec.lowering.amdgpu_lanes import CDNA, require
+from mlirvec.lowering.amdgpu_lanes import require
 from mlirvec.lowering.code import Reg, constant, i32, i64, pointer_type
 from mlirvec.lowering.indices import times, weighted_sum
 from mlirvec.lowering.site import Site, lowers

@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 
+from mlirvec.amdgpu.targets import CDNA
 from mlirvec.interpreter import amdgpu_lanes
 from mlirvec.ir import decoders
-from mlirvec.lowering.code import Reg, constant, i32
-from mlirvec.lowering.cross_lane import WORD, by_words, dpp, swizzle
+from mlirvec.lowering.code import WORD, Reg, constant, i32
+from mlirvec.lowering.cross_lane import by_words, dpp, swizzle
 from mlirvec.lowering.site import Site, lowers
 from mlirvec.lowering.values import CannotLower, Rows
 
@@ -19,7 +20,6 @@ _SCHEDULING_BITS = (
     "non_mem_non_sideffect", "valu", "salu", "mfma_wmma", "all_vmem", "vmem_read", "vmem_write", "all_ds", "ds_read",
     "ds_write", "transcendental",
 )  # fmt: skip
-CDNA = ("CDNA2", "CDNA3", "CDNA4")
 
 
 def require(site: Site, *families: str, what: str = "") -> None:

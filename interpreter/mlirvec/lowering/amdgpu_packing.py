@@ -4,8 +4,7 @@ from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter.formats import scalar_of
 from mlirvec.ir.types import width_of
 from mlirvec.lowering.amdgpu_lanes import require
-from mlirvec.lowering.code import Reg, constant, i32
-from mlirvec.lowering.cross_lane import WORD
+from mlirvec.lowering.code import WORD, Reg, constant, i32
 from mlirvec.lowering.packed_floats import converts, to_word
 from mlirvec.lowering.site import Site, lowers
 from mlirvec.lowering.values import CannotLower, Rows

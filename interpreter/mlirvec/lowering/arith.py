@@ -5,9 +5,10 @@ from typing import Any
 
 from mlirvec.dialects.index import COUNTERPARTS
 from mlirvec.interpreter import scalar_functions
+from mlirvec.interpreter.casts import UNSIGNED_CASTS
 from mlirvec.interpreter.floats import NEAREST_EVEN
 from mlirvec.interpreter.registry import BUILDERS
-from mlirvec.ir.types import Type
+from mlirvec.ir.types import Type, element_of
 from mlirvec.lowering.code import Reg
 from mlirvec.lowering.constants import constant_rows
 from mlirvec.lowering.scalars import as_single, combine, convert, fast_math, from_float, in_floats, to_float
@@ -20,7 +21,6 @@ RowLowering = Callable[..., Reg | tuple[Reg, ...]]
 _OPCODES = {
     "divsi": "sdiv", "divui": "udiv", "remsi": "srem", "remui": "urem", "shli": "shl", "shrsi": "ashr", "shrui": "lshr",
 }  # fmt: skip
-_UNSIGNED_CASTS = ("extui", "index_castui", "uitofp", "fptoui")
 
 
 def elementwise(*names: str) -> Callable[[RowLowering], RowLowering]:
@@ -150,7 +150,7 @@ def _flush_denormals(site: Site, operand: Reg) -> Reg:
 
 
 def is_below_normal(site: Site, number: Reg, type_: Type) -> Reg:
-    small = format_named(str(getattr(type_, "element", type_)))
+    small = format_named(str(element_of(type_)))
     return site.code.compare("olt", site.code.intrinsic("fabs", number), 2.0 ** ((small.suffix != "FNU") - small.bias))
 
 
@@ -159,7 +159,7 @@ def is_below_normal(site: Site, number: Reg, type_: Type) -> Reg:
     "arith.uitofp", "arith.fptosi", "arith.fptoui", "arith.extf", "arith.truncf", "arith.convertf",
 )  # fmt: skip
 def _convert(site: Site, source: Reg) -> Reg:
-    signed, mode = short_name(site) not in _UNSIGNED_CASTS, site.op.properties.get("roundingmode")
+    signed, mode = short_name(site) not in UNSIGNED_CASTS, site.op.properties.get("roundingmode")
     return convert(site, source, site.op.type("source"), result_type(site), signed, mode)
 
 

@@ -8,11 +8,11 @@ from mlirvec.dialects.builtins.rows import Builtin, Formula
 from mlirvec.interpreter.floats import NEAREST_EVEN
 from mlirvec.ir.types import F32, FloatType
 from mlirvec.lowering.builtin_terms import NoSequence, Term, TermKit
-from mlirvec.lowering.code import Reg, constant
+from mlirvec.lowering.code import WORD, Reg, constant
 from mlirvec.lowering.math import call_library
 from mlirvec.lowering.scalars import as_single, convert, from_float, fused_multiply_add
 
-_WORD, _F16 = Reg("i32", 0), FloatType("f16")
+_F16 = FloatType("f16")
 _TO_WHOLE: dict[str | None, str] = {NEAREST_EVEN: "roundeven", "upward": "ceil", "downward": "floor"}
 _IN_DEVICE_LIBRARY = (
     "acospi", "asinpi", "atan2pi", "atanpi", "cospi", "lgamma", "logb", "nextafter", "pown", "powr", "remainder",
@@ -108,14 +108,14 @@ def _dot_instruction(k: TermKit, a: Term, b: Term, acc: Term | None) -> Term | N
     """CDNA has none for mixed signs."""
     if k.site.on_host or a.reg.type != "<4 x i8>" or k.site.types.element(k.overload.results[0].type) != "i32":
         return None
-    x, y = (k.code.bitcast(each.reg, _WORD) for each in (a, b))
+    x, y = (k.code.bitcast(each.reg, WORD) for each in (a, b))
     rest = acc.reg if acc is not None else constant("i32", 0), constant("i1", acc is not None)
     if not (a.signed or b.signed) or (a.signed and b.signed and k.site.target.is_cdna):
-        return Term(k, k.code.call(f"@llvm.amdgcn.{'us'[a.signed]}dot4", _WORD, x, y, *rest))
+        return Term(k, k.code.call(f"@llvm.amdgcn.{'us'[a.signed]}dot4", WORD, x, y, *rest))
     signs = [constant("i1", each.signed) for each in (a, b)]
     if k.site.target.is_cdna:
         return None
-    return Term(k, k.code.call("@llvm.amdgcn.sudot4", _WORD, signs[0], x, signs[1], y, *rest))
+    return Term(k, k.code.call("@llvm.amdgcn.sudot4", WORD, signs[0], x, signs[1], y, *rest))
 
 
 def _dot(k: TermKit, a: Term, b: Term, acc: Term | None = None) -> Term:

@@ -56,6 +56,10 @@ class Reg(NamedTuple):
         return Reg(self.element, self.lanes, f"splat ({scalar})") if self.lanes else scalar
 
 
+WORD = Reg("i32", 0)
+"""The type of one register of a GPU."""
+
+
 def constant(element: str, number: float) -> Reg:
     if element not in FLOAT_BITS:
         half = 1 << int(element[1:]) - 1

@@ -7,7 +7,7 @@ from mlirvec.interpreter.formats import scalar_of
 from mlirvec.ir.types import F32, I32, FloatType, MemRefType, Type
 from mlirvec.lowering.access import load, store
 from mlirvec.lowering.allocation import allocate
-from mlirvec.lowering.code import Reg, constant, i32, i64
+from mlirvec.lowering.code import WORD, Reg, constant, i32, i64
 from mlirvec.lowering.flow import loops
 from mlirvec.lowering.functions import assumed_threads
 from mlirvec.lowering.gpu import barrier, lane_id, wave_id, waves_in_block
@@ -15,7 +15,6 @@ from mlirvec.lowering.scalars import combine, convert, neutral_element
 from mlirvec.lowering.site import Site
 from mlirvec.lowering.values import WORKGROUP, CannotLower, Rows, View, scalar
 
-WORD = Reg("i32", 0)
 _ALL = 0xF
 # The DPP controls that pair each lane with one of the other half of its 2, 4, 8 or 16: two quad_perms and two mirrors.
 _PAIRINGS = {1: 0xB1, 2: 0x4E, 4: 0x141, 8: 0x140}

@@ -1,13 +1,12 @@
 """Lowerings of the `gpu` ops that tell a thread where it is, and of launches and barriers."""
 
 from mlirvec.lowering.allocation import reach_lds
-from mlirvec.lowering.code import Reg, i32, i64, pointer_type
+from mlirvec.lowering.code import WORD, Reg, i32, i64, pointer_type
 from mlirvec.lowering.functions import attributed_buffers, known_block_size
 from mlirvec.lowering.indices import plus, product, times
 from mlirvec.lowering.site import PREPARATIONS, Scope, Site, lowers
 from mlirvec.lowering.values import CONSTANT, WORKGROUP, CannotLower, View
 
-_WORD = Reg("i32", 0)
 _LAUNCH_ARGUMENTS = ("block_id", "thread_id", "grid_dim", "block_dim")
 # Among a kernel's hidden arguments: the byte at which the three sizes start, and the type of one.
 _HIDDEN = {"grid_dim": (0, "i32"), "block_dim": (12, "i16")}
@@ -35,7 +34,7 @@ def coordinate(site: Site, name: str, axis: int) -> Reg:
     source = "workitem" if name == "thread_id" else "workgroup"
     bound = site.op.properties.get("upper_bound") if site.op.kind == f"gpu.{name}" else None
     promise = f"range(i32 0, {bound})" if bound and 0 < bound < 1 << 31 else ""
-    return code.resize(code.call(f"@llvm.amdgcn.{source}.id.{'xyz'[axis]}", _WORD, flags=promise), "i64")
+    return code.resize(code.call(f"@llvm.amdgcn.{source}.id.{'xyz'[axis]}", WORD, flags=promise), "i64")
 
 
 def lane_id(site: Site) -> Reg:
@@ -43,7 +42,7 @@ def lane_id(site: Site) -> Reg:
     code, size = site.code, site.target.wave_size
     lane = i32(0)
     for half in ("lo", "hi")[: size // 32]:
-        lane = code.call(f"@llvm.amdgcn.mbcnt.{half}", _WORD, i32(-1), lane, flags=f"range(i32 0, {size})")
+        lane = code.call(f"@llvm.amdgcn.mbcnt.{half}", WORD, i32(-1), lane, flags=f"range(i32 0, {size})")
     return lane
 
 
@@ -92,7 +91,7 @@ lowers("gpu.num_subgroups")(waves_in_block)
 def _dynamic_shared_memory(site: Site) -> View:
     site.require_gpu()
     pointer = reach_lds(site, site.output.variable("dynamic.lds", "external", WORKGROUP, "global [0 x i8]", 16), 16)
-    size = _hidden_argument(site, _DYNAMIC_LDS_SIZE, _WORD)
+    size = _hidden_argument(site, _DYNAMIC_LDS_SIZE, WORD)
     return View(pointer, i64(0), [size], [i64(1)], site.op.memref("result").element)
 
 

@@ -1,9 +1,9 @@
 """The instructions that convert 8-bit floats, four of which share a register."""
 
-from mlirvec.lowering.code import Reg, constant, i32
+from mlirvec.lowering.code import WORD, Reg, constant, i32
 from mlirvec.lowering.site import Site
 
-_WORD, _SINGLE = Reg("i32", 0), Reg("float", 0)
+_SINGLE = Reg("float", 0)
 
 
 def converts(site: Site, name: str) -> str | None:
@@ -18,7 +18,7 @@ def to_word(site: Site, bytes_: Reg, first: int = 0) -> Reg:
         return code.resize(bytes_, "i32")
     each = 32 // bytes_.width
     zeros = bytes_.filled(0)
-    return code.bitcast(code.shuffle(bytes_, zeros, [min(first + lane, bytes_.lanes) for lane in range(each)]), _WORD)
+    return code.bitcast(code.shuffle(bytes_, zeros, [min(first + lane, bytes_.lanes) for lane in range(each)]), WORD)
 
 
 def unpack(site: Site, bytes_: Reg, name: str) -> Reg:
@@ -44,9 +44,7 @@ def pack(site: Site, numbers: Reg, name: str) -> Reg:
         word = i32(0)
         for half, lane in enumerate(range(first, min(first + 4, count), 2)):
             pair = singles[lane : lane + 2]
-            word = code.call(
-                f"@llvm.amdgcn.cvt.pk.{converts(site, name)}.f32", _WORD, *pair, word, constant("i1", half)
-            )
+            word = code.call(f"@llvm.amdgcn.cvt.pk.{converts(site, name)}.f32", WORD, *pair, word, constant("i1", half))
         four = code.bitcast(word, Reg("i8", 4))
         bytes_ += (code.extract(four, lane) for lane in range(4))
     return code.gather_lanes(bytes_[:count]) if numbers.lanes else bytes_[0]
