@@ -1,7 +1,6 @@
 """The `affine` dialect."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from mlirvec.dialects.affine_scopes import check_no_dimension_as_symbol, check_operands
 from mlirvec.dialects.common import (
@@ -26,6 +25,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Body, Check, Property, Row, TypeList
 from mlirvec.ir.spellings import OpText, newer, old
 from mlirvec.ir.types import INDEX, Attribute, Type, joined
+from mlirvec.syntax.records import replace
 
 _LONE_SYMBOL = AffineMap(0, 1, (Variable(True, 0),))
 _BOUNDS = {"lower": "lowerBoundMap", "upper": "upperBoundMap"}

@@ -1,7 +1,6 @@
 """The `arith` dialect."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from mlirvec.dialects.common import FASTMATH, INTEGER_PREDICATES, flag
 from mlirvec.dialects.elementwise import ROUNDING, check_same_shape, uniform
@@ -12,6 +11,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Property, Row
 from mlirvec.ir.spellings import Spelling, newer_attribute, newer_op, renamed
 from mlirvec.ir.types import I1, INDEX, IntegerType, MemRefType, ShapedType, Type, element_of, width_of, with_element
+from mlirvec.syntax.records import replace
 
 _OVERFLOW = Property("overflowFlags", decoders.flags("none nsw nuw"), frozenset(), "overflow")
 _EXACT = flag("isExact", "exact")

@@ -1,7 +1,5 @@
 """The `memref` ops that view memory in another way, or ask about a view."""
 
-from dataclasses import replace
-
 from mlirvec.dialects.common import all_of, check_dynamic_sizes, check_same_element, check_type
 from mlirvec.dialects.memref import check_identity_layouts, check_same_space
 from mlirvec.dialects.slices import (
@@ -26,6 +24,7 @@ from mlirvec.ir.operations import Operation, WrittenType
 from mlirvec.ir.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.spellings import OpText, newer, old
 from mlirvec.ir.types import MemRefType, Size, Type, product, shapes_agree, show_size, sizes_agree
+from mlirvec.syntax.records import replace
 
 
 def _strides(op: Operation, group: str) -> StridedLayout:

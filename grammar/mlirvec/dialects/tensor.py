@@ -1,7 +1,5 @@
 """The `tensor` dialect."""
 
-from dataclasses import replace
-
 from mlirvec.dialects.common import (
     check_dynamic_sizes,
     check_indices,
@@ -29,6 +27,7 @@ from mlirvec.ir.layouts import add
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.types import INDEX, Size, Type, product, shapes_agree, sizes_agree, width_of
+from mlirvec.syntax.records import replace
 
 
 def _check_cast_shape(op: Operation) -> None:

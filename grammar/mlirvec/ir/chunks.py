@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from operator import attrgetter
 
 from mlirvec.ir.attributes import StringAttribute
@@ -13,6 +12,7 @@ from mlirvec.ir.reader import diagnose
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.units import Reading, Root, Unit
 from mlirvec.syntax.outline import Outline, Piece, header
+from mlirvec.syntax.records import replace
 from mlirvec.syntax.source import Span
 
 _LONG_FUNCTION = 1 << 14

@@ -1,7 +1,6 @@
 """The kinds of type that a row can ask of an operand or result, by the names that rows use."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from mlirvec.ir.layouts import strided_layout
 from mlirvec.ir.types import (
@@ -24,11 +23,12 @@ from mlirvec.ir.types import (
     is_scalar,
     is_signless,
 )
+from mlirvec.syntax.records import record
 
 Test = Callable[[Type], bool]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Constraint:
     description: str
     accepts: Test

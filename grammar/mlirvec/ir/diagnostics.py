@@ -1,8 +1,8 @@
 """What the checks report."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from mlirvec.syntax.records import record
 from mlirvec.syntax.source import Span
 
 Severity = Literal["error", "warning", "info", "hint"]
@@ -10,19 +10,19 @@ Severity = Literal["error", "warning", "info", "hint"]
 REFERENCE_VERSION = 22
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Edit:
     span: Span
     text: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Note:
     message: str
     span: Span | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Diagnostic:
     code: str
     message: str

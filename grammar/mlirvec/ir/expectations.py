@@ -1,10 +1,9 @@
 """The lines on which a test file says that it expects an error."""
 
-import re
-
+from mlirvec.syntax.patterns import lazy_pattern
 from mlirvec.syntax.source import Source
 
-_EXPECTATION = re.compile(
+_EXPECTATION = lazy_pattern(
     rb"expected-(error|warning|remark|note)(?:-re)?[ \t]*(?:@[ \t]*([+-]\d{1,9}|above|below|unknown))?[ \t]*\{\{"
 )
 

@@ -3,7 +3,6 @@
 import time
 from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
 
@@ -13,6 +12,7 @@ from mlirvec.ir.expectations import expected_error_lines
 from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.units import Dialects, Reading
 from mlirvec.syntax.outline import is_one_function, outline, plain_name, with_line_feeds
+from mlirvec.syntax.records import replace
 from mlirvec.syntax.source import Source, Span, difference
 
 _SMALL_FILE = 1 << 18

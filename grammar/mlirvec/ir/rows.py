@@ -1,14 +1,14 @@
 """The shape of an op's row: all that the reader, the verifier, hover and the docs know about an op."""
 
-import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from mlirvec.ir.constraints import ANY, CONSTRAINTS, Constraint
 from mlirvec.ir.decoders import Decoder
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import Type
+from mlirvec.syntax.patterns import lazy_pattern
+from mlirvec.syntax.records import field, mutable_record, record
 
 if TYPE_CHECKING:
     from mlirvec.ir.spellings import Spelling
@@ -21,10 +21,10 @@ REQUIRED = object()
 FUNCTIONAL = "(operands) -> results"
 """The annotation of an op that writes all its types as a function type."""
 
-_GROUP = re.compile(r"(\w+)(?:@(\w+))?([?*]?): (?:(\w+)(?![\w(]))? ?(?:(=|element\(|bools\()(\w+)\)?)?")
+_GROUP = lazy_pattern(r"(\w+)(?:@(\w+))?([?*]?): (?:(\w+)(?![\w(]))? ?(?:(=|element\(|bools\()(\w+)\)?)?")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Group:
     """Operands or results with one role."""
 
@@ -39,7 +39,7 @@ class Group:
     other: str
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Property:
     """An attribute that belongs to the op, under MLIR's name for it."""
 
@@ -52,7 +52,7 @@ class Property:
     """In the generic form of earlier releases."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Body:
     """A region."""
 
@@ -68,7 +68,7 @@ class Body:
     arity: str = ""
 
 
-@dataclass(slots=True)
+@mutable_record
 class Row:
     """One op.
 

@@ -1,19 +1,19 @@
 """Binds names to values and labels to blocks, and checks that each definition comes before its uses."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 
 from mlirvec.ir.diagnostics import Diagnostic, Note, count
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import UNKNOWN
+from mlirvec.syntax.records import field, mutable_record
 from mlirvec.syntax.recovery import BROKEN_OP
 
 # Past this many diagnostics, a suggestion for each would take longer than it helps.
 _MOST_SUGGESTIONS = 50
 
 
-@dataclass(slots=True)
+@mutable_record
 class _Reference:
     use: Use
     op: Operation
@@ -22,7 +22,7 @@ class _Reference:
     is_forward: bool
 
 
-@dataclass(slots=True)
+@mutable_record
 class _Scope:
     region: Region
     isolated: bool

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Self
+
+from mlirvec.syntax.records import field, record, replace
 
 Size = int | None
 """A size, stride or offset; None is `?`."""
@@ -23,7 +24,7 @@ class Attribute:
     __slots__ = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class IntegerType(Type):
     width: int
     sign: str = ""
@@ -33,7 +34,7 @@ class IntegerType(Type):
         return f"{self.sign}i{self.width}"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class FloatType(Type):
     name: str
 
@@ -45,7 +46,7 @@ class FloatType(Type):
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class KeywordType(Type):
     name: str
 
@@ -53,7 +54,7 @@ class KeywordType(Type):
         return self.name
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class DialectType(Type):
     """Only the name is compared: a dialect may have several spellings for one body."""
 
@@ -64,7 +65,7 @@ class DialectType(Type):
         return self.name + self.body
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ComplexType(Type):
     element: Type
 
@@ -72,7 +73,7 @@ class ComplexType(Type):
         return f"complex<{self.element}>"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class TupleType(Type):
     members: tuple[Type, ...]
 
@@ -80,7 +81,7 @@ class TupleType(Type):
         return f"tuple<{joined(self.members)}>"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class FunctionType(Type):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
@@ -90,7 +91,7 @@ class FunctionType(Type):
         return f"({joined(self.inputs)}) -> " + (str(self.results[0]) if bare else f"({joined(self.results)})")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class ShapedType(Type):
     shape: tuple[Size, ...]
     element: Type
@@ -116,7 +117,7 @@ Dimension = tuple[int, bool]
 """A vector's size, and whether it is scalable."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class VectorType(ShapedType):
     shape: tuple[int, ...]
     scalable: tuple[bool, ...]
@@ -147,7 +148,7 @@ class VectorType(ShapedType):
         return f"vector<{''.join(show_dimension(dimension) + 'x' for dimension in self.dimensions)}{self.element}>"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class TensorType(ShapedType):
     encoding: Attribute | None = None
 
@@ -155,7 +156,7 @@ class TensorType(ShapedType):
         return f"tensor<{self._body(self.encoding)}>"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class MemRefType(ShapedType):
     layout: Attribute | None = None
     """None is the identity."""

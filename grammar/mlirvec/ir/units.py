@@ -1,7 +1,6 @@
 """A unit is what is read and checked in one go: a function, or the skeleton of a chunk."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 from threading import Lock
 
 from mlirvec.ir.diagnostics import Diagnostic
@@ -10,11 +9,12 @@ from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.reader import Reader
 from mlirvec.ir.rows import Row
 from mlirvec.ir.verifier import ForeignCheck, verify
+from mlirvec.syntax.records import field, mutable_record, record
 from mlirvec.syntax.recovery import parse_tolerantly
 from mlirvec.syntax.source import Span
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Dialects:
     """All that is known about particular ops."""
 
@@ -32,7 +32,7 @@ class Root(Operation):
     reading: "Reading"
 
 
-@dataclass(eq=False, slots=True)
+@mutable_record
 class Unit:
     """It depends only on its text and its chunk's aliases, so it outlives edits elsewhere. It never changes."""
 

@@ -1,7 +1,6 @@
 """Runs the checks of each op's row over a unit. An op gets one error, and then its results silence all others."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from itertools import islice
 
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Note, Unreadable, Violation
@@ -13,6 +12,7 @@ from mlirvec.ir.scopes import distrust
 from mlirvec.ir.spellings import OpText
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.ir.typing_rules import assign_results, assign_types
+from mlirvec.syntax.records import replace
 
 ForeignCheck = Callable[[Operation, OpText], Diagnostic | None]
 

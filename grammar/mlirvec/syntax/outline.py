@@ -6,22 +6,24 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, opens_region
+from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, lazy_pattern, opens_region
 from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
 """What stands for functions in the skeleton."""
 
-_SPLIT = re.compile(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
-_DASHES = re.compile(rb"// -----")
+_SPLIT = lazy_pattern(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
+_DASHES = lazy_pattern(rb"// -----")
 _BRACES = rb"%b|%b|(?P<open>\{)|(?P<close>\})" % (COMMENT, STRING)
-_OUTER_TOKEN = re.compile(_BRACES + b"|" + CONSTANT + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE)
-_TO_NEXT_BRACE = re.compile(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
-_PLAIN_HEADER = re.compile(rb'[^{}"/\n]*+\{')
-_NAME = re.compile(rb"func\.func\s+(?:(?:public|private|nested)\s+)?@([A-Za-z_][\w$.]*)\s*\(")
-_TRIVIA = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
-_HEADER_TOKEN = re.compile(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT, re.MULTILINE)
-_BOUNDARY = re.compile(rb"^([ \t]*)(?:(\})|func\.func\b|module\b|[#!][\w$.-]+\s*=)", re.MULTILINE)
+_OUTER_TOKEN = lazy_pattern(
+    _BRACES + b"|" + CONSTANT + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE
+)
+_TO_NEXT_BRACE = lazy_pattern(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
+_PLAIN_HEADER = lazy_pattern(rb'[^{}"/\n]*+\{')
+_NAME = lazy_pattern(rb"func\.func\s+(?:(?:public|private|nested)\s+)?@([A-Za-z_][\w$.]*)\s*\(")
+_TRIVIA = lazy_pattern(rb"(?:\s++|%b)*+" % COMMENT)
+_HEADER_TOKEN = lazy_pattern(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT, re.MULTILINE)
+_BOUNDARY = lazy_pattern(rb"^([ \t]*)(?:(\})|func\.func\b|module\b|[#!][\w$.-]+\s*=)", re.MULTILINE)
 
 
 class Piece(NamedTuple):

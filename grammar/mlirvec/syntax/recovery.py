@@ -5,7 +5,6 @@ overwritten in place by an op of no dialect, which keeps its names and regions. 
 """
 
 import re
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -13,27 +12,28 @@ from tree_sitter import Node
 from mlirvec.syntax.errors import SyntaxFault, first_fault
 from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
 from mlirvec.syntax.parser import parse
-from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, opens_region
+from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, lazy_pattern, opens_region
+from mlirvec.syntax.records import field, mutable_record
 from mlirvec.syntax.source import Span, why_no_text
 from mlirvec.syntax.weights import kept_spans
 
 BROKEN_OP = "x."
 _MOST_FAULTS = 100
 _BLOCK_PREFIX = b"x.x {\n"
-_STRING_OR_COMMENT = re.compile(rb"%b|(%b)" % (STRING, COMMENT))
-_TOKEN = re.compile(
+_STRING_OR_COMMENT = lazy_pattern(rb"%b|(%b)" % (STRING, COMMENT))
+_TOKEN = lazy_pattern(
     rb"(?P<metadata>\{-#[\s\S]*?#-\})|(?:^|\A)[ \t]*(?=%b)(?P<statement>)|%b|(?P<open>\{)|(?P<close>\})"
     % (STATEMENT, STRING),
     re.MULTILINE,
 )
-_KEPT = re.compile(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
-_WELL_FORMED = re.compile(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
-_SPACE = re.compile(rb"\s*")
+_KEPT = lazy_pattern(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
+_WELL_FORMED = lazy_pattern(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
+_SPACE = lazy_pattern(rb"\s*")
 _TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-_ONLY_CLOSERS = re.compile(rb"[ \t\r}]*(?:\n|\Z)")
+_ONLY_CLOSERS = lazy_pattern(rb"[ \t\r}]*(?:\n|\Z)")
 
 
-@dataclass(slots=True)
+@mutable_record
 class Parsed:
     root: Node | None
     """A tree without errors, or None if the text is beyond repair."""
@@ -42,7 +42,7 @@ class Parsed:
     """Values, aliases and labels in broken statements, which may have defined them."""
 
 
-@dataclass(slots=True)
+@mutable_record
 class _Statement:
     start: int
     indent: int

@@ -7,13 +7,14 @@ spans all of its text, from which `ir/read_lists.py` takes the numbers.
 import re
 from collections.abc import Iterator
 
+from mlirvec.syntax.patterns import lazy_pattern
 from mlirvec.syntax.source import Span
 
 SHORTEST_SKIPPED = 10_000
 
-_LIST = re.compile(rb"dense<\s*\[(?=[\s\[(]*+[-\w])([-+.,()\[\]\w \t\r\n]{%d,}+)>" % SHORTEST_SKIPPED)
+_LIST = lazy_pattern(rb"dense<\s*\[(?=[\s\[(]*+[-\w])([-+.,()\[\]\w \t\r\n]{%d,}+)>" % SHORTEST_SKIPPED)
 # What recovery leaves of a broken statement.
-_BLANKS = re.compile(b" " * 64 + b"( *+)")
+_BLANKS = lazy_pattern(b" " * 64 + b"( *+)")
 
 
 def _strings(text: bytes) -> Iterator[Span]:

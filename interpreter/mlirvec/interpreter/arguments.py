@@ -20,9 +20,10 @@ from mlirvec.ir.operations import Value
 from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.types import I1, INDEX, ShapedType, TensorType, Type, VectorType
 from mlirvec.syntax.parser import child, parse, parts
+from mlirvec.syntax.patterns import lazy_pattern
 
 FORMS = "3, [[1,2],[3,4]], dense<…>, @file.npy, iota or random:SEED"
-_GENERATED = re.compile(r"(?:iota|random(?::(\d+)(?!x|\d))?)(?::(\d+(?:x\d+)*)x?)?")
+_GENERATED = lazy_pattern(r"(?:iota|random(?::(\d+)(?!x|\d))?)(?::(\d+(?:x\d+)*)x?)?")
 _JSON_WORDS = {"inf": "Infinity", "nan": "NaN"}
 _SAMPLE_SIZE = 4
 _STARTS = ("indices", "position", "offsets", "lower")

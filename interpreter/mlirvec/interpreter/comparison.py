@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -19,11 +18,12 @@ from mlirvec.interpreter.printing import POISON, exact_texts
 from mlirvec.interpreter.structs import Struct
 from mlirvec.interpreter.values import Array, Lanes, Mask, in_lane
 from mlirvec.ir.types import INDEX, Type
+from mlirvec.syntax.records import field, mutable_record
 
 _LARGEST_DYNAMIC_SIZE = 8
 
 
-@dataclass(slots=True)
+@mutable_record
 class Difference:
     trial: int
     inputs: list[Lanes]
@@ -32,7 +32,7 @@ class Difference:
     """Set if the second version stopped."""
 
 
-@dataclass(slots=True)
+@mutable_record
 class Comparison:
     agreed: int = 0
     skipped: list[Fault] = field(default_factory=list)

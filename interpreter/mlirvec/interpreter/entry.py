@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.interpreter import evaluators  # noqa: F401
@@ -16,6 +15,7 @@ from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import FunctionType, joined
+from mlirvec.syntax.records import record
 
 # Each call of the program takes about a dozen of Python's frames. Many more than this overflow the C stack.
 _PYTHON_FRAMES = 50_000
@@ -26,7 +26,7 @@ class NoEntry(ValueError):
     """The message says why, and what would do."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Entry:
     program: Program
     chunk: Chunk

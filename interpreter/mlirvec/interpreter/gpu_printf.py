@@ -10,8 +10,9 @@ from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.values import Lanes
 from mlirvec.ir.types import FloatType, Type, width_of
+from mlirvec.syntax.patterns import lazy_pattern
 
-_CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L|)(.?)", re.DOTALL)
+_CONVERSION = lazy_pattern(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L|)(.?)", re.DOTALL)
 _BITS = {"hh": 8, "h": 16, "": 32}
 _FLOATS, _INTEGERS = frozenset("fFeEgG"), frozenset("diuxXoc")
 _WIDEST = 4096

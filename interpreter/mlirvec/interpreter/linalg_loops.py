@@ -1,7 +1,6 @@
 """The loops that a structured op of `linalg` stands for, which its evaluator and its lowering both follow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from mlirvec.dialects.linalg import PATTERNS
 from mlirvec.interpreter import scalar_functions
@@ -11,6 +10,7 @@ from mlirvec.ir import decoders
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, FloatType, MemRefType, TensorType, Type, VectorType
+from mlirvec.syntax.records import record
 
 _POOLING_KINDS = {
     "sum": ("addf", "addi"),
@@ -72,7 +72,7 @@ def short_combiner(op: Operation) -> str:
     return str(name)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Formula:
     """A named op. See `Pattern` for the subscripts."""
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -16,6 +15,7 @@ from mlirvec.interpreter.values import Lanes, Shape
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.types import ShapedType, Type, VectorType
+from mlirvec.syntax.records import record
 
 if TYPE_CHECKING:
     from mlirvec.interpreter.threads import Thread
@@ -34,7 +34,7 @@ _LANES_FOR_A_STEP = 1000
 _FROM_OUTSIDE = (KeyboardInterrupt, MemoryError, RecursionError)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Settings:
     vscale: int = 1
     row_major_matrices: bool = False

@@ -4,7 +4,6 @@ import copy
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple, NoReturn
 
@@ -20,6 +19,7 @@ from mlirvec.interpreter.values import Lanes, Mask, index_value
 from mlirvec.interpreter.vector_memory import in_vector_order
 from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.operations import Block, Operation, Value
+from mlirvec.syntax.records import field, mutable_record, record
 
 _MOST_STEPS = 50_000
 # Of this thread's processor time, so that a busy machine shows the same values.
@@ -47,7 +47,7 @@ class _Unknown:
 _UNKNOWN = _Unknown()
 
 
-@dataclass(slots=True)
+@mutable_record
 class Observation:
     last: Lanes
     visits: int = 1
@@ -59,7 +59,7 @@ class Observation:
     """The lanes of `last` that a mask kept the op from."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Findings:
     seen: dict[Value | Operation, Observation] = field(default_factory=dict)
     """Under a loop, its number of trips; under an op that prints, what it prints."""

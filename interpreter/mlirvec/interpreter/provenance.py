@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from mlirvec.interpreter.values import Lanes, Shape, index_value
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation, Use
 from mlirvec.ir.types import VectorType, joined
+from mlirvec.syntax.records import record
 
 MOST_LANES = 4096
 
@@ -35,7 +35,7 @@ _WRITES = ("store", "maskedstore", "compressstore", "scatter", "transfer_write")
 _ACCESSES = {f"vector.{name}" for name in _READS + _WRITES}
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Provenance:
     value: str
     """The result; for a write, the vector that is written."""

@@ -1,15 +1,15 @@
 """The values of `!spirv.struct`, for the interpreter and the lowering alike."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.dialects.spirv_types import members
 from mlirvec.interpreter.faults import CannotRun
 from mlirvec.ir.types import Type, VectorType
+from mlirvec.syntax.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Struct:
     types: tuple[Type, ...]
     parts: tuple[Any, ...]

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,9 +13,10 @@ from mlirvec.lowering.indices import plus, times, weighted_sum
 from mlirvec.lowering.lanes import moved
 from mlirvec.lowering.site import Site
 from mlirvec.lowering.values import Rows, View, stored_as
+from mlirvec.syntax.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Run:
     """Where the lanes of one row lie."""
 
@@ -89,7 +89,7 @@ def write_row(site: Site, run: Run, value: Reg, bytes_: int) -> None:
         code.call(f"@llvm.masked.{name}", None, value, _aligned(run, bytes_), mask)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Box:
     """The elements that an access spans, from `start` on. The lanes of an element that is a vector come last."""
 

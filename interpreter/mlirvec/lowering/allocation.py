@@ -1,7 +1,6 @@
 """Where new memory comes from: the stack, the heap or a variable of the module."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from mlirvec.interpreter.literals import literal_value
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
@@ -14,6 +13,7 @@ from mlirvec.lowering.indices import plus, product, row_major, times, weighted_s
 from mlirvec.lowering.requests import call_back
 from mlirvec.lowering.site import Site
 from mlirvec.lowering.values import CONSTANT, FAT_BUFFER, FLAT, GLOBAL, PRIVATE, WORKGROUP, CannotLower, View, layout_of
+from mlirvec.syntax.records import replace
 
 _HOST_ALIGNMENT = 64
 _POINTER = Reg("ptr", 0)

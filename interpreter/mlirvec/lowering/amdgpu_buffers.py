@@ -1,6 +1,5 @@
 """Lowerings of the `amdgpu` ops that go through a buffer descriptor, or move data between lanes and LDS."""
 
-from dataclasses import replace
 from functools import reduce
 
 from mlirvec.amdgpu.targets import CDNA
@@ -12,6 +11,7 @@ from mlirvec.lowering.code import Reg, constant, i32, i64, pointer_type
 from mlirvec.lowering.indices import times, weighted_sum
 from mlirvec.lowering.site import Site, lowers
 from mlirvec.lowering.values import FAT_BUFFER, CannotLower, Rows, View, regs, stored_as
+from mlirvec.syntax.records import replace
 
 _DESCRIPTOR = 8
 # The last word of a descriptor: 32-bit floats as the format, which raw accesses ignore but must have.

@@ -16,11 +16,12 @@ from mlirvec.lowering.indices import plus, times
 from mlirvec.lowering.scalars import convert, lane_by_lane
 from mlirvec.lowering.site import Site
 from mlirvec.lowering.values import View
+from mlirvec.syntax.patterns import lazy_pattern
 
 Effect = Callable[..., Reg | None]
 
 _F16 = FloatType("f16")
-_TRANSFER = re.compile(r"v(load|store)(a?)(_half)?(\d*)(_rt.)?")
+_TRANSFER = lazy_pattern(r"v(load|store)(a?)(_half)?(\d*)(_rt.)?")
 _COORDINATES = {
     "get_global_id": "global_id", "get_group_id": "block_id", "get_local_id": "thread_id", "get_num_groups": "grid_dim",
     "get_local_size": "block_dim", "get_enqueued_local_size": "block_dim",

@@ -1,7 +1,6 @@
 """Lowerings of the `memref` ops that make, free and access memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from mlirvec.interpreter.formats import format_of
@@ -15,6 +14,7 @@ from mlirvec.lowering.indices import product, times
 from mlirvec.lowering.scalars import combine
 from mlirvec.lowering.site import Site, lowers
 from mlirvec.lowering.values import FLAT, PRIVATE, CannotLower, Rows, View, regs, scalar, stored_as
+from mlirvec.syntax.records import replace
 
 _ATOMICS = {
     "addi": "add", "andi": "and", "ori": "or", "xori": "xor", "maxsi": "max", "minsi": "min", "maxui": "umax",

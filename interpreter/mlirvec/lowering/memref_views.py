@@ -1,7 +1,6 @@
 """Lowerings of the `memref` ops that view memory in another way."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 from mlirvec.dialects.memref_views import subview_dimensions
@@ -11,6 +10,7 @@ from mlirvec.lowering.code import Reg, i64
 from mlirvec.lowering.indices import product, row_major, times, weighted_sum
 from mlirvec.lowering.site import Site, lowers
 from mlirvec.lowering.values import MOST_DIMENSIONS, CannotLower, Rows, View, regs
+from mlirvec.syntax.records import replace
 
 
 def _viewed(site: Site, source: View, offset: Reg, sizes: Sequence[Reg], strides: Sequence[Reg]) -> View:

@@ -1,7 +1,6 @@
 """Lowers functions, and all that they call, into one LLVM module."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from mlirvec.interpreter.faults import Fault
 from mlirvec.ir.chunks import Chunk
@@ -12,11 +11,12 @@ from mlirvec.lowering.functions import FUNCTION_KINDS, declare, define, is_kerne
 from mlirvec.lowering.output import Output, Remark
 from mlirvec.lowering.site import HOST_SIDE
 from mlirvec.lowering.values import Options
+from mlirvec.syntax.records import record
 
 __all__ = ["Function", "Lowered", "Options", "Remark", "lower", "lowerable_functions"]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Function:
     op: Operation
     """A function, or a `gpu.launch`."""
@@ -24,7 +24,7 @@ class Function:
     is_kernel: bool
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Lowered:
     llvm: str
     """Not optimised."""

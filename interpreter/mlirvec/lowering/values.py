@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.amdgpu.targets import Target
@@ -16,6 +15,7 @@ from mlirvec.ir.layouts import strided_layout
 from mlirvec.ir.types import FloatType, FunctionType, MemRefType, TensorType, Type, VectorType, is_scalar, width_of
 from mlirvec.lowering.code import Code, Reg, i64, pointer_type
 from mlirvec.lowering.indices import row_major
+from mlirvec.syntax.records import record
 
 FLAT, GLOBAL, WORKGROUP, CONSTANT, PRIVATE, FAT_BUFFER = 0, 1, 3, 4, 5, 7
 _SPACES = {"global": GLOBAL, "workgroup": WORKGROUP, "constant": CONSTANT, "private": PRIVATE}
@@ -33,7 +33,7 @@ class CannotLower(Fault):
     code = "cannot-lower"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Options:
     target: Target | None
     """None is the host."""
@@ -43,7 +43,7 @@ class Options:
     row_major_matrices: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Rows:
     """A vector, as one LLVM vector for each run of its last dimension. A scalar or a function is one row, no vector."""
 
@@ -68,7 +68,7 @@ def regs(values: Sequence[Rows]) -> list[Reg]:
     return [value.reg for value in values]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class View:
     """A memref. Offset and strides count elements, and an element that is a vector has no padding."""
 

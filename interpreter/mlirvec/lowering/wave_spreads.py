@@ -1,7 +1,6 @@
 """How a whole vector lies across the lanes of a wave: an instruction's layout, repeated over the vector's tiles."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from mlirvec.amdgpu.fitting import Fit
 from mlirvec.amdgpu.layouts import AXES, weighted
 from mlirvec.interpreter.memory import row_major_strides
 from mlirvec.interpreter.values import Shape
+from mlirvec.syntax.records import record
 
 LHS, RHS, ACC = range(3)
 
@@ -22,7 +22,7 @@ class LaneTerm(NamedTuple):
     step: int
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Spread:
     """A lane's element in some slot has the index of that slot, plus the lane's terms."""
 

@@ -8,7 +8,6 @@ import sys
 import tempfile
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -31,6 +30,7 @@ from mlirvec.ide.cores import usable_cores
 from mlirvec.ide.upgrade import upgraded
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.folders import mlir_files
+from mlirvec.syntax.records import record
 from mlirvec.syntax.source import Source, encode_like
 
 # Checking this much takes a few times as long as starting a worker.
@@ -88,7 +88,7 @@ def _check(name: str, options: argparse.Namespace) -> tuple[Source, list[Diagnos
     return program.source, program.diagnostics(options.mlir_version)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class _Outcome:
     status: int
     messages: list[str]

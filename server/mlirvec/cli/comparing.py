@@ -3,7 +3,6 @@
 import argparse
 import shlex
 import sys
-from dataclasses import replace
 
 from mlirvec.cli.common import FINE, INPUT_ERROR, Refusal
 from mlirvec.cli.report import printable, render
@@ -12,6 +11,7 @@ from mlirvec.interpreter.comparison import Comparison, FaultIn, compare
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.printing import exact_texts, nested
 from mlirvec.ir.diagnostics import count
+from mlirvec.syntax.records import replace
 
 _GENERATE = "_"
 # An edge value can make a loop all but endless, and there are many trials.

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mlirvec.ide.eval_comments import comment_of
@@ -14,6 +13,7 @@ from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import UNKNOWN
+from mlirvec.syntax.records import field, record, replace
 from mlirvec.syntax.source import Span
 
 _QUICK_STEPS = 1000
@@ -27,7 +27,7 @@ class Seen(NamedTuple):
     """The kind that it rests on; empty if it holds for all arguments."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Evaluation:
     plan: Plan
     constant: Findings
