@@ -10,6 +10,10 @@ from mlirvec.ir.regions import check_passed
 from mlirvec.ir.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.types import FunctionType, Type, joined
 
+CALLABLES = ("func.func", "spirv.func")
+"""The functions that run by themselves, or when they are called."""
+FUNCTIONS = (*CALLABLES, "gpu.func")
+
 VISIBILITY = Property("sym_visibility", decoders.enumeration("public private nested"), "public", "visibility")
 FUNCTION_TYPE = Property("function_type", decoders.function_type)
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from copy import copy
 from operator import attrgetter
 
 from mlirvec.ir.attributes import StringAttribute
@@ -115,13 +114,19 @@ class Chunk:
         self._placed: dict[int, PlacedUnit] = {}
         self._whole: bool | None = None
 
+    def _copy(self) -> "Chunk":
+        """The `copy` module takes 2 ms to import."""
+        twin = object.__new__(Chunk)
+        vars(twin).update(vars(self))
+        return twin
+
     def moved(self, distance: int) -> "Chunk":
-        moved = copy(self)
+        moved = self._copy()
         moved._lay_out(self.outline.moved(distance), self.skeleton.reading)
         return moved
 
     def with_function(self, number: int, reading: Reading) -> "Chunk":
-        edited, old = copy(self), self.functions[number]
+        edited, old = self._copy(), self.functions[number]
         edited._lay_out(self.outline.grown(number, len(reading.text) - len(old.text)), self.skeleton.reading)
         edited.functions, edited._numbers = self.functions.copy(), self._numbers.copy()
         edited.functions[number], edited._numbers[reading] = reading, edited._numbers.pop(old)

@@ -5,13 +5,13 @@ import sys
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from tree_sitter import Node
 
 from mlirvec.ir.diagnostics import Violation, count
 from mlirvec.ir.types import ComplexType, FloatType, IntegerType, ShapedType, Type, VectorType, width_of
 from mlirvec.syntax.patterns import lazy_pattern
+from mlirvec.syntax.records import record
 from mlirvec.syntax.source import Span
 from mlirvec.syntax.weights import SHORTEST_SKIPPED
 
@@ -31,7 +31,8 @@ _INTEGER_CODES = {8: "b", 16: "h", 32: "i", 64: "q"}
 _FLOAT_CODES = {"f32": "f", "f64": "d"}
 
 
-class Token(NamedTuple):
+@record
+class Token:
     """As much of a node as a number needs."""
 
     type: str

@@ -4,9 +4,9 @@ import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, lazy_pattern, opens_region
+from mlirvec.syntax.records import record, replace
 from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
@@ -26,7 +26,8 @@ _HEADER_TOKEN = lazy_pattern(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT
 _BOUNDARY = lazy_pattern(rb"^([ \t]*)(?:(\})|func\.func\b|module\b|[#!][\w$.-]+\s*=)", re.MULTILINE)
 
 
-class Piece(NamedTuple):
+@record
+class Piece:
     """A text to parse, made of stretches of the file."""
 
     text: bytes
@@ -45,7 +46,8 @@ class Piece(NamedTuple):
         return self.starts[stretch] + offset - self.base - self.file_starts[stretch]
 
 
-class Outline(NamedTuple):
+@record
+class Outline:
     """Of one chunk. The lists have an entry for each function with a body."""
 
     skeleton: Piece
@@ -66,7 +68,7 @@ class Outline(NamedTuple):
         return base + self.starts[number], base + self.skeleton.file_starts[number + 1]
 
     def moved(self, distance: int) -> "Outline":
-        return self._replace(skeleton=self.skeleton._replace(base=self.skeleton.base + distance))
+        return replace(self, skeleton=replace(self.skeleton, base=self.skeleton.base + distance))
 
     def grown(self, number: int, growth: int) -> "Outline":
         """With one function longer."""
@@ -74,8 +76,8 @@ class Outline(NamedTuple):
         def shifted(offsets: Sequence[int]) -> list[int]:
             return [*offsets[: number + 1], *[offset + growth for offset in offsets[number + 1 :]]]
 
-        skeleton = self.skeleton._replace(file_starts=shifted(self.skeleton.file_starts))
-        return self._replace(skeleton=skeleton, size=self.size + growth, starts=shifted(self.starts))
+        skeleton = replace(self.skeleton, file_starts=shifted(self.skeleton.file_starts))
+        return replace(self, skeleton=skeleton, size=self.size + growth, starts=shifted(self.starts))
 
 
 def with_line_feeds(text: bytes) -> bytes:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mlirvec.dialects.control import FUNCTIONS
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.syntax.source import Span
-
-FUNCTIONS = ("func.func", "gpu.func", "spirv.func")
 
 
 @dataclass(frozen=True, slots=True)
