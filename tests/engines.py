@@ -16,6 +16,7 @@ from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.printing import POISON, exact_texts
 from mlirvec.interpreter.values import Lanes
 from mlirvec.lowering.host import run_native
+from mlirvec.lowering.host_worker import Worker
 
 # Compiling takes far longer than the tests themselves. NATIVE_EVERY=1 takes them all.
 EVERY = int(os.environ.get("NATIVE_EVERY", "12"))
@@ -36,7 +37,7 @@ def is_long(value):
 def compare_runs(monkeypatch):
     """Gives a list that grows with each run that both engines made."""
     programs, compared = [], []
-    read_program = api.read_program
+    read_to_run = api.read_to_run
 
     def run_both(site, arguments):
         twins, output, write = copy.deepcopy(arguments), io.StringIO(), site.machine.write
@@ -46,7 +47,8 @@ def compare_runs(monkeypatch):
             return expected
         entry, native_output = Entry(programs[-1], site.machine.chunk, site.op), io.StringIO()
         try:
-            found = run_native(entry, entry.start(site.machine.settings, native_output.write), twins)
+            with Worker() as worker:
+                found = run_native(worker, entry, entry.start(site.machine.settings, native_output.write), twins)
         except CannotRun as refusal:
             assert any(reason in refusal.message for reason in NOT_LOWERED), refusal.message
             return expected
@@ -65,7 +67,7 @@ def compare_runs(monkeypatch):
         compared.append(programs[-1])
         return expected
 
-    monkeypatch.setattr(api, "read_program", lambda source: programs.append(read_program(source)) or programs[-1])
+    monkeypatch.setattr(api, "read_to_run", lambda source: programs.append(read_to_run(source)) or programs[-1])
     monkeypatch.setattr(api, "run", run_both)
     return compared
 

@@ -21,6 +21,7 @@ from mlirvec.interpreter.machine import Settings
 from mlirvec.interpreter.registry import BUILDERS
 from mlirvec.ir.types import joined
 from mlirvec.lowering.host import run_native
+from mlirvec.lowering.host_worker import Worker
 from mlirvec.lowering.module import Options
 from mlirvec.lowering.site import LOWERINGS
 from mlirvec.preview.build import preview, select_functions
@@ -38,7 +39,8 @@ def natively(text, *arguments):
     site = entry.start(Settings(), print)
     values = [from_array(site, each, type_) for each, type_ in zip(arguments, entry.signature.inputs, strict=True)]
     try:
-        return tuple(map(to_array, run_native(entry, site, values), entry.signature.results))
+        with Worker() as worker:
+            return tuple(map(to_array, run_native(worker, entry, site, values), entry.signature.results))
     except CannotRun as refusal:
         assert re.fullmatch(f"the native engine has no ({ONLY_ON_A_GPU})", refusal.message)
         return None

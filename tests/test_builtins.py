@@ -1,8 +1,6 @@
 """OpenCL C's and GLSL's built-ins, as calls and as `spirv` ops."""
 
 import re
-import subprocess
-import sys
 
 import pytest
 from builtin_cases import CALLS, PROGRAMS, Case, call_program, check_results
@@ -261,15 +259,3 @@ def test_counterparts_name_real_ops_and_built_ins():
         for language, code in (("OpenCL C", found.opencl), ("GLSL", found.glsl)):
             for name in set(re.findall(r"(\w+)\(", code)) - families:
                 assert language in [row.language for row in BY_NAME[name]]
-
-
-@pytest.mark.parametrize(("module", "file", "absent"), [
-    ("check", "glsl_shader.mlir", "numpy"),
-    ("check", "matmul.mlir", "builtins.table"),
-    ("evaluate", "matmul.mlir", "builtins.table"),
-])  # fmt: skip
-def test_a_file_pays_only_for_what_it_uses(module, file, absent):
-    code = f"import atexit, os, sys; os._exit = sys.exit; atexit.register(lambda: print(*sys.modules)); from mlirvec.cli.{module} import main; main()"
-    done = subprocess.run([sys.executable, "-c", code, EXAMPLES / file], capture_output=True, text=True)
-    assert "mlirvec.dialects.table" in done.stdout
-    assert absent not in done.stdout

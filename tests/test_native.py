@@ -1,11 +1,14 @@
 """The lowering, proved by running it on this machine: against MLIR's runner, the interpreter and hand arithmetic."""
 
 import itertools
+import json
+import os
 import random
 import re
 import signal
 import subprocess
 from functools import partial
+from subprocess import PIPE
 
 import numpy as np
 import pytest
@@ -13,10 +16,15 @@ from cases import PROGRAMS, lines_of
 from differential import module
 from engines import compare_runs
 from scalar_reference import FLOAT_OPS, FORMATS
-from support import EXAMPLES, SCRIPTS, command, in_function, printed
+from support import EXAMPLES, SCRIPTS, children_of, command, in_function, printed, read, wait_until
 from test_arithmetic import float_patterns
 
 from mlirvec.interpreter import loads
+from mlirvec.interpreter.arrays import from_array
+from mlirvec.interpreter.entry import find_entries
+from mlirvec.interpreter.machine import Settings
+from mlirvec.lowering.host import run_native
+from mlirvec.lowering.host_worker import Worker
 
 
 def native(*arguments, stdin=""):
@@ -152,7 +160,7 @@ def test_a_crash_costs_one_message_and_no_output():
     body = 'vector.print str "before\\n"\n%r = memref.load %m[%i] : memref<2xf32>\nreturn %r : f32'
     done = native("-", "--arg", "0", "--arg", str(1 << 58), stdin=in_function(body, "-> f32"))
     assert (done.returncode, done.stdout) == (1, "before\n")
-    assert done.stderr.startswith("-: error: the compiled code crashed") and done.stderr.count("\n") == 1
+    assert done.stderr.startswith("-:1:1: error: the compiled code crashed (seg") and done.stderr.count("error") == 1
 
 
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -signal.SIGKILL)])
@@ -162,7 +170,8 @@ def test_an_endless_loop_ends_with_the_command(tmp_path, sent, status):
     line = [SCRIPTS / "vector-eval", path, "--engine", "native"]
     # A shell's background job inherits SIGINT as ignored.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+    unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
+    with subprocess.Popen(line, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heed, env=unbuffered) as process:
         try:
             assert process.stdout.readline() == "go\n"
             process.send_signal(sent)
@@ -171,3 +180,33 @@ def test_an_endless_loop_ends_with_the_command(tmp_path, sent, status):
         finally:
             process.kill()
     assert process.returncode == status and "Traceback" not in errors
+
+
+def test_a_killed_worker_costs_one_message():
+    line = [SCRIPTS / "vector-eval", "-", "--engine", "native", "--json"]
+    with subprocess.Popen(line, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as process:
+        wait_until(lambda: children_of(process.pid))
+        os.kill(children_of(process.pid)[0], signal.SIGKILL)
+        output, errors = process.communicate(in_function(""), timeout=60)
+    assert process.returncode == 1 and errors.startswith("-:1:1: error: LLVM could not compile this (killed")
+    assert len(json.loads(output)["errors"]) == 1
+
+
+def test_memory_larger_than_one_message_goes_there_and_back():
+    last, type_ = 5_000_000 - 1, "memref<5000000xi32>"
+    body = f"%i = arith.constant {last} : index\n%x = memref.load %m[%i] : {type_}\n%y = arith.addi %x, %x : i32\nmemref.store %y, %m[%i] : {type_}"
+    given = np.arange(last + 1, dtype=np.int32)
+    program = read(in_function(body))
+    entry = find_entries(program, None)[0]
+    site = entry.start(Settings(), print)
+    memory = from_array(site, given, entry.signature.inputs[0])
+    with Worker() as worker:
+        run_native(worker, entry, site, [memory])
+    assert np.array_equal(memory.read_all().data, [*given[:-1].tolist(), 2 * last])
+
+
+def test_the_worker_imports_nothing_from_the_folder_of_the_file(tmp_path):
+    for name in ("ctypes", "llvmlite", "sitecustomize"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('outside code ran')")
+    done = command("vector-eval", EXAMPLES / "matmul.mlir", "--engine", "native", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (0, "( ( 14, 32 ), ( 32, 77 ) )\n")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from mlirvec.dialects.common import COMBINING_KINDS, SYMBOL_NAME, check_kind, flag, results_of
 from mlirvec.dialects.control import FUNCTION_TYPE, returned
+from mlirvec.dialects.spaces import address_space
 from mlirvec.ir import decoders
-from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.regions import check_passed
@@ -20,18 +20,6 @@ _ATTRIBUTIONS += [Property("workgroup_attributions", decoders.integer, 0)]
 _OLD_KINDS = ("min", "max")
 _KIND = decoders.enumeration(f"{COMBINING_KINDS} {' '.join(_OLD_KINDS)}")
 _LAUNCH_SIZES = ("grid", "block", "cluster")
-
-
-def address_space(memref: MemRefType) -> str | None:
-    """The name in `#gpu.address_space<…>`, if that is the memref's space."""
-    space = memref.space
-    return space.word if isinstance(space, OpaqueAttribute) and space.name == "#gpu.address_space" else None
-
-
-def is_workgroup(memref: MemRefType) -> bool:
-    """LLVM's number for that space is 3."""
-    space = memref.space
-    return space.value == 3 if isinstance(space, NumberAttribute) else address_space(memref) == "workgroup"
 
 
 def _verify_attributions(op: Operation) -> None:

@@ -2,13 +2,12 @@
 
 import os
 import sys
-from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.dialects import read_program
+from mlirvec.dialects import read_to_run
 from mlirvec.interpreter.arrays import from_array, to_array
 from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.faults import Fault, Interrupted
@@ -44,7 +43,7 @@ class Module:
     def __init__(self, raw: bytes, name: str) -> None:
         self._name = name
         try:
-            self._program = read_program(Source(decode(raw)))
+            self._program = read_to_run(Source(decode(raw)))
         except NotText as error:
             raise MlirError(name, 1, 1, "syntax", str(error)) from None
         if errors := errors_of(self._program):
@@ -105,7 +104,8 @@ class Module:
 
 def load(path: str | os.PathLike[str]) -> Module:
     """Reads and checks a file."""
-    return Module(Path(path).read_bytes(), os.fspath(path))
+    with open(path, "rb") as file:
+        return Module(file.read(), os.fspath(path))
 
 
 def loads(text: str) -> Module:

@@ -8,7 +8,6 @@ from mlirvec.interpreter.floats import FloatFormat, widened
 from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef
-from mlirvec.interpreter.memref import allocate
 from mlirvec.interpreter.printing import show
 from mlirvec.interpreter.structs import Struct
 from mlirvec.interpreter.values import Array, Lanes, Shape, move
@@ -46,7 +45,7 @@ def from_array(site: Site, given: Any, type_: Type) -> Lanes | MemRef:
         # NumPy would turn a list with an integer above 2^63 into floats.
         given = np.array(given, object)
     with np.errstate(all="ignore"):
-        value = Lanes(_stored(np.asarray(np.ma.getdata(given)), type_), np.ma.getmaskarray(given))
+        value = Lanes(_stored(np.asarray(given), type_), np.ma.getmaskarray(given) if hasattr(given, "mask") else None)
     return as_argument(site, value, type_)
 
 
@@ -59,6 +58,8 @@ def as_argument(site: Site, value: Lanes, type_: Type) -> Lanes | MemRef:
         raise ValueError(f"its shape is {list(value.shape)}, but {type_} needs [{', '.join(map(show_size, expected))}]")
     if not isinstance(type_, MemRefType):
         return value
+    from mlirvec.interpreter.memref import allocate  # With all the evaluators of `memref`.
+
     shape = value.shape[: len(value.shape) - len(site.shape(type_.element))]
     memory = allocate(site, "argument", type_ if type_.ranked else MemRefType(shape, type_.element), shape)
     memory.write_all(value)

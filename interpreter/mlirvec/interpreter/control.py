@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.dialects.control import branch_arguments
+from mlirvec.dialects.control import CALLABLES, branch_arguments
 from mlirvec.interpreter.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
 from mlirvec.interpreter.formats import integers_of
-from mlirvec.interpreter.machine import FUNCTIONS, Frame, Jump, Site
+from mlirvec.interpreter.machine import Frame, Jump, Site
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.runtime import call_runtime
 from mlirvec.interpreter.values import Lanes, as_int, as_ints, merged
@@ -31,7 +31,7 @@ def _yield_one(site: Site, value: Any) -> list[Any]:
 @evaluates("func.constant")
 def _function(site: Site, name: str = "value") -> Operation:
     function = site.machine.chunk.lookup(site.op, site[name])
-    if function is None or function.kind not in FUNCTIONS or function.broken:
+    if function is None or function.kind not in CALLABLES or function.broken:
         raise CannotRun(f"@{site[name]} is no func.func of this file, so it cannot be called")
     return function
 

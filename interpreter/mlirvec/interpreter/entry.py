@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from mlirvec.interpreter import evaluators  # noqa: F401
+from mlirvec.dialects.control import CALLABLES
 from mlirvec.interpreter.budget import Budget
 from mlirvec.interpreter.faults import CannotRun, Fault
-from mlirvec.interpreter.machine import FUNCTIONS, Listener, Machine, Settings, Site
+from mlirvec.interpreter.machine import Listener, Machine, Settings, Site
 from mlirvec.ir.chunks import Chunk, symbol_name
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value
@@ -88,7 +88,7 @@ def find_entries(program: Program, name: str | None) -> list[Entry]:
         Entry(program, chunk, op)
         for chunk in program.chunks
         for op in chunk.definitions
-        if op.kind in FUNCTIONS and op.region("body")
+        if op.kind in CALLABLES and op.region("body")
     ]
     wanted = "main" if name is None else name.removeprefix("@")
     if found := [entry for entry in entries if entry.name == wanted] or (

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from functools import cache
 from typing import Any
 
@@ -113,7 +112,7 @@ def to_integer(data: Array, target: IntegerFormat, signed: bool) -> tuple[Array,
     return target.wrap(exact), ~fits
 
 
-def _nearest(number: int | Fraction) -> float:
+def _nearest(number: Any) -> float:
     try:
         return float(number)
     except OverflowError:
@@ -159,6 +158,9 @@ def _fma_in_float64(a: Array, b: Array, c: Array) -> Array:
     result = np.where(is_plain, plain, total + _sum_to_odd(total_error, product_error))
     is_moderate = [(np.abs(np.frexp(numbers)[1]) < 400) for numbers in (a, b, c)]
     extreme = ~is_plain & ~np.logical_and.reduce(is_moderate)
-    triples = zip(a[extreme], b[extreme], c[extreme], strict=True)
-    result[extreme] = [_nearest(Fraction(x) * Fraction(y) + Fraction(z)) for x, y, z in triples]
+    if extreme.any():
+        from fractions import Fraction  # Slow to import.
+
+        triples = zip(a[extreme], b[extreme], c[extreme], strict=True)
+        result[extreme] = [_nearest(Fraction(x) * Fraction(y) + Fraction(z)) for x, y, z in triples]
     return result

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from mlirvec.syntax.records import record
 if TYPE_CHECKING:
     from mlirvec.interpreter.threads import Thread
 
-FUNCTIONS = ("func.func", "spirv.func")
-"""The ops that can be called."""
 Frame = dict[Value | None, Any]
 """The values of one call."""
 Step = Callable[[Frame], Any]
@@ -49,7 +47,8 @@ class Settings:
     """Decides the size of a wave, and the layouts of matrix instructions."""
 
 
-class Context(NamedTuple):
+@record
+class Context:
     """The part of a machine that each thread of a launch has to itself."""
 
     thread: "Thread | None"
@@ -58,7 +57,8 @@ class Context(NamedTuple):
     iteration_points: dict[Operation | None, Shape]
 
 
-class Jump(NamedTuple):
+@record
+class Jump:
     """What a branch gives instead of results."""
 
     block: Block
@@ -137,7 +137,8 @@ class Machine:
     def swap_context(self, context: Context) -> Context:
         """Gives the one that it replaces."""
         before = Context(self.thread, self.depth, self._scopes, self.iteration_points)
-        self.thread, self.depth, self._scopes, self.iteration_points = context
+        self.thread, self.depth = context.thread, context.depth
+        self._scopes, self.iteration_points = context.scopes, context.iteration_points
         return before
 
     def run_block(self, block: Block, frame: Frame, arguments: Sequence[Any]) -> Any:

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from mlirvec.dialects.vector_compute import masked_op
-from mlirvec.interpreter import evaluators  # noqa: F401
 from mlirvec.interpreter.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
 from mlirvec.interpreter.machine import Frame, Listener, Machine, Settings, Site, Step
 from mlirvec.interpreter.memory import Allocation, MemRef

@@ -15,7 +15,27 @@ regions or successors gets the frame first. Returns the result if the row has ju
 Builder = Callable[["Site"], Evaluator]
 F = TypeVar("F", bound=Callable[..., Any])
 
-BUILDERS: OpTable[Builder] = OpTable()
+_HOMES = {
+    "vector": "printing vector_shapes vector_memory vector_compute math control",
+    "llvm": "vector_shapes vector_compute",
+    "arith": "arith casts",
+    "math": "math",
+    "index": "arith casts",
+    "builtin": "control",
+    "func": "control",
+    "cf": "control",
+    "ub": "control arith",
+    "scf": "control",
+    "memref": "memref shapes memref_views control",
+    "tensor": "tensor shapes casts control",
+    "affine": "affine control memref",
+    "gpu": "gpu_launch control gpu_collectives gpu_host gpu_printf",
+    "amdgpu": "amdgpu_matrix amdgpu_lanes amdgpu_buffers amdgpu_packing gpu_collectives",
+    "linalg": "linalg control",
+    "spirv": "spirv",
+}
+
+BUILDERS: OpTable[Builder] = OpTable("mlirvec.interpreter", _HOMES)
 
 
 def builds(*names: str) -> Callable[[F], F]:

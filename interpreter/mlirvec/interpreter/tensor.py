@@ -20,7 +20,17 @@ from mlirvec.interpreter.shapes import (
     requested_shape,
     slice_lists,
 )
-from mlirvec.interpreter.values import Lanes, Shape, all_poison, as_ints, defined, index_value, merged, move
+from mlirvec.interpreter.values import (
+    Lanes,
+    Shape,
+    all_poison,
+    as_ints,
+    defined,
+    index_value,
+    merged,
+    move,
+    points,
+)
 from mlirvec.interpreter.vector_shapes import replaced, reshaped
 
 
@@ -64,7 +74,7 @@ def _generated(site: Site, frame: Frame, places: Any) -> list[Lanes]:
 def _generate(site: Site, frame: Frame, sizes: list[Lanes]) -> Lanes:
     shape = site.shape(dynamic=as_ints(sizes, "a size"))
     full = _full_shape(site, shape)
-    return stacked(site, _generated(site, frame, np.ndindex(shape)), full)
+    return stacked(site, _generated(site, frame, points(shape)), full)
 
 
 @evaluates("tensor.pad")

@@ -1,15 +1,15 @@
 """What a program computes with: lanes of bits, each of which may be poison."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mlirvec.interpreter.faults import UndefinedBehaviour
 
-Array = NDArray[Any]
-Mask = NDArray[np.bool_]
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
+Mask = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
 Shape = tuple[int, ...]
 
 
@@ -67,6 +67,17 @@ def all_poison(shape: Shape, dtype: np.dtype[Any]) -> Lanes:
 
 def select(mask: Any, chosen: Lanes, other: Lanes) -> Lanes:
     return move(lambda a, b: np.where(mask, a, b), chosen, other)
+
+
+def points(shape: Sequence[int]) -> Iterator[Shape]:
+    """In row-major order. This and `with_unit_axes` spare a run the import of `numpy.lib`."""
+    return product(*map(range, shape))
+
+
+def with_unit_axes(data: Any, axes: Sequence[int]) -> Array:
+    """The axes count in the result."""
+    sizes = iter(np.shape(data))
+    return np.reshape(data, [1 if axis in axes else next(sizes) for axis in range(np.ndim(data) + len(axes))])
 
 
 def index_value(number: int) -> Lanes:

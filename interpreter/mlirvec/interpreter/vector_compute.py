@@ -14,7 +14,7 @@ from mlirvec.interpreter.machine import Frame, Site
 from mlirvec.interpreter.reductions import reduce, running
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.scalar_functions import combiner, lanewise, neutral
-from mlirvec.interpreter.values import Lanes, move, select
+from mlirvec.interpreter.values import Lanes, move, select, with_unit_axes
 from mlirvec.interpreter.vector_memory import in_vector_order
 from mlirvec.interpreter.vector_shapes import matrix_order
 
@@ -40,7 +40,7 @@ def _multi_reduction(site: Site, source: Lanes, acc: Lanes) -> Lanes:
 def spread(value: Lanes, loops: Sequence[int], rank: int) -> Lanes:
     """An operand whose dimension i is loop `loops[i]`, shaped to broadcast over all the loops."""
     absent = tuple(loop for loop in range(rank) if loop not in loops)
-    return move(lambda data: np.expand_dims(np.transpose(data, np.argsort(loops)), absent), value)
+    return move(lambda data: with_unit_axes(np.transpose(data, np.argsort(loops)), absent), value)
 
 
 @evaluates("vector.contract")

@@ -13,7 +13,17 @@ from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, grid, out_of_bounds, readable, row_major_strides
 from mlirvec.interpreter.registry import evaluates
-from mlirvec.interpreter.values import Array, Lanes, Mask, Shape, as_ints, defined, first_lane, in_lane
+from mlirvec.interpreter.values import (
+    Array,
+    Lanes,
+    Mask,
+    Shape,
+    as_ints,
+    defined,
+    first_lane,
+    in_lane,
+    with_unit_axes,
+)
 from mlirvec.ir.operations import Operation
 
 
@@ -130,7 +140,7 @@ def in_vector_order(op: Operation, mask: Array) -> Array:
     if not layout.selected:
         return mask.reshape(())
     broadcast = tuple(axis for axis, position in enumerate(layout.positions) if position is None)
-    return np.expand_dims(np.transpose(mask, np.argsort(np.argsort(layout.selected))), broadcast)
+    return with_unit_axes(np.transpose(mask, np.argsort(np.argsort(layout.selected))), broadcast)
 
 
 def _transfer_places(site: Site, memory: MemRef, indices: list[Lanes], mask: Lanes | None) -> tuple[list[Any], Mask]:

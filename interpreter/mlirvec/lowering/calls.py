@@ -1,24 +1,24 @@
 """Lowerings of calls, and of the ops that call out of the program: printing and assertions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
+from mlirvec.dialects.builtins import declared_call
+from mlirvec.dialects.control import FUNCTIONS
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import FunctionType
 from mlirvec.lowering.code import Reg, global_name, struct_of
-from mlirvec.lowering.functions import FUNCTION_KINDS, declare, is_kernel
+from mlirvec.lowering.functions import declare, is_kernel
 from mlirvec.lowering.requests import call_back
 from mlirvec.lowering.site import Site, lowers
 from mlirvec.lowering.values import CannotLower, Rows
 
-DECLARED_CALLS: list[Callable[[Site, Operation, list[Any]], Sequence[Any] | None]] = []
-"""Each may lower a call to a function without a body, or give None if it does not know it."""
 _RUNNER_PREFIXES = ("print", "rtclock", "nanoTime")
 
 
 def _function_named(site: Site, name: str) -> Operation:
     function = site.output.chunk.lookup(site.op, name)
-    if function is None or not function.row or function.kind not in FUNCTION_KINDS or function.broken:
+    if function is None or not function.row or function.kind not in FUNCTIONS or function.broken:
         raise CannotLower(f"@{name} is no function of this file, so it cannot be called")
     if is_kernel(function) and not site.on_host:
         raise CannotLower(f"@{name} is a kernel, so it can be launched but not called")
@@ -59,8 +59,10 @@ def call_by_name(site: Site, arguments: list[Any]) -> Sequence[Any]:
     if ([use.type for use in site.op.uses()], site.result_types) != (list(signature.inputs), list(signature.results)):
         raise CannotLower(f"this call does not fit @{site['callee']}")
     if not function.region("body"):
-        for lower_call in DECLARED_CALLS:
-            if (results := lower_call(site, function, arguments)) is not None:
+        if (builtin := declared_call(function)) is not None:
+            from mlirvec.lowering.builtin_calls import lower_builtin
+
+            if (results := lower_builtin(site, builtin, arguments, site.result_types)) is not None:
                 return results
         if site.on_host and site["callee"].startswith(_RUNNER_PREFIXES):
             return call_back(site, arguments, signature.inputs, signature.results)

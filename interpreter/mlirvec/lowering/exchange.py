@@ -1,6 +1,5 @@
 """Passes the interpreter's values into and out of compiled code, as `Types.flatten` lays them out."""
 
-import ctypes
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -12,36 +11,33 @@ from mlirvec.interpreter.memory import MemRef, row_major_strides
 from mlirvec.interpreter.values import Lanes
 from mlirvec.ir.types import FunctionType, MemRefType, Type
 from mlirvec.lowering.constants import from_bytes, to_bytes
+from mlirvec.lowering.host_worker import Worker
 from mlirvec.lowering.requests import slot_bytes
 from mlirvec.lowering.values import MOST_DIMENSIONS, Types
 
-_ALIGNMENT = 64
-_libc = ctypes.CDLL(None)
-_libc.aligned_alloc.restype, _libc.aligned_alloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t] * 2
-
 
 class Exchange:
-    def __init__(self, types: Types) -> None:
+    def __init__(self, types: Types, worker: Worker) -> None:
+        self._worker = worker
         self._types = types
         self._lent: list[tuple[MemRef, MemRefType, int, int]] = []
 
     def reserve(self, size: int) -> int:
-        """From the C heap, since a function may free its argument."""
-        if not (address := _libc.aligned_alloc(_ALIGNMENT, size + _ALIGNMENT & -_ALIGNMENT)):
+        if not (address := self._worker.reserve(size)):
             raise CannotRun(f"the machine has no room for {size:,} bytes")
-        return int(address)
+        return address
 
     def write(self, buffer: int, values: Sequence[Any], types: Sequence[Type]) -> None:
         raw = b"".join(
             self._lend(value, type_) if isinstance(type_, MemRefType) else to_bytes(self._types, value, type_)
             for value, type_ in zip(values, types, strict=True)
         )
-        ctypes.memmove(buffer, raw, len(raw))
+        self._worker.write(buffer, raw)
 
     def _lend(self, memory: MemRef, type_: MemRefType) -> bytes:
         raw = to_bytes(self._types, Lanes(memory.buffer.data), type_)
         address = self.reserve(len(raw))
-        ctypes.memmove(address, raw, len(raw))
+        self._worker.write(address, raw)
         self._lent.append((memory, type_, address, len(raw)))
         padding = (1,) * (0 if type_.ranked else MOST_DIMENSIONS - len(memory.shape))
         parts = [memory.offset, *memory.shape, *padding, *memory.strides, *padding, len(memory.shape)]
@@ -51,14 +47,14 @@ class Exchange:
     def copy_back(self) -> None:
         """What the function has made of the memory that it was lent."""
         for memory, type_, address, size in self._lent:
-            memory.buffer.data[:] = from_bytes(self._types, ctypes.string_at(address, size), type_)
+            memory.buffer.data[:] = from_bytes(self._types, self._worker.read(address, size), type_)
 
     def read(self, buffer: int, types: Sequence[Type]) -> list[Any]:
         values: list[Any] = []
         for type_ in types:
             if isinstance(type_, FunctionType):
                 raise CannotRun("the native engine cannot hand out a function as a value")
-            raw = ctypes.string_at(buffer, sum(map(slot_bytes, self._types.slots([type_]))))
+            raw = self._worker.read(buffer, sum(map(slot_bytes, self._types.slots([type_]))))
             buffer += len(raw)
             if isinstance(type_, MemRefType):
                 values.append(self._copy_of(np.frombuffer(raw, np.int64).tolist(), type_))
@@ -74,6 +70,6 @@ class Exchange:
         strides = parts[room : room + rank] or row_major_strides(sizes)
         last = offset + sum(max(stride, 0) * (size - 1) for stride, size in zip(strides, sizes, strict=True))
         count = last + 1 if all(sizes) else 0
-        raw = ctypes.string_at(words[0], count * math.prod(inner) * self._types.stored(type_).width // 8)
+        raw = self._worker.read(words[0], count * math.prod(inner) * self._types.stored(type_).width // 8)
         whole = MemRef.holding("alloc", Lanes(from_bytes(self._types, raw, type_).reshape(count, *inner)), 1)
         return whole.view(offset, sizes, strides)

@@ -9,16 +9,14 @@ from mlirvec.amdgpu.targets import MOST_THREADS
 from mlirvec.dialects import gpu
 from mlirvec.dialects.common import constant_integer
 from mlirvec.interpreter.faults import Fault
-from mlirvec.interpreter.machine import FUNCTIONS
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import FunctionType, MemRefType
 from mlirvec.lowering.allocation import allocate
 from mlirvec.lowering.code import global_name, struct_of
 from mlirvec.lowering.output import Output
-from mlirvec.lowering.site import PREPARATIONS, Scope, Site
+from mlirvec.lowering.site import Scope, Site
 from mlirvec.lowering.values import PRIVATE, WORKGROUP, CannotLower, View
 
-FUNCTION_KINDS = (*FUNCTIONS, "gpu.func")
 # As MLIR does for a kernel. LLVM would plan for 1,024 threads, which leaves each only 128 registers.
 _ASSUMED_BLOCK = 256
 
@@ -98,13 +96,28 @@ def _attributes(output: Output, function: Operation) -> str:
     return f'{text} "amdgpu-flat-work-group-size"="1,{_ASSUMED_BLOCK}"'
 
 
+def _prepare(scope: Scope) -> None:
+    """Picks the ops that are not lowered by their kind. Few functions need these modules."""
+    if spirv_ops := [op for op in scope.function.walk() if op.name.startswith("spirv.")]:
+        from mlirvec.lowering.spirv import keep_structs_apart
+
+        keep_structs_apart(scope, spirv_ops)
+    if scope.function.kind == "gpu.launch":
+        from mlirvec.lowering.gpu import launch_body
+
+        scope.replacements[scope.function] = launch_body
+    if scope.output.options.wave:
+        from mlirvec.lowering.wave import prepare
+
+        prepare(scope)
+
+
 def define(output: Output, function: Operation, is_exported: bool) -> str:
     if function.broken or not function.region("body"):
         raise CannotLower(f"this {function.name} cannot be lowered as it is written")
     scope = Scope(output, function, signature_of(function))
     scope.locate(function)
-    for prepare in PREPARATIONS:
-        prepare(scope)
+    _prepare(scope)
     types, signature = output.types, scope.signature
     code, as_kernel = scope.code, is_kernel(function) and output.options.target is not None
     if as_kernel and signature.results:
@@ -121,7 +134,8 @@ def define(output: Output, function: Operation, is_exported: bool) -> str:
     code.do(f"ret {returned[0] if returned else 'void'}")
     kind = "amdgpu_kernel " if as_kernel else "" if is_exported else "internal "
     header = f"define {kind}{result.type if result else 'void'} {global_name(output.symbol(function))}"
-    header += f"({', '.join(map(str, parameters))}) {_attributes(output, function)} !dbg {scope.subprogram}"
+    header += f"({', '.join(map(str, parameters))}) {_attributes(output, function)}"
+    header += f" !dbg {scope.subprogram}" * bool(scope.subprogram)
     return f"{header} {{\n{code.text()}\n}}"
 
 

@@ -4,7 +4,7 @@ from mlirvec.lowering.allocation import reach_lds
 from mlirvec.lowering.code import WORD, Reg, i32, i64, pointer_type
 from mlirvec.lowering.functions import attributed_buffers, known_block_size
 from mlirvec.lowering.indices import plus, product, times
-from mlirvec.lowering.site import PREPARATIONS, Scope, Site, lowers
+from mlirvec.lowering.site import Site, lowers
 from mlirvec.lowering.values import CONSTANT, WORKGROUP, CannotLower, View
 
 _LAUNCH_ARGUMENTS = ("block_id", "thread_id", "grid_dim", "block_dim")
@@ -109,16 +109,10 @@ def _barrier(site: Site) -> None:
     barrier(site, lds_only=site.op.kind == "amdgpu.lds_barrier")
 
 
-def _launch_body(site: Site) -> None:
+def launch_body(site: Site) -> None:
+    """A launch that is lowered as a function of its own is a kernel."""
     if site.op.has("cluster_x"):
         raise CannotLower(f"{site.target.name} has no clusters")
     coordinates = [coordinate(site, name, axis) for name in _LAUNCH_ARGUMENTS for axis in range(3)]
     buffers = attributed_buffers(site, site.op.regions[0].blocks[0].arguments[len(coordinates) :])
     site.inline("body", [*coordinates, *buffers])
-
-
-@PREPARATIONS.append
-def _outline(scope: Scope) -> None:
-    """A launch that is lowered as a function of its own is a kernel."""
-    if scope.function.kind == "gpu.launch":
-        scope.replacements[scope.function] = _launch_body

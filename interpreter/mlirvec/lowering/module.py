@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from mlirvec.dialects.control import FUNCTIONS
 from mlirvec.interpreter.faults import Fault
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
-from mlirvec.lowering import lowerings  # noqa: F401
-from mlirvec.lowering.functions import FUNCTION_KINDS, declare, define, is_kernel
+from mlirvec.lowering.functions import declare, define, is_kernel
 from mlirvec.lowering.output import Output, Remark
 from mlirvec.lowering.site import HOST_SIDE
 from mlirvec.lowering.values import Options
@@ -38,25 +38,26 @@ class Lowered:
 
 
 def lowerable_functions(chunk: Chunk) -> list[Operation]:
-    return [op for op in chunk.definitions if op.row and op.kind in FUNCTION_KINDS and op.region("body")]
+    return [op for op in chunk.definitions if op.row and op.kind in FUNCTIONS and op.region("body")]
 
 
-def _host_code(chunk: Chunk, function: Operation) -> list[Operation]:
-    """The host's gpu ops in a function and in all that it calls."""
+def _host_code(chunk: Chunk, function: Operation, without: set[Operation]) -> list[Operation]:
+    """The host's gpu ops in a function and in all that it calls. `without` gathers the functions that reach none."""
     found, reached, seen = [], [function], {function}
     for each in reached:
         for op in each.walk():
             callee = chunk.lookup(op, op["callee"]) if op.kind == "func.call" and not op.broken else None
-            if callee and callee not in seen:
+            if callee and callee not in seen and callee not in without:
                 seen.add(callee)
                 reached.append(callee)
             found += [op] if op.kind in HOST_SIDE and op is not function else []
+    without.update(() if found else seen)
     return found
 
 
-def _device_code(output: Output, function: Operation) -> list[Operation]:
+def _device_code(output: Output, function: Operation, without_host_code: set[Operation]) -> list[Operation]:
     """A function that drives a GPU runs on the host, so the GPU gets only the kernels that it launches."""
-    host_ops = [] if is_kernel(function) else _host_code(output.chunk, function)
+    host_ops = [] if is_kernel(function) else _host_code(output.chunk, function, without_host_code)
     if not host_ops:
         return [function]
     output.notes.append(Remark(function, "this drives a GPU, so it is host code; only its kernels are lowered"))
@@ -66,9 +67,7 @@ def _device_code(output: Output, function: Operation) -> list[Operation]:
             kernels.append(op)
         elif op.kind == "gpu.launch_func" and (module := output.chunk.lookup(op, op["kernel"][0])):
             kernel = output.chunk.member(module, op["kernel"][1])
-            kernels += (
-                [kernel] if kernel and kernel.row and kernel.kind in FUNCTION_KINDS and kernel.region("body") else []
-            )
+            kernels += [kernel] if kernel and kernel.row and kernel.kind in FUNCTIONS and kernel.region("body") else []
     return kernels
 
 
@@ -97,8 +96,8 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
 
 def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], options: Options) -> Lowered:
     """For a GPU."""
-    output = Output(program, chunk, options)
-    wanted = list(dict.fromkeys(op for function in functions for op in _device_code(output, function)))
+    output, without_host_code = Output(program, chunk, options), set[Operation]()
+    wanted = list(dict.fromkeys(op for each in functions for op in _device_code(output, each, without_host_code)))
     definitions, refusals = define_all(output, wanted)
     lowered = [Function(op, output.symbol(op), is_kernel(op)) for op in wanted if output.symbol(op) in definitions]
     return Lowered(output.text(definitions), lowered, refusals, output.notes, output.ops)

@@ -88,6 +88,9 @@ class Output:
         return line + 1, column + 1
 
     def subprogram(self, function: Operation) -> str:
+        """Empty on the host, where nothing reads debug information."""
+        if not self.options.target:
+            return ""
         line, signature = self._place(function)[0], self.metadata("!DISubroutineType(types: !{})")
         return self.metadata(
             f"distinct !DISubprogram(name: {quoted(self.symbol(function))}, file: {self._file}, line: {line},"
@@ -95,6 +98,8 @@ class Output:
         )
 
     def location(self, op: Operation, subprogram: str) -> str:
+        if not subprogram:
+            return ""
         line, column = self._place(op)
         # LLVM's columns have 16 bits, and 0 means that there is none.
         column *= column < 1 << 16

@@ -6,11 +6,9 @@ from typing import Any
 from mlirvec.ir.types import Type
 from mlirvec.lowering.access import to_memory
 from mlirvec.lowering.code import Code, Reg, i32, i64
+from mlirvec.lowering.host_worker import CALLBACK
 from mlirvec.lowering.site import Site
 from mlirvec.lowering.values import FLAT, PRIVATE, stored_as
-
-CALLBACK = "vector_runtime"
-"""Takes the number of the op in `Output.requests`, and the buffer."""
 
 
 def slot_bytes(slot: Reg) -> int:

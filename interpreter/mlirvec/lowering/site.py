@@ -17,13 +17,30 @@ from mlirvec.lowering.values import CannotLower, Rows, regs, scalar
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-LOWERINGS: OpTable[Callable[..., Any]] = OpTable()
+_HOMES = {
+    "vector": "calls arith vector_shapes vector_memory vector_compute math control",
+    "llvm": "vector_shapes vector_compute",
+    "arith": "arith",
+    "math": "math",
+    "index": "arith",
+    "builtin": "control",
+    "func": "control calls",
+    "cf": "control calls",
+    "ub": "control arith",
+    "scf": "control",
+    "memref": "memref memref_views control",
+    "affine": "affine control memref",
+    "gpu": "gpu control gpu_collectives",
+    "amdgpu": "matrix amdgpu_lanes amdgpu_buffers amdgpu_packing gpu",
+    "linalg": "linalg control",
+    "spirv": "spirv",
+}
+
+LOWERINGS: OpTable[Callable[..., Any]] = OpTable("mlirvec.lowering", _HOMES)
 """Each takes the op's site, then one argument for each operand group, as an evaluator does: `Rows`, a `View`, None or a
 list. It returns the result if the row has just one, and else a sequence; a `Reg` will do for a value of one row. A
 terminator returns what it passes out of its region, or None if it has left the block in another way."""
 HOST_SIDE = {"gpu.launch", *(row.name for row in gpu_host.ROWS)}
-PREPARATIONS: list[Callable[["Scope"], None]] = []
-"""Each sees a function before its body is lowered."""
 
 
 def lowers(*names: str) -> Callable[[F], F]:

@@ -1,12 +1,10 @@
 """Keeps a worker process for LLVM's back end, so that a crash or a hang there costs one message."""
 
-import importlib.util
 import json
 import os
 import re
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,6 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple, Self
 
 from mlirvec.amdgpu.targets import TRIPLE, Target
+from mlirvec.lowering.host_worker import isolated_python
 
 DEFAULT_TIMEOUT = 60.0
 _POLL_SECONDS = 0.02
@@ -55,12 +54,9 @@ def _gist(output: str) -> str:
 
 class _Worker:
     def __init__(self) -> None:
-        # Isolated, it imports from the standard library and from llvmlite's folder, and nowhere else.
-        spec = importlib.util.find_spec("llvmlite")
-        folders = [os.path.dirname(os.path.dirname(spec.origin))] if spec and spec.origin else []
         here = os.path.dirname(os.path.abspath(__file__))
         self.process = subprocess.Popen(
-            [sys.executable, "-I", "-S", os.path.join(here, "worker.py"), *folders],
+            isolated_python(os.path.join(here, "worker.py")),
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=here,
         )  # fmt: skip
         self.requests = 0

@@ -14,6 +14,7 @@ from mlirvec.syntax.source import NotText, Source, decode
 FINE, INPUT_ERROR, WRONG_CALL, INTERRUPTED = 0, 1, 2, 130
 
 _READ_AT_ONCE = 1 << 20
+_USUAL_WIDTH = 80
 
 
 class Refusal(Exception):
@@ -36,8 +37,16 @@ class _Version(argparse.Action):
         parser.exit()
 
 
+class _Formatter(argparse.HelpFormatter):
+    """argparse makes one for each option, and would import `shutil` and three compressors to learn the width."""
+
+    def __init__(self, prog: str) -> None:
+        width = os.get_terminal_size(1).columns if os.isatty(1) else 0
+        super().__init__(prog, width=(width or _USUAL_WIDTH) - 2)
+
+
 def new_parser(name: str, description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(prog=name, description=description, allow_abbrev=False)
+    parser = argparse.ArgumentParser(name, description=description, allow_abbrev=False, formatter_class=_Formatter)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     return parser
 

@@ -3,13 +3,13 @@
 import argparse
 import os
 import sys
-from importlib import import_module
+from functools import partial
 from typing import NoReturn
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
-from mlirvec.cli.common import at_least, new_parser, run
-from mlirvec.cli.isolation import apart
-from mlirvec.cli.lifetime import importing, leave
+from mlirvec.cli.common import INPUT_ERROR, Refusal, at_least, new_parser, run
+from mlirvec.cli.lean_numpy import import_lean_numpy
+from mlirvec.cli.lifetime import collect_seldom, leave
 
 
 def _with_attached_values(words: list[str]) -> list[str]:
@@ -60,28 +60,39 @@ def _parse_options() -> argparse.Namespace:
     return options
 
 
+def _run_natively(options: argparse.Namespace) -> int:
+    if not hasattr(os, "posix_spawn"):
+        raise Refusal(options.file, "the native engine needs Linux or macOS", INPUT_ERROR)
+    from mlirvec.lowering.host_worker import Worker
+
+    # It comes first, so that LLVM loads on another core in the meantime. It ends with this process.
+    worker = Worker()
+    import_lean_numpy()
+    from mlirvec.cli.running import run_file
+    from mlirvec.lowering.host import run_native
+
+    return run_file(options, partial(run_native, worker))
+
+
 def _evaluate() -> int:
+    # All else is imported late, so that --help and a wrong call do not wait for NumPy.
     options = _parse_options()
-    # No evaluator calls BLAS, whose threads take time to start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if options.engine == "native":
-        return apart(options.file, lambda: _run(options))
-    return _run(options)
-
-
-def _run(options: argparse.Namespace) -> int:
-    # Imported late, so that --help and a wrong call do not wait for NumPy.
-    with importing():
-        from mlirvec.cli.running import run_file, show_provenance
-
-        if options.engine == "native":
-            import_module("mlirvec.lowering.host")
+        return _run_natively(options)
+    import_lean_numpy()
     if options.compare:
         from mlirvec.cli.comparing import compare_files
 
         return compare_files(options)
-    return show_provenance(options) if options.provenance else run_file(options)
+    if options.provenance:
+        from mlirvec.cli.provenance import show_provenance
+
+        return show_provenance(options)
+    from mlirvec.cli.running import run_file
+
+    return run_file(options)
 
 
 def main() -> NoReturn:
+    collect_seldom()
     leave(run(_evaluate))

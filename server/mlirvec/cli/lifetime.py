@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+_OBJECTS_OF_A_SHORT_RUN = 100_000
 
 
 @contextmanager
@@ -20,6 +21,11 @@ def importing() -> Iterator[None]:
         gc.freeze()
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
+
+
+def collect_seldom() -> None:
+    """A short run ends before the first collection, which would only walk over all that was imported."""
+    gc.set_threshold(_OBJECTS_OF_A_SHORT_RUN)
 
 
 def leave(status: int) -> NoReturn:
