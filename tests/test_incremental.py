@@ -4,8 +4,11 @@ import random
 import re
 
 import pytest
+from support import findings, read
 
 from mlirvec.dialects import read_program
+from mlirvec.ide.cursor import op_at
+from mlirvec.ide.dependencies import placed_behind
 from mlirvec.ide.folding import folds
 from mlirvec.ide.outline import symbols
 from mlirvec.lsp import readers
@@ -43,6 +46,31 @@ func.func @later(%x: f32) {
   call @nowhere() : () -> ()
   return
 }
+// -----
+module attributes {gpu.container_module} {
+  gpu.module @kernels {
+    gpu.func @kernel(%x: f32) kernel {
+      gpu.return
+    }
+    gpu.func @callee(%x: f32) {
+      gpu.return
+    }
+  }
+  func.func @host(%n: index, %x: f32) {
+    gpu.launch_func @kernels::@kernel blocks in (%n, %n, %n) threads in (%n, %n, %n) args(%x : f32)
+    return
+  }
+  llvm.func internal @caller(%x: f32) {
+    llvm.call @callee(%x) : (f32) -> ()
+    llvm.return
+  } loc(unknown)
+  spirv.module Logical GLSL450 {
+    spirv.func @callee() "None" {
+      spirv.FunctionCall @callee() : () -> ()
+      spirv.Return
+    }
+  }
+}
 """
 TYPED = ["f32", "i32", "@callee", "@caller", "}", "{", "\n", "\r", '"', "//", "\n// -----\n", "x", "", "", " ", "é"]
 
@@ -74,6 +102,53 @@ def test_a_new_signature_is_held_against_the_callers():
     assert codes == {"unused-value", "redefined-symbol", "undefined-symbol"}
     after = read_program(Source(TEXT.replace("%x: f32) -> f32", "%x: f32, %y: f32) -> f32").encode()), before)
     assert {found.code for found in after.diagnostics()} == codes | {"call-signature"}
+
+
+def kinds_read_apart(text):
+    return [kind for chunk in read(text).chunks for kind in chunk.outline.kinds]
+
+
+def test_every_kind_of_function_is_a_unit():
+    assert kinds_read_apart(TEXT)[-5:] == ["gpu.func", "gpu.func", "func.func", "llvm.func", "spirv.func"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("@kernel(%x: f32)", "@kernel(%x: i32)", ("call-signature", "%x")),
+        (") kernel {", ") {", ("symbol-kind", "@kernels::@kernel")),
+        ("gpu.func @kernel", "gpu.func @colonel", ("undefined-symbol", "@kernels::@kernel")),
+        ("gpu.func @callee", "gpu.func @kernel", ("redefined-symbol", "@kernel")),
+        ("  spirv.Return", "  %c = arith.constant 0 : i32\n spirv.Return", ("misplaced-op", "arith.constant")),
+    ],
+)
+def test_a_function_is_held_against_its_module_and_its_launches(old, new, expected):
+    text = TEXT.rpartition("// -----")[2]
+    assert not findings(text)
+    assert findings(text.replace(old, new)) == [expected]
+    before = read(text)
+    before.diagnostics()
+    after = read_program(Source(text.replace(old, new).encode()), before)
+    assert after.diagnostics() == read(text.replace(old, new)).diagnostics()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("gpu.func @f() {\n  gpu.return\n}", [("misplaced-op", "gpu.func")]),
+        ("%c = arith.constant 1 : i32\nmy.func @f() {\n  my.use %c\n}", []),
+        ("my.func @f() {\n  my.first\n} otherwise {\n  my.second\n}", []),
+    ],
+)
+def test_a_function_that_cannot_be_read_apart_stays_with_its_holder(text, expected):
+    assert not kinds_read_apart(text)
+    assert findings(text) == expected
+
+
+def test_a_launch_rests_on_its_kernel_alone():
+    program = read(TEXT)
+    chunk, host = op_at(program, TEXT.index("func.func @host"))
+    assert [placed.reading.name for placed in placed_behind(chunk, host)] == ["host", None, "kernel"]
 
 
 def test_only_the_function_that_is_looked_at_is_read():

@@ -6,13 +6,11 @@ from mlirvec.dialects import memref
 from mlirvec.dialects.common import flag
 from mlirvec.dialects.gpu import async_token, is_kernel, launch_sizes
 from mlirvec.ir.attributes import SymbolAttribute
-from mlirvec.ir.chunks import symbol_name
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation, WrittenType
 from mlirvec.ir.regions import check_passed
 from mlirvec.ir.rows import Check, Property, Row
 from mlirvec.ir.spellings import newer_attribute
-from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import I32, I64, INDEX, Attribute, Type
 
 _CHECKS = {row.name: row.verify for row in memref.ROWS}
@@ -26,9 +24,10 @@ def _kernel_path(attribute: Attribute) -> tuple[str, ...]:
 
 def _prepare_launch(op: Operation) -> None:
     """The module is the symbol that is looked up. The type of the sizes is index unless it is written."""
-    op.properties["module"] = name = op["kernel"][0]
+    name, op.properties["function"] = op["kernel"]
+    op.properties["module"] = name
     start, end = op.locate("kernel")
-    op.spans["module"] = (start, min(start + 1 + len(name.encode()), end))
+    op.spans["module"], op.spans["function"] = (start, min(start + 1 + len(name.encode()), end)), (start, end)
     if not op.generic:
         written = op.written.pop() if op.written else WrittenType(INDEX, op.name_span)
         for use in (use for group, uses in op.operands.items() if group[-2:] in ("_x", "_y", "_z") for use in uses):
@@ -40,22 +39,22 @@ def _verify_sizes(op: Operation) -> None:
         raise Violation("type-kind", f"the sizes of a launch are index, i32 or i64, not {op.type('grid_x')}", "grid_x")
 
 
-def _verify_kernel(op: Operation, module: Operation) -> None:
+def _verify_module(op: Operation, module: Operation) -> None:
     if module.kind != "gpu.module":
         raise Violation("symbol-kind", f"this names a {module.name}, not a gpu.module", "module")
     if (around := module.parent) and around.row and "gpu.container_module" not in around.attributes:
         raise Violation("missing-attribute", "a module that launches kernels needs `attributes {gpu.container_module}`")
-    name, members = op["kernel"][1], {symbol_name(member): member for member in module.children()}
-    kernel = members.get(name)
-    # A func.func is read apart from its module, so all that is here of it is a foreign op.
-    if kernel is None and all(member.row for member in module.children()):
-        guess = did_you_mean(nearest(f"@{name}", (f"@{known}" for known in members if known)))
-        raise Violation("undefined-symbol", f"@{op['module']} has no @{name}{guess}", "kernel")
-    if kernel and kernel.row and not kernel.broken:
-        if not is_kernel(kernel):
-            raise Violation("symbol-kind", f"@{name} is a {kernel.name} that is not marked `kernel`", "kernel")
-        inputs: Sequence[Type] = kernel["function_type"].inputs
-        check_passed(op.operands["operands"], inputs, "call-signature", f"@{name}", op.locate("kernel"))
+
+
+def _verify_kernel(op: Operation, kernel: Operation) -> None:
+    # One of these may be part-way through a lowering, with other types than the launch has.
+    if kernel.kind == "func.func" and kernel.regions:
+        return
+    name = f"@{op['kernel'][1]}"
+    if not is_kernel(kernel):
+        raise Violation("symbol-kind", f"{name} is a {kernel.name} that is not marked `kernel`", "kernel")
+    inputs: Sequence[Type] = kernel["function_type"].inputs
+    check_passed(op.operands["operands"], inputs, "call-signature", name, op.locate("kernel"))
 
 
 def _check_unranked(op: Operation) -> None:
@@ -83,8 +82,8 @@ ROWS = [
         f"dependencies*: token, {launch_sizes('any')}, shared_memory?: i32, operands*: any, stream?: any"
         " -> token?: token",
         "", [flag("async"), Property("kernel", _kernel_path)], {"token": async_token},
-        prepare=_prepare_launch, verify=_verify_sizes, symbol="module", verify_symbol=_verify_kernel,
-        spellings=[newer_attribute("cooperative")],
+        prepare=_prepare_launch, verify=_verify_sizes, symbol="module", verify_symbol=_verify_module,
+        member="function", verify_member=_verify_kernel, spellings=[newer_attribute("cooperative")],
     ),
     _asynchronous("wait", "Waits for the ops that gave these tokens, or with `async` joins them in one token.", "", ""),
     _asynchronous(

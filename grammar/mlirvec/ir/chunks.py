@@ -6,8 +6,10 @@ from operator import attrgetter
 
 from mlirvec.ir.attributes import StringAttribute
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Note, Unreadable, Violation
+from mlirvec.ir.holders import holders_of
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.reader import diagnose
+from mlirvec.ir.rows import Row
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.units import Reading, Root, Unit
 from mlirvec.syntax.outline import Outline, Piece, header
@@ -66,24 +68,6 @@ def _root_of(op: Operation) -> Root:
     return op
 
 
-def _tables_of(
-    entries: list[tuple[Operation | None, str | None, Entry]], repeats: list[tuple[Entry, Entry]]
-) -> dict[Operation | None, dict[str, Entry]]:
-    """From the scope and name of each entry. Each second definition goes into `repeats`, with the first."""
-    tables: dict[Operation | None, dict[str, Entry]] = {}
-    for scope, name, entry in entries:
-        if name is None:
-            continue
-        table = tables.setdefault(scope, {})
-        first, is_known = table.get(name), isinstance(entry, int) or entry.row
-        # A foreign op that names a symbol may only be using it.
-        if first is None or (is_known and isinstance(first, Operation) and not first.row):
-            table[name] = entry
-        elif is_known and scope and scope.row and scope.row.symbol_table:
-            repeats.append((entry, first))
-    return tables
-
-
 def _seen_from_outside(reading: Reading) -> object:
     """All of a function that the checks of other functions rest on."""
     unit = reading.digest
@@ -98,8 +82,7 @@ class Chunk:
         self.functions = functions
         self._lay_out(outline, skeleton)
         self._numbers = {reading: number for number, reading in enumerate(functions)}
-        root, anchors = skeleton.unit.root, set(outline.anchors)
-        self._holders = {op.name_span[0]: op.parent for op in root.walk() if op.generic and op.name_span[0] in anchors}
+        self._holders = holders_of(outline, skeleton.unit.root)
         self._tables: dict[Operation | None, dict[str, Entry]] | None = None
         self._repeats: list[tuple[Entry, Entry]] = []
         self._suspects: set[int] | None = None
@@ -205,13 +188,38 @@ class Chunk:
         found += ((self.locate(op, op.name_span)[0], self._parent(op), symbol_name(op), op) for op in ops)
         return sorted(found, key=lambda entry: entry[0])
 
+    def _is_known(self, entry: Entry) -> bool:
+        """A foreign op that names a symbol may only be using it."""
+        if isinstance(entry, int):
+            return self.skeleton.reading.is_known(self.outline.kinds[entry])
+        return entry.row is not None
+
+    def _tables_of(
+        self, entries: list[tuple[Operation | None, str | None, Entry]], repeats: list[tuple[Entry, Entry]]
+    ) -> dict[Operation | None, dict[str, Entry]]:
+        """From the scope and name of each entry. Each second definition goes into `repeats`, with the first."""
+        tables: dict[Operation | None, dict[str, Entry]] = {}
+        for scope, name, entry in entries:
+            if name is None:
+                continue
+            table = tables.setdefault(scope, {})
+            if (first := table.setdefault(name, entry)) is entry or not self._is_known(entry):
+                continue
+            if not self._is_known(first):
+                table[name] = entry
+            elif scope and scope.row and scope.row.symbol_table:
+                repeats.append((entry, first))
+        return tables
+
     def _table(self, scope: Operation | None) -> dict[str, Entry]:
-        if scope and _root_of(scope).reading is not self.skeleton.reading:
-            # Few functions have symbols inside them.
-            return _tables_of([(scope, symbol_name(op), op) for op in scope.children()], []).get(scope, {})
+        if scope and (root := _root_of(scope)).reading is not self.skeleton.reading:
+            if scope not in root.tables:
+                tables = self._tables_of([(scope, symbol_name(op), op) for op in scope.children()], [])
+                root.tables[scope] = tables.get(scope, {})
+            return root.tables[scope]
         if self._tables is None:
             repeats: list[tuple[Entry, Entry]] = []
-            tables = _tables_of([entry[1:] for entry in self._entries()], repeats)
+            tables = self._tables_of([entry[1:] for entry in self._entries()], repeats)
             self._repeats, self._tables = repeats, tables
         return self._tables.get(scope, {})
 
@@ -280,7 +288,7 @@ class Chunk:
         if placed is not self.skeleton and len(unit.symbol_definitions) > 1:
             repeats: list[tuple[Entry, Entry]] = []
             inner = (op for op in unit.symbol_definitions if not isinstance(op.parent, Root))
-            _tables_of([(op.parent, symbol_name(op), op) for op in inner], repeats)
+            self._tables_of([(op.parent, symbol_name(op), op) for op in inner], repeats)
             found += self._repeated(repeats)
         return found + [each for user in unit.symbol_users if (each := self._check_user(user, placed))]
 
@@ -289,6 +297,22 @@ class Chunk:
         if self._whole is None:
             self._whole = all(placed.digest.is_whole for placed in self.units())
         return self._whole
+
+    def _guess(self, name: str, scope: Operation) -> str | None:
+        return nearest(f"@{name}", (f"@{known}" for known in self._table(scope)))
+
+    def _check_member(self, user: Operation, row: Row, table: Operation) -> None:
+        assert row.verify_member
+        name, members = user[row.member], self._table(table)
+        if member := self._resolve(members.get(name), _DIGEST):
+            if member.row and not member.broken:
+                row.verify_member(user, member)
+            return
+        # A foreign op may define any symbol.
+        others = (op for op in table.children() if op.name_span[0] not in self._holders)
+        if all(op.row for op in others) and all(map(self._is_known, members.values())) and self._is_whole():
+            message = f"@{user[row.symbol]} has no @{name}{did_you_mean(self._guess(name, table))}"
+            raise Violation("undefined-symbol", message, row.member)
 
     def _check_user(self, user: Operation, placed: PlacedUnit) -> Diagnostic | None:
         row = user.row
@@ -299,12 +323,14 @@ class Chunk:
             scopes = list(self._scopes(user))
             if len(scopes) > 1 or not self._is_whole():
                 return None
-            guess = nearest(f"@{name}", (f"@{known}" for known in self._table(scopes[0])))
+            guess = self._guess(name, scopes[0])
             message = f"@{name} is not defined{did_you_mean(guess)}"
             return placed.place(diagnose(Violation("undefined-symbol", message, row.symbol, suggestion=guess), user))
         try:
             if target.row and not target.broken:
                 row.verify_symbol(user, target)
+                if row.member:
+                    self._check_member(user, row, target)
         except Violation as violation:
             note = Note(f"@{name} is defined here", self.locate(target, target.locate("sym_name")))
             return replace(placed.place(diagnose(violation, user)), notes=(note,))

@@ -9,9 +9,18 @@ from operator import attrgetter
 from mlirvec.ir.chunks import Chunk, PlacedUnit
 from mlirvec.ir.diagnostics import REFERENCE_VERSION, Diagnostic
 from mlirvec.ir.expectations import expected_error_lines
+from mlirvec.ir.holders import modules_of
 from mlirvec.ir.read_types import Aliases
-from mlirvec.ir.units import Dialects, Reading
-from mlirvec.syntax.outline import is_one_function, outline, plain_name, with_line_feeds
+from mlirvec.ir.units import PLAIN_MODULE, Dialects, Reading
+from mlirvec.syntax.outline import (
+    Outline,
+    is_one_function,
+    kind_of,
+    outline,
+    plain_name,
+    with_line_feeds,
+    with_plain_functions,
+)
 from mlirvec.syntax.records import replace
 from mlirvec.syntax.source import Source, Span, difference
 
@@ -45,34 +54,41 @@ class Program:
         if start == first or old.find(b"\n", end, last) < 0:
             return None
         text = with_line_feeds(new[first : last + growth])
-        if not is_one_function(text):
+        if not is_one_function(text) or kind_of(text) != chunk.outline.kinds[number]:
             return None
-        reading = Reading(text, self._dialects, chunk.skeleton.unit.aliases, plain_name(text))
+        aliases, module = chunk.skeleton.unit.aliases, chunk.functions[number].module
+        reading = Reading(text, self._dialects, aliases, module, plain_name(text))
         later = (each.moved(growth) for each in previous.chunks[place + 1 :])
         return [*previous.chunks[:place], chunk.with_function(number, reading), *later]
 
     def _outlined(self, previous: "Program | None") -> list[Chunk]:
-        spare: dict[tuple[bytes, bytes | None], list[Reading]] = {}
+        spare: dict[tuple[bytes, bytes | None, str], list[Reading]] = {}
         for chunk in reversed(previous.chunks) if previous else ():
             context = _context(chunk.skeleton.unit.aliases)
-            spare.setdefault((chunk.skeleton.piece.text, None), []).append(chunk.skeleton.reading)
+            spare.setdefault((chunk.skeleton.piece.text, None, PLAIN_MODULE), []).append(chunk.skeleton.reading)
             for reading in reversed(chunk.functions):
-                spare.setdefault((reading.text, context), []).append(reading)
+                spare.setdefault((reading.text, context, reading.module), []).append(reading)
 
-        def take(text: bytes, aliases: Aliases | None, context: bytes | None, is_balanced: bool = False) -> Reading:
+        def take(text: bytes, context: bytes | None, module: str = PLAIN_MODULE) -> Reading | None:
             # Equal texts get a reading each, so that an op has one place in the file.
-            if spare and (same := spare.get((text, context))):
-                return same.pop()
-            # What recovery makes of a function with a brace too many or too few may define anything.
-            name = plain_name(text) if aliases and (is_balanced or is_one_function(text)) else None
-            return Reading(text, self._dialects, aliases, name)
+            return same.pop() if spare and (same := spare.get((text, context, module))) else None
+
+        def with_skeleton(found: Outline) -> tuple[Outline, Reading, list[str]]:
+            skeleton = take(found.skeleton.text, None) or Reading(found.skeleton.text, self._dialects, None)
+            if (modules := modules_of(found, skeleton.unit.root, self._dialects.rows)) is None:
+                return with_skeleton(with_plain_functions(whole, found))
+            return found, skeleton, modules
 
         whole, chunks = with_line_feeds(self.source.text), []
-        for each in outline(whole):
-            skeleton = take(each.skeleton.text, None, None)
-            aliases, context = skeleton.unit.aliases, _context(skeleton.unit.aliases)
-            texts = (whole[slice(*each.function_span(number))] for number in range(len(each.starts)))
-            functions = [take(text, aliases, context, each.is_balanced) for text in texts]
+        for each, skeleton, modules in map(with_skeleton, outline(whole)):
+            aliases, context, functions = skeleton.unit.aliases, _context(skeleton.unit.aliases), []
+            for number, module in enumerate(modules):
+                text = whole[slice(*each.function_span(number))]
+                if (function := take(text, context, module)) is None:
+                    # What recovery makes of a function with a brace too many or too few may define anything.
+                    name = plain_name(text) if each.is_balanced or is_one_function(text) else None
+                    function = Reading(text, self._dialects, aliases, module, name)
+                functions.append(function)
             chunks.append(Chunk(each, skeleton, functions, keeps_all=len(whole) < _SMALL_FILE))
         return chunks
 

@@ -93,6 +93,9 @@ class Row:
     verify_symbol: Callable[[Operation, Operation], None] | None = None
     """Checks the op against the definition of the symbol that its property `symbol` names."""
     symbol: str = ""
+    verify_member: Callable[[Operation, Operation], None] | None = None
+    """The same for the symbol that its property `member` names inside that one, as in `@symbol::@member`."""
+    member: str = ""
     prepare: Check | None = None
     """Brings the op's spellings into one form, once its properties are decoded."""
     split: Callable[[Operation, Sequence[Type]], Sequence[int]] | None = None

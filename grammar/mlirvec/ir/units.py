@@ -13,6 +13,8 @@ from mlirvec.syntax.records import field, mutable_record, record
 from mlirvec.syntax.recovery import parse_tolerantly
 from mlirvec.syntax.source import Span
 
+PLAIN_MODULE = "builtin.module"
+
 
 @record
 class Dialects:
@@ -26,15 +28,17 @@ class Dialects:
 
 
 class Root(Operation):
-    """The implicit module around a unit's ops."""
+    """The implicit module around a unit's ops. That of a function stands for the op that holds it."""
 
-    __slots__ = ("reading",)
+    __slots__ = ("reading", "tables")
     reading: "Reading"
+    tables: "dict[Operation, dict[str, Operation | int]]"
+    """The symbols inside a function, by their scope, as far as they have been asked for."""
 
 
 @mutable_record
 class Unit:
-    """It depends only on its text and its chunk's aliases, so it outlives edits elsewhere. It never changes."""
+    """It depends only on its text, its chunk's aliases and the kind of its module, so it outlives edits elsewhere."""
 
     root: Root
     aliases: Aliases
@@ -51,12 +55,17 @@ class Unit:
 class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
 
-    __slots__ = ("_aliases", "_dialects", "_digest", "_unit", "name", "text")
+    __slots__ = ("_aliases", "_dialects", "_digest", "_unit", "module", "name", "text")
     _choosing = Lock()
 
-    def __init__(self, text: bytes, dialects: Dialects, aliases: Aliases | None, name: str | None = None) -> None:
+    def __init__(
+        self, text: bytes, dialects: Dialects, aliases: Aliases | None, module: str = PLAIN_MODULE,
+        name: str | None = None,
+    ) -> None:  # fmt: skip
         """Without `aliases` the text is a skeleton, which defines them."""
         self.text = text
+        self.module = module
+        """The kind of its root."""
         self.name = name
         """That of the function, if it is known that the text defines no other symbol at its top."""
         self._dialects = dialects
@@ -92,9 +101,12 @@ class Reading:
     def unit_if_kept(self) -> Unit | None:
         return self._unit
 
+    def is_known(self, kind: str) -> bool:
+        return kind in self._dialects.rows
+
     def _new_root(self) -> Root:
-        root = Root("builtin.module", self._dialects.rows["builtin.module"], (0, len(self.text)), (0, 0))
-        root.reading = self
+        root = Root(self.module, self._dialects.rows[self.module], (0, len(self.text)), (0, 0))
+        root.reading, root.tables = self, {}
         return root
 
     def _read(self) -> Unit:

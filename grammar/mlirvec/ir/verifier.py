@@ -33,6 +33,12 @@ def verify(
             faults[op] = fault
     distrust(redefined)
     rejected: list[Operation] = []
+    # A module may have a say in what its functions hold.
+    try:
+        if root.row and root.row.verify_in_context:
+            root.row.verify_in_context(root)
+    except Violation as violation:
+        report(diagnose(violation, root))
     for op in ops:
         if op.broken and op not in faults:
             continue

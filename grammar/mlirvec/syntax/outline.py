@@ -4,6 +4,7 @@ import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from sys import intern
 
 from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, lazy_pattern, opens_region
 from mlirvec.syntax.records import record, replace
@@ -11,19 +12,25 @@ from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
 """What stands for functions in the skeleton."""
+PLAIN_FUNCTION = "func.func"
+"""The kind that is cut out wherever it stands."""
 
 _SPLIT = lazy_pattern(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
 _DASHES = lazy_pattern(rb"// -----")
 _BRACES = rb"%b|%b|(?P<open>\{)|(?P<close>\})" % (COMMENT, STRING)
-_OUTER_TOKEN = lazy_pattern(
-    _BRACES + b"|" + CONSTANT + rb"|^(?P<indent>[ \t]*)(?P<function>func\.func)\b", re.MULTILINE
-)
+_KIND = rb"(?:[a-z]\w*\.func|transform\.named_sequence)(?![\w$.]|[ \t]*[=,])"
+_OUTER_TOKEN = lazy_pattern(_BRACES + rb"|%b|^(?P<indent>[ \t]*)(?P<function>%b)" % (CONSTANT, _KIND), re.MULTILINE)
 _TO_NEXT_BRACE = lazy_pattern(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
 _PLAIN_HEADER = lazy_pattern(rb'[^{}"/\n]*+\{')
-_NAME = lazy_pattern(rb"func\.func\s+(?:(?:public|private|nested)\s+)?@([A-Za-z_][\w$.]*)\s*\(")
+_WORD = lazy_pattern(rb"[\w.]*")
+_NAME = lazy_pattern(
+    rb"(?:func\.func\s+(?:(?:public|private|nested)\s+)?|(?:gpu|spirv)\.func\s+"
+    rb"|(?!(?:func|gpu|spirv)\.)[\w.]+\s+(?:[a-z_]+[ \t]+)*)@([A-Za-z_][\w$.]*)\s*\("
+)
 _TRIVIA = lazy_pattern(rb"(?:\s++|%b)*+" % COMMENT)
+_OP_END = lazy_pattern(rb"(?:\s++|%b)*+(?:loc\(|\}|\{-#|\Z|%b)" % (COMMENT, STATEMENT))
 _HEADER_TOKEN = lazy_pattern(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT, re.MULTILINE)
-_BOUNDARY = lazy_pattern(rb"^([ \t]*)(?:(\})|func\.func\b|module\b|[#!][\w$.-]+\s*=)", re.MULTILINE)
+_BOUNDARY = lazy_pattern(rb"\n([ \t]*+)(?:(\})|%b|(?:\w+\.)?module\b|[#!][\w$.-]+\s*=)" % _KIND)
 
 
 @record
@@ -55,6 +62,8 @@ class Outline:
     size: int
     starts: list[int]
     """From the start of the chunk."""
+    kinds: list[str]
+    """The name of its op."""
     anchors: list[int]
     """Where its placeholder is in the skeleton. Functions that follow each other share one."""
     is_balanced: bool
@@ -104,9 +113,21 @@ def outline(text: bytes) -> Iterator[Outline]:
     yield _chunk(text[start:], start)
 
 
+def with_plain_functions(text: bytes, chunk: Outline) -> Outline:
+    """With all other kinds of function left in the skeleton."""
+    return _chunk(text[slice(*chunk.span)], chunk.span[0], only_plain=True)
+
+
 def is_one_function(text: bytes) -> bool:
     """Whether the outline of any file takes this for just one function."""
     return not any(_splits(text)) and _function_spans(text, by_indent=False) == ([(0, len(text))], True)
+
+
+def kind_of(text: bytes, start: int = 0) -> str:
+    """The name of the op that starts there."""
+    word = _WORD.match(text, start)
+    assert word
+    return intern(word[0].decode())
 
 
 def plain_name(function: bytes) -> str | None:
@@ -116,13 +137,13 @@ def plain_name(function: bytes) -> str | None:
 
 
 def header(function: bytes) -> bytes:
-    return function[: _body_start(function, len("func.func"))]
+    return function[: _body_start(function, len(kind_of(function)))]
 
 
-def _chunk(text: bytes, base: int) -> Outline:
-    spans, balanced = _function_spans(text, by_indent=False)
+def _chunk(text: bytes, base: int, only_plain: bool = False) -> Outline:
+    spans, balanced = _function_spans(text, False, only_plain)
     if not balanced:
-        spans, _ = _function_spans(text, by_indent=True)
+        spans, _ = _function_spans(text, True, only_plain)
     skeleton = bytearray()
     stretches, ends, anchors = [0], [0], list[int]()
     for start, end in spans:
@@ -136,12 +157,12 @@ def _chunk(text: bytes, base: int) -> Outline:
         stretches.append(len(skeleton))
         ends.append(end)
     skeleton += text[ends[-1] :]
-    return Outline(
-        Piece(bytes(skeleton), base, stretches, ends), len(text), [start for start, _ in spans], anchors, balanced
-    )
+    starts = [start for start, _ in spans]
+    kinds = [kind_of(text, start) for start in starts]
+    return Outline(Piece(bytes(skeleton), base, stretches, ends), len(text), starts, kinds, anchors, balanced)
 
 
-def _function_spans(text: bytes, by_indent: bool) -> tuple[list[Span], bool]:
+def _function_spans(text: bytes, by_indent: bool, only_plain: bool = False) -> tuple[list[Span], bool]:
     """The outermost functions with a body, and whether all braces of the chunk have partners."""
     spans: list[Span] = []
     depth = position = 0
@@ -151,11 +172,15 @@ def _function_spans(text: bytes, by_indent: bool) -> tuple[list[Span], bool]:
         if kind != "function":
             depth += (kind == "open") - (kind == "close")
             balanced &= depth >= 0
-        elif body := _body_start(text, position):
+        elif ((is_plain := token["function"] == b"func.func") or not only_plain) and (
+            body := _body_start(text, position)
+        ):
             end = _end_by_indent(text, body, len(token["indent"])) if by_indent else _end_by_braces(text, body)
             if end is None:
                 return spans, False
-            spans.append((token.start("function"), end))
+            # A foreign op may go on after its first region.
+            if is_plain or _OP_END.match(text, end):
+                spans.append((token.start("function"), end))
             position = end
     return spans, balanced and depth == 0
 
@@ -189,6 +214,6 @@ def _end_by_indent(text: bytes, body: int, indent: int) -> int:
         if line[2] and len(line[1]) == indent:
             last_close = line.end()
         elif len(line[1]) <= indent:
-            limit = line.start()
+            limit = line.start() + 1
             break
     return max(last_close, _end_by_braces(text, body, limit) or 0) or len(text[:limit].rstrip())

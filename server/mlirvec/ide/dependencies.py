@@ -14,7 +14,7 @@ _REACH = 200_000
 
 
 def placed_behind(chunk: Chunk, function: Operation) -> list[PlacedUnit]:
-    """Its own unit, the skeleton with the globals and resources, and those of all that they call."""
+    """Its own unit, the skeleton with the globals and resources, and those of all that they call or launch."""
     own = chunk.placed(function)
     found = [own] if own is chunk.skeleton else [own, chunk.skeleton]
     known = {placed.unit for placed in found}
@@ -22,6 +22,8 @@ def placed_behind(chunk: Chunk, function: Operation) -> list[PlacedUnit]:
         for user in placed.unit.symbol_users:
             name = user[user.row.symbol] if user.row else None
             target = chunk.lookup(user, name) if isinstance(name, str) else None
+            if target and user.row and user.row.member:
+                target = chunk.member(target, user[user.row.member])
             if target and (other := chunk.placed(target)).unit not in known:
                 known.add(other.unit)
                 found.append(other)

@@ -51,14 +51,14 @@ def serve() -> None:
         while True:
             text, functions = pickle.load(sys.stdin.buffer)
             skeleton = skeleton if skeleton.text == text else Reading(text, DIALECTS, None)
-            digests = [Reading(function, DIALECTS, skeleton.unit.aliases).digest for function in functions]
+            digests = [Reading(text, DIALECTS, skeleton.unit.aliases, module).digest for text, module in functions]
             _Sender(sys.stdout.buffer).dump(digests)
             sys.stdout.buffer.flush()
 
 
 def _exchange(batch: Batch, requests: IO[bytes], answers: IO[bytes]) -> None:
     if readings := [reading for reading in batch[1] if not reading.is_read]:
-        pickle.dump((batch[0], [reading.text for reading in readings]), requests)
+        pickle.dump((batch[0], [(reading.text, reading.module) for reading in readings]), requests)
         requests.flush()
         for reading, digest in zip(readings, pickle.load(answers), strict=True):
             reading.adopt(digest)
