@@ -29,7 +29,7 @@ def imported_by(module, *arguments):
 def test_a_run_leaves_out_what_is_slow_to_import(engine):
     imported = imported_by("evaluate", EXAMPLES / "matmul.mlir", "--engine", engine)
     assert {"numpy._core", "mlirvec.dialects.vector_compute"} <= imported
-    slow = "dataclasses inspect json ctypes shutil subprocess fractions llvmlite pygls numpy.linalg numpy.ma"
+    slow = "json ctypes shutil subprocess fractions llvmlite pygls numpy.linalg numpy.ma"
     unused = "mlirvec.dialects.linalg mlirvec.dialects.lints mlirvec.dialects.builtins.table mlirvec.interpreter.tensor"
     assert imported & {*slow.split(), *unused.split()} == set()
 

@@ -1,7 +1,8 @@
 """Passes the interpreter's values into and out of compiled code, as `Types.flatten` lays them out."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -49,18 +50,21 @@ class Exchange:
         for memory, type_, address, size in self._lent:
             memory.buffer.data[:] = from_bytes(self._types, self._worker.read(address, size), type_)
 
-    def read(self, buffer: int, types: Sequence[Type]) -> list[Any]:
-        values: list[Any] = []
-        for type_ in types:
-            if isinstance(type_, FunctionType):
-                raise CannotRun("the native engine cannot hand out a function as a value")
-            raw = self._worker.read(buffer, sum(map(slot_bytes, self._types.slots([type_]))))
-            buffer += len(raw)
-            if isinstance(type_, MemRefType):
-                values.append(self._copy_of(np.frombuffer(raw, np.int64).tolist(), type_))
-            else:
-                values.append(Lanes(from_bytes(self._types, raw, type_).reshape(self._types.shape(type_))))
-        return values
+    def size(self, types: Sequence[Type]) -> int:
+        return sum(map(slot_bytes, self._types.slots(types)))
+
+    def reader(self, types: Sequence[Type]) -> Callable[[bytes], list[Any]]:
+        """Takes the values from the bytes of a buffer."""
+        ends = list(accumulate(self.size([type_]) for type_ in types))
+        parts = list(zip(types, [0, *ends], ends, strict=False))
+        return lambda raw: [self._value(raw[start:end], type_) for type_, start, end in parts]
+
+    def _value(self, raw: bytes, type_: Type) -> Lanes | MemRef:
+        if isinstance(type_, FunctionType):
+            raise CannotRun("the native engine cannot hand out a function as a value")
+        if isinstance(type_, MemRefType):
+            return self._copy_of(np.frombuffer(raw, np.int64).tolist(), type_)
+        return Lanes(from_bytes(self._types, raw, type_).reshape(self._types.shape(type_)))
 
     def _copy_of(self, words: list[int], type_: MemRefType) -> MemRef:
         remaining = iter(words[1:])

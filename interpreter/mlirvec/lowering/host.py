@@ -1,6 +1,7 @@
 """The native engine: compiles a function for this machine, and runs it in a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,16 @@ from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.faults import CannotRun, Fault, Interrupted, LimitReached
 from mlirvec.interpreter.registry import BUILDERS
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.types import Type
 from mlirvec.lowering.code import Code, Reg, global_name, struct_of
 from mlirvec.lowering.exchange import Exchange
 from mlirvec.lowering.host_worker import START, Worker, WorkerEnded
 from mlirvec.lowering.module import define_all
 from mlirvec.lowering.output import Output
-from mlirvec.lowering.requests import read_buffer, slot_bytes, write_buffer
+from mlirvec.lowering.requests import read_buffer, write_buffer
 from mlirvec.lowering.values import Options
+
+_ALLOCATIONS = ("memref.alloc", "memref.realloc")
 
 
 def _starter(output: Output, entry: Entry) -> str:
@@ -28,36 +32,46 @@ def _starter(output: Output, entry: Entry) -> str:
     return f"define void @{START}({buffer}) {{\n{code.text()}\n}}"
 
 
-def _answer(site: machine.Site, exchange: Exchange, buffer: int) -> None:
+def _passed(op: Operation) -> list[Type]:
+    """What the code hands over when it calls back for this op."""
+    return [] if op.kind in _ALLOCATIONS else [use.type for use in op.uses()]
+
+
+def _answerer(site: machine.Site, exchange: Exchange) -> Callable[[int, bytes], None]:
     """The interpreter prints, and words the failures, so that both engines say the same."""
     op = site.op
-    if op.kind in ("memref.alloc", "memref.realloc"):
+    if op.kind in _ALLOCATIONS:
         raise LimitReached("the machine has no room for this memory")
-    values = exchange.read(buffer, [use.type for use in op.uses()])
     assert op.row
-    arguments = [values] if op.row.operands[0].arity == "*" else values or [None]
-    results = BUILDERS[op.kind](site)(*arguments)
-    exchange.write(buffer, results or (), [value.type for value in op.results])
+    read, evaluate, is_list = exchange.reader(_passed(op)), BUILDERS[op.kind](site), op.row.operands[0].arity == "*"
+
+    def answer(buffer: int, raw: bytes) -> None:
+        values = read(raw)
+        if results := evaluate(*([values] if is_list else values or [None])):
+            exchange.write(buffer, results, [value.type for value in op.results])
+
+    return answer
 
 
 def _run_loaded(
     entry: Entry, site: machine.Site, output: Output, worker: Worker, arguments: Sequence[Any]
 ) -> list[Any]:
-    exchange, signature = Exchange(output.types, worker), entry.signature
+    exchange, signature, ops = Exchange(output.types, worker), entry.signature, output.requests
+    answerer = cache(lambda number: _answerer(machine.Site(ops[number], site.machine), exchange))
 
-    def answer(request: int, buffer: int) -> None:
-        op: Operation = output.requests[request]
+    def answer(number: int, buffer: int, raw: bytes) -> None:
         try:
-            _answer(machine.Site(op, site.machine), exchange, buffer)
+            answerer(number)(buffer, raw)
         except Fault as fault:
-            fault.op = op
+            fault.op = ops[number]
             raise
 
-    buffer = exchange.reserve(sum(map(slot_bytes, output.types.slots(signature.inputs + signature.results))))
+    buffer = exchange.reserve(exchange.size(signature.inputs + signature.results))
     exchange.write(buffer, arguments, signature.inputs)
-    worker.run(buffer, answer)
+    # A print needs only a copy of its value, so the code runs on while that is formatted.
+    worker.run(buffer, [(exchange.size(_passed(op)), op.kind != "vector.print") for op in ops], answer)
     exchange.copy_back()
-    return exchange.read(buffer, signature.results)
+    return exchange.reader(signature.results)(worker.read(buffer, exchange.size(signature.results)))
 
 
 def run_native(worker: Worker, entry: Entry, site: machine.Site, arguments: Sequence[Any]) -> Sequence[Any]:

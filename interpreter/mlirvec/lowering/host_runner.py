@@ -23,7 +23,7 @@ _libc = ctypes.CDLL(None)
 _libc.aligned_alloc.restype, _libc.aligned_alloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t] * 2
 
 
-def _send(answer: bytes | int | str | tuple[int, int] | None) -> None:
+def _send(answer: bytes | int | str | tuple[int, int, bytes] | None) -> None:
     marshal.dump(answer, sys.stdout.buffer)
     sys.stdout.buffer.flush()
 
@@ -66,6 +66,7 @@ class _Runner:
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         self._engines: list[Any] = []
+        self._requests: list[tuple[int, bool]] = []
         self._callback = ctypes.CFUNCTYPE(None, ctypes.c_int32, ctypes.c_void_p)(self._call_back)
         # The parent is still reading, and LLVM's first compilation is its slowest.
         self._compile("define void @nothing() { ret void }")
@@ -92,8 +93,10 @@ class _Runner:
         _call_on_large_stack(lambda: start(buffer))
 
     def _call_back(self, number: int, buffer: int) -> None:
-        _or_give_up(lambda: _send((number, buffer)))
-        _or_give_up(self.obey)
+        size, waits = self._requests[number]
+        _or_give_up(lambda: _send((number, buffer, ctypes.string_at(buffer, size))))
+        if waits:
+            _or_give_up(self.obey)
 
     def obey(self) -> None:
         """Until compiled code is to go on."""
@@ -109,7 +112,8 @@ class _Runner:
                     _send(ctypes.string_at(address, size))
                 case "write", address, raw:
                     ctypes.memmove(address, raw, len(raw))
-                case "start", name, buffer:
+                case "start", name, buffer, requests:
+                    self._requests = requests
                     self._start(name, buffer)
                     _send(None)
                 case _:

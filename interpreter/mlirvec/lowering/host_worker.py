@@ -75,6 +75,9 @@ class Worker:
 
     def _ask(self, *command: Any) -> Any:
         self._tell(*command)
+        return self._listen()
+
+    def _listen(self) -> Any:
         try:
             answer = marshal.load(self._answers)
         except (EOFError, ValueError):
@@ -99,9 +102,13 @@ class Worker:
         for at in range(0, len(raw), _BYTES_AT_ONCE):
             self._tell("write", address + at, raw[at : at + _BYTES_AT_ONCE])
 
-    def run(self, buffer: int, answer: Callable[[int, int], None]) -> None:
-        """Calls `START`. Each call of `CALLBACK` goes to `answer`."""
-        request = self._ask("start", START, buffer)
-        while request:
+    def run(self, buffer: int, requests: list[tuple[int, bool]], answer: Callable[[int, int, bytes], None]) -> None:
+        """Calls `START`. Each call of `CALLBACK` goes to `answer`, with the buffer and its first bytes.
+
+        `requests` says for each how many bytes those are, and whether the code waits for the answer.
+        """
+        self._tell("start", START, buffer, requests)
+        while request := self._listen():
             answer(*request)
-            request = self._ask("resume")
+            if requests[request[0]][1]:
+                self._tell("resume")

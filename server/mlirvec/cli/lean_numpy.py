@@ -13,7 +13,7 @@ from importlib.machinery import PathFinder
 from types import ModuleType
 from typing import Any
 
-TRIED = ("2.0.", "2.1.", "2.2.", "2.3.", "2.4.")
+TRIED = ("2.2.", "2.3.", "2.4.", "2.5.")
 _BROADCASTING = ("broadcast_to", "broadcast_arrays", "broadcast_shapes")
 
 
@@ -82,6 +82,8 @@ def _fill(numpy: Any) -> None:
     vars(numpy).update({name: getattr(strides, name) for name in _BROADCASTING})
     # Broadcasting and `ravel` consult these, which would bring most of `numpy.lib`. We make no matrix.
     vars(numpy).update(iterable=_is_iterable, matrix=type("matrix", (), {}))
+    # Up to NumPy 2.3, `finfo` needs this.
+    getattr(core.getlimits, "_register_known_types", lambda: None)()
     core.multiarray._set_madvise_hugepage(os.environ.get("NUMPY_MADVISE_HUGEPAGE") != "0")
 
 
