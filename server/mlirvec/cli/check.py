@@ -3,14 +3,11 @@
 import argparse
 import json
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from mlirvec.cli.common import (
     FINE,
@@ -24,6 +21,7 @@ from mlirvec.cli.common import (
     run,
     to_source,
 )
+from mlirvec.cli.lifetime import collect_seldom, leave
 from mlirvec.cli.report import Progress, as_json, render
 from mlirvec.dialects import read_program
 from mlirvec.ide.cores import usable_cores
@@ -56,26 +54,6 @@ def _parse_options() -> argparse.Namespace:
     return options
 
 
-def _replace(name: str, content: bytes) -> None:
-    """All or nothing, and through a symbolic link."""
-    path = Path(name).resolve()
-    if not path.is_file():
-        raise Refusal(name, "--fix needs a plain file, or - for standard input")
-    try:
-        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(descriptor)
-            shutil.copymode(path, temporary)
-            os.replace(temporary, path)
-        finally:
-            Path(temporary).unlink(missing_ok=True)
-    except OSError as error:
-        raise Refusal(name, f"cannot write it: {cause_of(error)}") from None
-
-
 def _check(name: str, options: argparse.Namespace) -> tuple[Source, list[Diagnostic]]:
     raw = read_raw(name)
     program = original = read_program(to_source(name, raw))
@@ -84,7 +62,9 @@ def _check(name: str, options: argparse.Namespace) -> tuple[Source, list[Diagnos
         if name == "-":
             sys.stdout.buffer.write(encode_like(raw, program.source.text))
         elif program is not original:
-            _replace(name, encode_like(raw, program.source.text))
+            from mlirvec.cli.saving import replace_file  # Slow to import.
+
+            replace_file(name, encode_like(raw, program.source.text))
     return program.source, program.diagnostics(options.mlir_version)
 
 
@@ -162,5 +142,6 @@ def _check_all() -> int:
     return status
 
 
-def main() -> int:
-    return run(_check_all)
+def main() -> NoReturn:
+    collect_seldom()
+    leave(run(_check_all))

@@ -1,11 +1,13 @@
 """`vector-lower`: its options."""
 
 import argparse
-import os
 from contextlib import suppress
+from typing import NoReturn
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.cli.common import at_least, new_parser, run
+from mlirvec.cli.lean_numpy import import_lean_numpy
+from mlirvec.cli.lifetime import collect_seldom, leave
 from mlirvec.preview.compiler import DEFAULT_TIMEOUT, BackEndFailure, Compiler
 
 _CLASHES = (("compare", "layouts"), ("json", "layouts"), ("json", "brief"), ("draw", "compare"))
@@ -54,16 +56,17 @@ def _lower() -> int:
         from mlirvec.cli.lower_layouts import draw_instruction
 
         return draw_instruction(options.draw, TARGETS[options.target], options.json)
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with Compiler(options.timeout) as compiler:
         # The worker loads LLVM while this process imports the rest and reads the file.
         if options.emit == "isa":
             with suppress(BackEndFailure):
                 compiler.start()
+        import_lean_numpy()
         from mlirvec.cli.lower_file import lower_file
 
         return lower_file(options, compiler)
 
 
-def main() -> int:
-    return run(_lower)
+def main() -> NoReturn:
+    collect_seldom()
+    leave(run(_lower))

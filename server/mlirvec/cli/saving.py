@@ -1,0 +1,28 @@
+"""How `vector-check --fix` writes a file."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from mlirvec.cli.common import Refusal, cause_of
+
+
+def replace_file(name: str, content: bytes) -> None:
+    """All or nothing, and through a symbolic link."""
+    path = Path(name).resolve()
+    if not path.is_file():
+        raise Refusal(name, "--fix needs a plain file, or - for standard input")
+    try:
+        descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+        try:
+            with os.fdopen(descriptor, "wb") as file:
+                file.write(content)
+                file.flush()
+                os.fsync(descriptor)
+            shutil.copymode(path, temporary)
+            os.replace(temporary, path)
+        finally:
+            Path(temporary).unlink(missing_ok=True)
+    except OSError as error:
+        raise Refusal(name, f"cannot write it: {cause_of(error)}") from None
