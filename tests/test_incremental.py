@@ -96,6 +96,38 @@ def test_edits_give_what_a_fresh_reading_does(seed, monkeypatch):
         assert found == seen(read_program(Source(source.text))), source.text.decode()
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_run_of_edits_to_braces_and_names_gives_what_a_fresh_reading_does(seed, monkeypatch):
+    """Each edit is undone in the end, though not in order."""
+    monkeypatch.setattr("mlirvec.ir.program._SMALL_FILE", 0)
+    generator, lines = random.Random(seed), TEXT.splitlines(keepends=True)
+    program, changed = None, {}
+    for _ in range(100):
+        if changed and generator.random() < 0.3 * len(changed):
+            del changed[generator.choice(list(changed))]
+        else:
+            line = lines[number := generator.randrange(len(lines))]
+            word = generator.choice(list(re.finditer(r"@\w+|f32|[{}]|(?=\n)|(?= :)", line)))
+            typed = ["@callee", "@kernel", "@table"] if "@" in word[0] else ["{", "}", "", "\n", " ", "\n}", "i32"]
+            changed[number] = line[: word.start()] + generator.choice(typed) + line[word.end() :]
+        text = "".join(changed.get(number, line) for number, line in enumerate(lines))
+        program = read_program(Source(text.encode()), program)
+        if generator.random() < 0.8:
+            assert seen(program) == seen(read(text)), text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("%x, %x :", "%x, %x { :"), ("%x : f32\n}", "%x : f32\n"), ("%r =", "} %r =")]
+)
+def test_a_brace_without_a_partner_stays_in_its_function(old, new, monkeypatch):
+    program = read(TEXT.partition("module")[0])
+    expected = program.diagnostics()
+    monkeypatch.setattr("mlirvec.ir.program.outline", None)
+    edited = read_program(Source(program.source.text.replace(old.encode(), new.encode())), program)
+    assert "syntax" in {found.code for found in edited.diagnostics()}
+    assert read_program(program.source, edited).diagnostics() == expected
+
+
 def test_a_new_signature_is_held_against_the_callers():
     before = read_program(Source(TEXT.encode()))
     codes = {found.code for found in before.diagnostics()}

@@ -1,23 +1,26 @@
 """A chunk ties its units together: where each lies in the file, and which symbol means which op."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from operator import attrgetter
 
-from mlirvec.ir.attributes import StringAttribute
+from mlirvec.ir.changes import Changes
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Note, Unreadable, Violation
-from mlirvec.ir.holders import holders_of
+from mlirvec.ir.holders import holders_of, nesting_of
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.operations import symbol_name as symbol_name
 from mlirvec.ir.reader import diagnose
 from mlirvec.ir.rows import Row
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.units import Reading, Root, Unit
-from mlirvec.syntax.outline import Outline, Piece, header
+from mlirvec.syntax.outline import Outline, Piece
 from mlirvec.syntax.records import replace
 from mlirvec.syntax.source import Span
 
 _LONG_FUNCTION = 1 << 14
 """Past these bytes, reading a function again would be felt."""
+_MOST_GUESSES = 50
+"""Of different names. Each takes milliseconds in a large file."""
 _WHOLE, _DIGEST = attrgetter("unit"), attrgetter("digest")
 
 Entry = Operation | int
@@ -56,22 +59,11 @@ class PlacedUnit:
         )  # fmt: skip
 
 
-def symbol_name(op: Operation) -> str | None:
-    written = op.attributes.get("sym_name")
-    return written.value.value if written and isinstance(written.value, StringAttribute) else None
-
-
 def _root_of(op: Operation) -> Root:
     while parent := op.parent:
         op = parent
     assert isinstance(op, Root)
     return op
-
-
-def _seen_from_outside(reading: Reading) -> object:
-    """All of a function that the checks of other functions rest on."""
-    unit = reading.digest
-    return header(reading.text), unit.is_whole, [(op.name, op.broken) for op in unit.symbol_definitions]
 
 
 class Chunk:
@@ -85,10 +77,9 @@ class Chunk:
         self._holders = holders_of(outline, skeleton.unit.root)
         self._tables: dict[Operation | None, dict[str, Entry]] | None = None
         self._repeats: list[tuple[Entry, Entry]] = []
-        self._suspects: set[int] | None = None
-        """The functions that may have a diagnostic; None while that may be any."""
-        self._replaced: dict[int, Reading] = {}
-        """What has been edited since the suspects were found."""
+        self._guesses: dict[tuple[Operation, str], str | None] = {}
+        self._changes: Changes | None = None
+        """None while any function may have a diagnostic."""
 
     def _lay_out(self, outline: Outline, skeleton: Reading) -> None:
         self.outline = outline
@@ -108,22 +99,37 @@ class Chunk:
         moved._lay_out(self.outline.moved(distance), self.skeleton.reading)
         return moved
 
-    def with_function(self, number: int, reading: Reading) -> "Chunk":
+    def with_function(self, outline: Outline, number: int, reading: Reading) -> "Chunk":
         edited, old = self._copy(), self.functions[number]
-        edited._lay_out(self.outline.grown(number, len(reading.text) - len(old.text)), self.skeleton.reading)
+        edited._lay_out(outline, self.skeleton.reading)
         edited.functions, edited._numbers = self.functions.copy(), self._numbers.copy()
         edited.functions[number], edited._numbers[reading] = reading, edited._numbers.pop(old)
         if reading.name is None or reading.name != old.name:
-            edited._tables = edited._suspects = None
-        edited._replaced = {number: old} | edited._replaced if edited._suspects is not None else {}
+            edited._tables, edited._guesses = None, {}
+        edited._changes = edited._changes and edited._changes.with_edit(number, old)
         return edited
+
+    def _scope_numbers(self) -> tuple[dict[Reading, int], list[tuple[str, int]]]:
+        numbers, nesting = nesting_of(self.skeleton.unit.root)
+        by_anchor = {anchor: numbers[holder] for anchor, holder in self._holders.items()}
+        pairs = zip(self.functions, self.outline.anchors, strict=True)
+        return {reading: by_anchor.get(anchor, 0) for reading, anchor in pairs}, nesting
+
+    def follow(self, earlier: "Chunk") -> None:
+        """For a new chunk. Spares it the checks of the earlier one, if the functions that they share have not moved."""
+        # Which of two definitions counts depends on their order.
+        if (changes := earlier._changes) is None or earlier._repeats:
+            return
+        (old, old_nesting), (new, nesting) = earlier._scope_numbers(), self._scope_numbers()
+        if nesting == old_nesting and all(old.get(reading, scope) == scope for reading, scope in new.items()):
+            skeletons = {earlier.skeleton.reading} ^ {self.skeleton.reading}
+            self._changes = changes.renumbered(earlier.functions, self._numbers, skeletons)
 
     def function(self, number: int) -> PlacedUnit:
         if (placed := self._placed.get(number)) is None:
-            reading = self.functions[number]
-            keeps_all = (
-                self._keeps_all or number in self._replaced or len(reading.text) > _LONG_FUNCTION or not reading.name
-            )
+            reading, changes = self.functions[number], self._changes
+            is_edited = changes is not None and changes.replaced.get(number) is not None
+            keeps_all = self._keeps_all or is_edited or len(reading.text) > _LONG_FUNCTION or not reading.name
             piece = Piece(reading.text, self.span[0] + self.outline.starts[number])
             placed = self._placed.setdefault(number, PlacedUnit(reading, piece, keeps_all))
         return placed
@@ -249,31 +255,25 @@ class Chunk:
         """What `@table::@name` means."""
         return self._resolve(self._table(table).get(name), _WHOLE)
 
-    def _numbers_to_check(self) -> Sequence[int]:
-        """An edit inside a body changes nothing for the other functions."""
-        # In this order, since another thread may be about to set them in the other.
-        replaced, suspects = self._replaced, self._suspects
-        if suspects is None or any(
-            _seen_from_outside(old) != _seen_from_outside(self.functions[number]) for number, old in replaced.items()
-        ):
-            return range(len(self.functions))
-        return sorted(suspects.union(replaced))
+    def _digest(self, number: int) -> Unit:
+        return self.functions[number].digest if self.functions[number].is_read else self.function(number).digest
 
     def unread(self) -> Iterator[PlacedUnit]:
-        numbers = range(len(self.functions)) if self._suspects is None else self._replaced
+        numbers = sorted(changes.replaced) if (changes := self._changes) else range(len(self.functions))
         return (self.function(number) for number in numbers if not self.functions[number].is_read)
 
     def diagnostics(self) -> list[Diagnostic]:
         """With spans in the file."""
         self._table(None)
-        found, suspects = [*self._repeated(self._repeats), *self._of_unit(self.skeleton)], set()
-        for number in self._numbers_to_check():
-            if own := self._of_unit(self.function(number)):
+        changes, guessed = self._changes, set[str]()
+        numbers = changes.numbers_to_check(self.functions, self._digest) if changes else range(len(self.functions))
+        found, suspects = [*self._repeated(self._repeats), *self._of_unit(self.skeleton, guessed)], set()
+        for number in numbers:
+            if own := self._of_unit(self.function(number), guessed):
                 suspects.add(number)
                 found += own
-        self._suspects = suspects
-        self._replaced = {}
-        return found
+        self._changes = Changes(frozenset(suspects))
+        return list(filter(None, found))
 
     def _repeated(self, pairs: list[tuple[Entry, Entry]]) -> Iterator[Diagnostic]:
         for op, first in ((self._resolve(entry, _DIGEST) for entry in pair) for pair in pairs):
@@ -282,39 +282,51 @@ class Chunk:
                 violation = Violation("redefined-symbol", f"@{symbol_name(op)} is already defined", "sym_name")
                 yield replace(self.placed(op).place(diagnose(violation, op)), notes=(note,))
 
-    def _of_unit(self, placed: PlacedUnit) -> list[Diagnostic]:
+    def _of_unit(self, placed: PlacedUnit, guessed: set[str]) -> list[Diagnostic | None]:
+        """With None for each symbol that is not found, but may be defined by what could not be read."""
         unit = placed.digest
-        found = list(map(placed.place, unit.diagnostics))
+        found: list[Diagnostic | None] = list(map(placed.place, unit.diagnostics))
         if placed is not self.skeleton and len(unit.symbol_definitions) > 1:
             repeats: list[tuple[Entry, Entry]] = []
             inner = (op for op in unit.symbol_definitions if not isinstance(op.parent, Root))
             self._tables_of([(op.parent, symbol_name(op), op) for op in inner], repeats)
             found += self._repeated(repeats)
-        return found + [each for user in unit.symbol_users if (each := self._check_user(user, placed))]
+        return found + [each for user in unit.symbol_users for each in self._check_user(user, placed, guessed)]
 
     def _is_whole(self) -> bool:
         """If not, what could not be read may define any symbol."""
         if self._whole is None:
-            self._whole = all(placed.digest.is_whole for placed in self.units())
+            self._whole = self.skeleton.unit.is_whole and all(
+                self._digest(n).is_whole for n in range(len(self.functions))
+            )
         return self._whole
 
-    def _guess(self, name: str, scope: Operation) -> str | None:
-        return nearest(f"@{name}", (f"@{known}" for known in self._table(scope)))
+    def _guess(self, name: str, scope: Operation, guessed: set[str]) -> str | None:
+        if name not in guessed and len(guessed) >= _MOST_GUESSES:
+            return None
+        guessed.add(name)
+        # The scope may lie in a function, which must not be kept beyond its next edit.
+        guesses = self._guesses if _root_of(scope).reading is self.skeleton.reading else {}
+        if (scope, name) not in guesses:
+            guesses[scope, name] = nearest(f"@{name}", (f"@{known}" for known in self._table(scope)))
+        return guesses[scope, name]
 
-    def _check_member(self, user: Operation, row: Row, table: Operation) -> None:
+    def _has_member(self, user: Operation, row: Row, table: Operation, guessed: set[str]) -> bool:
+        """Checks it too."""
         assert row.verify_member
         name, members = user[row.member], self._table(table)
-        if member := self._resolve(members.get(name), _DIGEST):
-            if member.row and not member.broken:
+        if name in members:
+            if (member := self._resolve(members[name], _DIGEST)) and member.row and not member.broken:
                 row.verify_member(user, member)
-            return
+            return True
         # A foreign op may define any symbol.
         others = (op for op in table.children() if op.name_span[0] not in self._holders)
         if all(op.row for op in others) and all(map(self._is_known, members.values())) and self._is_whole():
-            message = f"@{user[row.symbol]} has no @{name}{did_you_mean(self._guess(name, table))}"
+            message = f"@{user[row.symbol]} has no @{name}{did_you_mean(self._guess(name, table, guessed))}"
             raise Violation("undefined-symbol", message, row.member)
+        return False
 
-    def _check_user(self, user: Operation, placed: PlacedUnit) -> Diagnostic | None:
+    def _check_user(self, user: Operation, placed: PlacedUnit, guessed: set[str]) -> list[Diagnostic | None]:
         row = user.row
         assert row and row.verify_symbol
         name = user[row.symbol]
@@ -322,18 +334,18 @@ class Chunk:
         if target is None:
             scopes = list(self._scopes(user))
             if len(scopes) > 1 or not self._is_whole():
-                return None
-            guess = self._guess(name, scopes[0])
+                return [None]
+            guess = self._guess(name, scopes[0], guessed)
             message = f"@{name} is not defined{did_you_mean(guess)}"
-            return placed.place(diagnose(Violation("undefined-symbol", message, row.symbol, suggestion=guess), user))
+            return [placed.place(diagnose(Violation("undefined-symbol", message, row.symbol, suggestion=guess), user))]
         try:
             if target.row and not target.broken:
                 row.verify_symbol(user, target)
-                if row.member:
-                    self._check_member(user, row, target)
+                if row.member and not self._has_member(user, row, target, guessed):
+                    return [None]
         except Violation as violation:
             note = Note(f"@{name} is defined here", self.locate(target, target.locate("sym_name")))
-            return replace(placed.place(diagnose(violation, user)), notes=(note,))
+            return [replace(placed.place(diagnose(violation, user)), notes=(note,))]
         except Unreadable:
             pass
-        return None
+        return []

@@ -5,13 +5,21 @@ from collections.abc import Mapping
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.rows import Row
 from mlirvec.ir.units import PLAIN_MODULE
-from mlirvec.syntax.outline import PLAIN_FUNCTION, Outline
+from mlirvec.syntax.boundaries import PLAIN_FUNCTION
+from mlirvec.syntax.outline import Outline
 
 
 def holders_of(outline: Outline, root: Operation) -> dict[int, Operation | None]:
     """By the anchor. Recovery may have dropped a placeholder."""
     anchors = set(outline.anchors)
     return {op.name_span[0]: op.parent for op in root.walk() if op.generic and op.name_span[0] in anchors}
+
+
+def nesting_of(root: Operation) -> tuple[dict[Operation | None, int], list[tuple[str, int]]]:
+    """A number for each op with regions; and the name of each, with the number of the one around it."""
+    ops = [op for op in root.walk() if op.regions or op is root]
+    numbers: dict[Operation | None, int] = {None: -1} | {op: number for number, op in enumerate(ops)}
+    return numbers, [(op.name, numbers[op.parent]) for op in ops]
 
 
 def _among_values(root: Operation) -> set[Operation]:

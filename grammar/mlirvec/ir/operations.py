@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mlirvec.ir.attributes import DYNAMIC
+from mlirvec.ir.attributes import DYNAMIC, StringAttribute
 from mlirvec.ir.types import UNKNOWN, Attribute, MemRefType, ShapedType, Type, VectorType
 from mlirvec.syntax.source import Span
 
@@ -202,3 +202,8 @@ class Operation:
     def operand_span(self, group: str) -> Span:
         uses = self.operands.get(group)
         return (uses[0].span[0], uses[-1].span[1]) if uses else self.name_span
+
+
+def symbol_name(op: Operation) -> str | None:
+    written = op.attributes.get("sym_name")
+    return written.value.value if written and isinstance(written.value, StringAttribute) else None

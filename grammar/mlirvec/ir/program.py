@@ -1,7 +1,7 @@
 """A whole file, read and checked."""
 
 import time
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from itertools import chain
 from operator import attrgetter
@@ -12,15 +12,8 @@ from mlirvec.ir.expectations import expected_error_lines
 from mlirvec.ir.holders import modules_of
 from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.units import PLAIN_MODULE, Dialects, Reading
-from mlirvec.syntax.outline import (
-    Outline,
-    is_one_function,
-    kind_of,
-    outline,
-    plain_name,
-    with_line_feeds,
-    with_plain_functions,
-)
+from mlirvec.syntax.boundaries import plain_name
+from mlirvec.syntax.outline import Outline, is_one_function, outline, with_line_feeds, with_plain_functions
 from mlirvec.syntax.records import replace
 from mlirvec.syntax.source import Source, Span, difference
 
@@ -41,25 +34,36 @@ class Program:
         self.chunks: list[Chunk] = (previous and self._edited(previous)) or self._outlined(previous)
         self._unread = chain.from_iterable(map(Chunk.unread, self.chunks))
 
+    def _function(self, text: bytes, aliases: Aliases, module: str, is_balanced: bool) -> Reading:
+        reading = Reading(text, self._dialects, aliases, module, plain_name(text))
+        if not is_balanced and not is_one_function(text):
+            reading.doubt_name()
+        return reading
+
     def _edited(self, previous: "Program") -> list[Chunk] | None:
         """If all that has changed lies inside one function, which is still one."""
         old, new = previous.source.text, self.source.text
+        if old == new:
+            return previous.chunks
         (start, end), growth = difference(old, new), len(new) - len(old)
-        place = previous._chunk_at(start)
+        place = previous._chunk_at(start - 1)
         chunk = previous.chunks[place]
-        if not chunk.outline.is_balanced or (number := chunk.number_at(start)) is None:
+        if (number := bisect_left(chunk.outline.starts, start - chunk.span[0]) - 1) < 0:
             return None
         first, last = chunk.outline.function_span(number)
+        # An edit of the white space at its end looks like one further on.
+        if last + growth <= first or not new.startswith(memoryview(old)[last:end], last + growth):
+            return None
         # A quote or a comment on the last line could reach past the function's end.
-        if start == first or old.find(b"\n", end, last) < 0:
+        if old.find(b"\n", end, first + len(chunk.functions[number].text)) < 0 and not chunk.outline.ends_line(number):
             return None
         text = with_line_feeds(new[first : last + growth])
-        if not is_one_function(text) or kind_of(text) != chunk.outline.kinds[number]:
+        if (edited := chunk.outline.edited(number, text, old)) is None:
             return None
         aliases, module = chunk.skeleton.unit.aliases, chunk.functions[number].module
-        reading = Reading(text, self._dialects, aliases, module, plain_name(text))
+        reading = self._function(text.rstrip(), aliases, module, edited.is_balanced)
         later = (each.moved(growth) for each in previous.chunks[place + 1 :])
-        return [*previous.chunks[:place], chunk.with_function(number, reading), *later]
+        return [*previous.chunks[:place], chunk.with_function(edited, number, reading), *later]
 
     def _outlined(self, previous: "Program | None") -> list[Chunk]:
         spare: dict[tuple[bytes, bytes | None, str], list[Reading]] = {}
@@ -84,12 +88,11 @@ class Program:
             aliases, context, functions = skeleton.unit.aliases, _context(skeleton.unit.aliases), []
             for number, module in enumerate(modules):
                 text = whole[slice(*each.function_span(number))]
-                if (function := take(text, context, module)) is None:
-                    # What recovery makes of a function with a brace too many or too few may define anything.
-                    name = plain_name(text) if each.is_balanced or is_one_function(text) else None
-                    function = Reading(text, self._dialects, aliases, module, name)
-                functions.append(function)
+                functions.append(take(text, context, module) or self._function(text, aliases, module, each.is_balanced))
             chunks.append(Chunk(each, skeleton, functions, keeps_all=len(whole) < _SMALL_FILE))
+        if previous and len(whole) >= _SMALL_FILE:
+            for chunk, earlier in zip(chunks, previous.chunks, strict=False):
+                chunk.follow(earlier)
         return chunks
 
     def _chunk_at(self, offset: int) -> int:

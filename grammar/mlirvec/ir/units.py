@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from threading import Lock
 
 from mlirvec.ir.diagnostics import Diagnostic
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.reader import Reader
 from mlirvec.ir.rows import Row
@@ -50,6 +50,7 @@ class Unit:
     resources: Mapping[str, bytes] = field(default_factory=dict)
     symbol_users: Sequence[Operation] = ()
     symbol_definitions: Sequence[Operation] = ()
+    used_symbols: Sequence[str] = ()
 
 
 class Reading:
@@ -101,6 +102,12 @@ class Reading:
     def unit_if_kept(self) -> Unit | None:
         return self._unit
 
+    def doubt_name(self) -> None:
+        """What recovery makes of a function with a brace too many or too few may define anything."""
+        outermost = [op for op in self.unit.symbol_definitions if isinstance(op.parent, Root)]
+        if list(map(symbol_name, outermost)) != [self.name]:
+            self.name = None
+
     def is_known(self, kind: str) -> bool:
         return kind in self._dialects.rows
 
@@ -134,7 +141,8 @@ class Reading:
             )
         users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken])
         definitions = tuple([op for op in ops if "sym_name" in op.attributes])
-        return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions)
+        used = tuple({op[key] for op in users if op.row for key in (op.row.symbol, op.row.member) if key})
+        return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions, used)
 
 
 def _pruned(unit: Unit) -> Unit:

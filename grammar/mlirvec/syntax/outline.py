@@ -4,33 +4,19 @@ import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from sys import intern
 
-from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, lazy_pattern, opens_region
+from mlirvec.syntax.boundaries import Damage, damage_of, function_spans, kind_of
+from mlirvec.syntax.patterns import COMMENT, lazy_pattern
 from mlirvec.syntax.records import record, replace
 from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
 """What stands for functions in the skeleton."""
-PLAIN_FUNCTION = "func.func"
-"""The kind that is cut out wherever it stands."""
 
 _SPLIT = lazy_pattern(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
 _DASHES = lazy_pattern(rb"// -----")
-_BRACES = rb"%b|%b|(?P<open>\{)|(?P<close>\})" % (COMMENT, STRING)
-_KIND = rb"(?:[a-z]\w*\.func|transform\.named_sequence)(?![\w$.]|[ \t]*[=,])"
-_OUTER_TOKEN = lazy_pattern(_BRACES + rb"|%b|^(?P<indent>[ \t]*)(?P<function>%b)" % (CONSTANT, _KIND), re.MULTILINE)
-_TO_NEXT_BRACE = lazy_pattern(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
-_PLAIN_HEADER = lazy_pattern(rb'[^{}"/\n]*+\{')
-_WORD = lazy_pattern(rb"[\w.]*")
-_NAME = lazy_pattern(
-    rb"(?:func\.func\s+(?:(?:public|private|nested)\s+)?|(?:gpu|spirv)\.func\s+"
-    rb"|(?!(?:func|gpu|spirv)\.)[\w.]+\s+(?:[a-z_]+[ \t]+)*)@([A-Za-z_][\w$.]*)\s*\("
-)
 _TRIVIA = lazy_pattern(rb"(?:\s++|%b)*+" % COMMENT)
-_OP_END = lazy_pattern(rb"(?:\s++|%b)*+(?:loc\(|\}|\{-#|\Z|%b)" % (COMMENT, STATEMENT))
-_HEADER_TOKEN = lazy_pattern(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT, re.MULTILINE)
-_BOUNDARY = lazy_pattern(rb"\n([ \t]*+)(?:(\})|%b|(?:\w+\.)?module\b|[#!][\w$.-]+\s*=)" % _KIND)
+_LINE_END = lazy_pattern(rb"[ \t\r]*\n")
 
 
 @record
@@ -67,26 +53,65 @@ class Outline:
     anchors: list[int]
     """Where its placeholder is in the skeleton. Functions that follow each other share one."""
     is_balanced: bool
+    damage: Damage | None = None
+    """Only if the layout gives these functions, each from its own text, and all other braces have partners."""
 
     @property
     def span(self) -> Span:
         return self.skeleton.base, self.skeleton.base + self.size
 
     def function_span(self, number: int) -> Span:
+        """After an edit it may end in white space."""
         base = self.skeleton.base
         return base + self.starts[number], base + self.skeleton.file_starts[number + 1]
 
     def moved(self, distance: int) -> "Outline":
         return replace(self, skeleton=replace(self.skeleton, base=self.skeleton.base + distance))
 
-    def grown(self, number: int, growth: int) -> "Outline":
-        """With one function longer."""
+    def _gap(self, number: int) -> bytes:
+        """What stands before a function, or after the last."""
+        start, end = self.skeleton.starts[number], self.starts[number] if number < len(self.starts) else self.size
+        return self.skeleton.text[start : start + end - self.skeleton.file_starts[number]]
+
+    def ends_line(self, number: int) -> bool:
+        at, is_last = self.skeleton.starts[number + 1], number + 1 == len(self.starts)
+        return bool(_LINE_END.match(self.skeleton.text, at)) or (is_last and at == len(self.skeleton.text))
+
+    def _own_damage(self, number: int, text: bytes) -> Damage | None:
+        """From the function with its indent and all up to the next."""
+        indent, has_next = self._gap(number).rpartition(b"\n")[2], number + 1 < len(self.starts)
+        around = indent + text + self._gap(number + 1)
+        span = len(indent), len(indent) + len(text.rstrip())
+        return damage_of(number, around + b"func.func" * has_next, span, len(around))
+
+    def _damage_in(self, file: bytes) -> Damage | None:
+        """That of a balanced chunk is first needed when a brace loses its partner."""
+        if self.damage is not None or not self.is_balanced:
+            return self.damage
+        spans, damage = function_spans(with_line_feeds(file[slice(*self.span)]), by_indent=True)
+        return damage if not damage and [start for start, _ in spans] == self.starts else None
+
+    def edited(self, number: int, text: bytes, file: bytes) -> "Outline | None":
+        """With another text in the span of one function. None if the rest might be cut otherwise than in `file`."""
+        if kind_of(text) != self.kinds[number] or any(_splits(text)):
+            return None
+        if self.is_balanced and is_one_function(text.rstrip()):
+            damage = self.damage if self.damage is None or self._own_damage(number, text) == {} else None
+        elif (own := self._own_damage(number, text)) is None or (before := self._damage_in(file)) is None:
+            return None
+        else:
+            damage = {each: surplus for each, surplus in before.items() if each != number} | own
+            # A brace that is missing here and one that is spare there would be partners.
+            if damage and not sum(damage.values()):
+                return None
+        start, end = self.function_span(number)
+        growth = len(text) - (end - start)
 
         def shifted(offsets: Sequence[int]) -> list[int]:
             return [*offsets[: number + 1], *[offset + growth for offset in offsets[number + 1 :]]]
 
         skeleton = replace(self.skeleton, file_starts=shifted(self.skeleton.file_starts))
-        return replace(self, skeleton=skeleton, size=self.size + growth, starts=shifted(self.starts))
+        return Outline(skeleton, self.size + growth, shifted(self.starts), self.kinds, self.anchors, not damage, damage)
 
 
 def with_line_feeds(text: bytes) -> bytes:
@@ -120,30 +145,13 @@ def with_plain_functions(text: bytes, chunk: Outline) -> Outline:
 
 def is_one_function(text: bytes) -> bool:
     """Whether the outline of any file takes this for just one function."""
-    return not any(_splits(text)) and _function_spans(text, by_indent=False) == ([(0, len(text))], True)
-
-
-def kind_of(text: bytes, start: int = 0) -> str:
-    """The name of the op that starts there."""
-    word = _WORD.match(text, start)
-    assert word
-    return intern(word[0].decode())
-
-
-def plain_name(function: bytes) -> str | None:
-    """None where only the parser can tell."""
-    found = _NAME.match(function)
-    return found[1].decode() if found else None
-
-
-def header(function: bytes) -> bytes:
-    return function[: _body_start(function, len(kind_of(function)))]
+    return not any(_splits(text)) and function_spans(text, by_indent=False) == ([(0, len(text))], {})
 
 
 def _chunk(text: bytes, base: int, only_plain: bool = False) -> Outline:
-    spans, balanced = _function_spans(text, False, only_plain)
-    if not balanced:
-        spans, _ = _function_spans(text, True, only_plain)
+    spans, damage = function_spans(text, False, only_plain)
+    if not (balanced := damage is not None):
+        spans, damage = function_spans(text, True, only_plain)
     skeleton = bytearray()
     stretches, ends, anchors = [0], [0], list[int]()
     for start, end in spans:
@@ -159,61 +167,5 @@ def _chunk(text: bytes, base: int, only_plain: bool = False) -> Outline:
     skeleton += text[ends[-1] :]
     starts = [start for start, _ in spans]
     kinds = [kind_of(text, start) for start in starts]
-    return Outline(Piece(bytes(skeleton), base, stretches, ends), len(text), starts, kinds, anchors, balanced)
-
-
-def _function_spans(text: bytes, by_indent: bool, only_plain: bool = False) -> tuple[list[Span], bool]:
-    """The outermost functions with a body, and whether all braces of the chunk have partners."""
-    spans: list[Span] = []
-    depth = position = 0
-    balanced = True
-    while token := _OUTER_TOKEN.search(text, position):
-        position, kind = token.end(), token.lastgroup
-        if kind != "function":
-            depth += (kind == "open") - (kind == "close")
-            balanced &= depth >= 0
-        elif ((is_plain := token["function"] == b"func.func") or not only_plain) and (
-            body := _body_start(text, position)
-        ):
-            end = _end_by_indent(text, body, len(token["indent"])) if by_indent else _end_by_braces(text, body)
-            if end is None:
-                return spans, False
-            # A foreign op may go on after its first region.
-            if is_plain or _OP_END.match(text, end):
-                spans.append((token.start("function"), end))
-            position = end
-    return spans, balanced and depth == 0
-
-
-def _body_start(text: bytes, position: int) -> int | None:
-    if (plain := _PLAIN_HEADER.match(text, position)) and opens_region(text, plain.end() - 1):
-        return plain.end()
-    depth = 0
-    for token in _HEADER_TOKEN.finditer(text, position):
-        if token.lastgroup == "open" and depth == 0 and opens_region(text, token.start()):
-            return token.end()
-        depth += (token.lastgroup == "open") - (token.lastgroup == "close")
-        if depth < 0 or (token.lastgroup == "statement" and depth == 0):
-            break
-    return None
-
-
-def _end_by_braces(text: bytes, body: int, limit: int | None = None) -> int | None:
-    depth, position, end = 1, body, limit or len(text)
-    while brace := _TO_NEXT_BRACE.match(text, position, end):
-        depth, position = depth + (1 if brace[1] == b"{" else -1), brace.end()
-        if depth == 0:
-            return position
-    return None
-
-
-def _end_by_indent(text: bytes, body: int, indent: int) -> int:
-    """Where a brace is missing or spare, the layout shows what was meant, and keeps the damage in one function."""
-    limit, last_close = len(text), 0
-    for line in _BOUNDARY.finditer(text, body):
-        if line[2] and len(line[1]) == indent:
-            last_close = line.end()
-        elif len(line[1]) <= indent:
-            limit = line.start() + 1
-            break
-    return max(last_close, _end_by_braces(text, body, limit) or 0) or len(text[:limit].rstrip())
+    piece = Piece(bytes(skeleton), base, stretches, ends)
+    return Outline(piece, len(text), starts, kinds, anchors, balanced, None if balanced or only_plain else damage)
