@@ -34,8 +34,12 @@ class Program:
         self.chunks: list[Chunk] = (previous and self._edited(previous)) or self._outlined(previous)
         self._unread = chain.from_iterable(map(Chunk.unread, self.chunks))
 
-    def _function(self, text: bytes, aliases: Aliases, module: str, is_balanced: bool) -> Reading:
+    def _function(
+        self, text: bytes, aliases: Aliases, module: str, is_balanced: bool, earlier: Reading | None
+    ) -> Reading:
         reading = Reading(text, self._dialects, aliases, module, plain_name(text))
+        if earlier:
+            reading.follow(earlier)
         if not is_balanced and not is_one_function(text):
             reading.doubt_name()
         return reading
@@ -60,18 +64,20 @@ class Program:
         text = with_line_feeds(new[first : last + growth])
         if (edited := chunk.outline.edited(number, text, old)) is None:
             return None
-        aliases, module = chunk.skeleton.unit.aliases, chunk.functions[number].module
-        reading = self._function(text.rstrip(), aliases, module, edited.is_balanced)
+        aliases, earlier = chunk.skeleton.unit.aliases, chunk.functions[number]
+        reading = self._function(text.rstrip(), aliases, earlier.module, edited.is_balanced, earlier)
         later = (each.moved(growth) for each in previous.chunks[place + 1 :])
         return [*previous.chunks[:place], chunk.with_function(edited, number, reading), *later]
 
     def _outlined(self, previous: "Program | None") -> list[Chunk]:
         spare: dict[tuple[bytes, bytes | None, str], list[Reading]] = {}
+        named: dict[tuple[str | None, bytes], Reading] = {}
         for chunk in reversed(previous.chunks) if previous else ():
             context = _context(chunk.skeleton.unit.aliases)
             spare.setdefault((chunk.skeleton.piece.text, None, PLAIN_MODULE), []).append(chunk.skeleton.reading)
             for reading in reversed(chunk.functions):
                 spare.setdefault((reading.text, context, reading.module), []).append(reading)
+                named[reading.name, context] = reading
 
         def take(text: bytes, context: bytes | None, module: str = PLAIN_MODULE) -> Reading | None:
             # Equal texts get a reading each, so that an op has one place in the file.
@@ -88,7 +94,10 @@ class Program:
             aliases, context, functions = skeleton.unit.aliases, _context(skeleton.unit.aliases), []
             for number, module in enumerate(modules):
                 text = whole[slice(*each.function_span(number))]
-                functions.append(take(text, context, module) or self._function(text, aliases, module, each.is_balanced))
+                if (function := take(text, context, module)) is None:
+                    namesake = named.get((plain_name(text), context)) if named else None
+                    function = self._function(text, aliases, module, each.is_balanced, namesake)
+                functions.append(function)
             chunks.append(Chunk(each, skeleton, functions, keeps_all=len(whole) < _SMALL_FILE))
         if previous and len(whole) >= _SMALL_FILE:
             for chunk, earlier in zip(chunks, previous.chunks, strict=False):

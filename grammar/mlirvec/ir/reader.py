@@ -1,8 +1,10 @@
 """Builds operations from a syntax tree, and binds their names."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import groupby
 from sys import intern
+from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -18,6 +20,9 @@ from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.parser import child, parts, text_of
 from mlirvec.syntax.recovery import BROKEN_OP
 from mlirvec.syntax.source import Span
+
+if TYPE_CHECKING:
+    from mlirvec.ir.reuse import Run
 
 _MOST_RESULTS = 100_000
 
@@ -36,15 +41,27 @@ def diagnose(violation: Violation, op: Operation) -> Diagnostic:
     )
 
 
+def _by_name(results: list[Value]) -> list[tuple[str, list[Value]]]:
+    """The results of `%name:2` have one span."""
+    if len(results) == 1:
+        return [(results[0].name, [results[0]])]
+    groups = [list(values) for _, values in groupby(results, lambda value: value.span)]
+    return [(values[0].name.partition("#")[0], values) for values in groups]
+
+
 class Reader:
     def __init__(
-        self, rows: Mapping[str, Row], aliases: Aliases, report: Callable[[Diagnostic], None], lost_names: set[str]
-    ) -> None:
+        self, rows: Mapping[str, Row], aliases: Aliases, report: Callable[[Diagnostic], None], lost_names: set[str],
+        runs: "Iterable[Run]" = (),
+    ) -> None:  # fmt: skip
         self._rows = rows
         self._aliases = aliases
         self._report = report
         self._scopes = Scopes(report, lost_names)
         self._lost_names = lost_names
+        self.runs = {run.last: run for run in runs}
+        """Those that have not been met."""
+        self.copied: set[Operation] = set()
         self.redefined: list[Value] = []
         self.long_spans: list[Span] = []
         self.resources: dict[str, bytes] = {}
@@ -136,7 +153,22 @@ class Reader:
             if part.type == "operation":
                 self._read_operation(part, block)
 
+    def _take_over(self, run: "Run", block: Block) -> None:
+        del self.runs[run.last]
+        use_name, define = self._scopes.use, self._scopes.define
+        for op in run.copies(block):
+            block.ops.append(op)
+            self.copied.add(op)
+            for uses in op.operands.values():
+                for use in uses:
+                    use_name(use, op)
+            for name, values in _by_name(op.results):
+                if name and not define(name, values):
+                    self.redefined += values
+
     def _read_operation(self, node: Node, block: Block) -> None:
+        if self.runs and (run := self.runs.get(node.start_byte)) and run.follows(block):
+            self._take_over(run, block)
         body = child(node, "op")
         kind, name = body.type, child(body, "name")
         text = text_of(name).strip('"')

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from threading import Lock
+from typing import TYPE_CHECKING
 
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, symbol_name
@@ -13,7 +14,11 @@ from mlirvec.syntax.records import field, mutable_record, record
 from mlirvec.syntax.recovery import parse_tolerantly
 from mlirvec.syntax.source import Span
 
+if TYPE_CHECKING:
+    from mlirvec.ir.reuse import Run
+
 PLAIN_MODULE = "builtin.module"
+_WORTH_REUSE = 2000
 
 
 @record
@@ -56,7 +61,7 @@ class Unit:
 class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
 
-    __slots__ = ("_aliases", "_dialects", "_digest", "_unit", "module", "name", "text")
+    __slots__ = ("_aliases", "_dialects", "_digest", "_earlier", "_unit", "module", "name", "text")
     _choosing = Lock()
 
     def __init__(
@@ -73,6 +78,12 @@ class Reading:
         self._aliases = aliases
         self._unit: Unit | None = None
         self._digest: Unit | None = None
+        self._earlier: Unit | None = None
+
+    def follow(self, earlier: "Reading") -> None:
+        """Lets it take over what it has in common with another version of its function, under the same aliases."""
+        if len(self.text) >= _WORTH_REUSE:
+            self._earlier = earlier._unit or earlier._earlier
 
     @property
     def unit(self) -> Unit:
@@ -117,7 +128,19 @@ class Reading:
         return root
 
     def _read(self) -> Unit:
-        text, dialects, aliases, parsed = self.text, self._dialects, self._aliases, parse_tolerantly(self.text)
+        earlier, self._earlier = self._earlier, None
+        if earlier:
+            from mlirvec.ir.reuse import runs_in  # Only an editor needs it.
+
+            unit = self._read_with(runs_in(earlier.root, earlier.root.reading.text, self.text))
+            if unit.is_whole:
+                return unit
+        return self._read_with([])
+
+    def _read_with(self, runs: "list[Run]") -> Unit:
+        """If a run does not fit into the new text, the unit is not whole."""
+        text, dialects, aliases = self.text, self._dialects, self._aliases
+        parsed = parse_tolerantly(text, [run.skipped for run in runs])
         if aliases is None:
             aliases = Aliases()
             for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
@@ -126,10 +149,12 @@ class Reading:
         found = [Diagnostic(fault.code, fault.message, fault.span) for fault in parsed.faults]
         if parsed.root is None:
             return Unit(self._new_root(), aliases, diagnostics=found)
-        root, reader = self._new_root(), Reader(dialects.rows, aliases, found.append, parsed.lost_names)
+        root, reader = self._new_root(), Reader(dialects.rows, aliases, found.append, parsed.lost_names, runs)
         try:
             reader.read(parsed.root, root)
-            ops = verify(root, text, reader.redefined, dialects.check_foreign, found.append)
+            if reader.runs:
+                return Unit(root, aliases)
+            ops = verify(root, text, reader.redefined, reader.copied, dialects.check_foreign, found.append)
             # An error may hide a use or a guard, and a lint must be certain.
             if not any(diagnostic.severity == "error" for diagnostic in found):
                 found += dialects.lint(ops)

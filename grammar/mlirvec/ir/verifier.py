@@ -1,6 +1,6 @@
 """Runs the checks of each op's row over a unit. An op gets one error, and then its results silence all others."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from itertools import islice
 
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Note, Unreadable, Violation
@@ -21,15 +21,16 @@ def verify(
     root: Operation,
     text: bytes,
     redefined: list[Value],
+    typed: Container[Operation],
     check_foreign: ForeignCheck,
     report: Callable[[Diagnostic], None],
 ) -> list[Operation]:
-    """Gives the ops inside the root, in the order of the text."""
+    """Gives the ops inside the root, in the order of the text. Those that are `typed` have passed on their own."""
     ops, faults = [], {}
     # All types come first, since a use may stand before its definition. An op may rearrange those inside it.
     for op in islice(root.walk(), 1, None):
         ops.append(op)
-        if not op.broken and (fault := _check_alone(op)):
+        if op not in typed and not op.broken and (fault := _check_alone(op)):
             faults[op] = fault
     distrust(redefined)
     rejected: list[Operation] = []

@@ -5,6 +5,7 @@ overwritten in place by an op of no dialect, which keeps its names and regions. 
 """
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -22,7 +23,7 @@ _MOST_FAULTS = 100
 _BLOCK_PREFIX = b"x.x {\n"
 _STRING_OR_COMMENT = lazy_pattern(rb"%b|(%b)" % (STRING, COMMENT))
 _TOKEN = lazy_pattern(
-    rb"(?P<metadata>\{-#[\s\S]*?#-\})|(?:^|\A)[ \t]*(?=%b)(?P<statement>)|%b|(?P<open>\{)|(?P<close>\})"
+    rb"(?P<metadata>\{-#[\s\S]*?#-\})|^[ \t]*+(?=%b)(?P<statement>)|%b|(?P<open>\{)|(?P<close>\})| {16,}+"
     % (STATEMENT, STRING),
     re.MULTILINE,
 )
@@ -85,10 +86,16 @@ def parse_as_written(text: bytes) -> Node:
     return parse(b"") if is_refused else parse(text, kept)
 
 
-def parse_tolerantly(text: bytes) -> Parsed:
+def parse_tolerantly(text: bytes, skipped: Sequence[Span] = ()) -> Parsed:
+    """`skipped` are whole statements that the tree is to lack."""
     kept = kept_spans(text)
     if refusal := _refusal(text, kept):
         return Parsed(None, [refusal])
+    if skipped:
+        blanked = bytearray(text)
+        for start, end in skipped:
+            blanked[start:end] = b" " * (end - start)
+        kept = kept_spans(text := bytes(blanked))
     root = parse(text, kept)
     if not root.has_error:
         return Parsed(root)
