@@ -29,13 +29,13 @@ class SyntaxFault:
     code: str = "syntax"
 
 
-def first_fault(text: bytes, root: Node) -> SyntaxFault:
-    """For a text whose tree has an error."""
+def first_fault(text: bytes, root: Node, advises: bool = True) -> SyntaxFault:
+    """For a text whose tree has an error. Advice on what to write takes some twenty times as long as the rest."""
     stop = _first_stop(text) if len(text) <= _LONGEST_LOGGED else None
     offset = stop[0] if stop else _first_error_offset(root)
     token = _TOKEN.match(text, offset)
     assert token
-    expected = _expected(text[:offset], stop[1]) if stop and offset <= _LONGEST_PROBED else ""
+    expected = _expected(text[:offset], stop[1]) if advises and stop and offset <= _LONGEST_PROBED else ""
     found = token[1].decode(errors="replace")
     if not found:
         end = len(text.rstrip())
@@ -73,7 +73,8 @@ def _first_stop(text: bytes) -> tuple[int, int] | None:
             steps.append(message)
 
     # The log quotes characters, and py-tree-sitter cannot pass on bytes that are not UTF-8.
-    Parser(language(), logger=listen).parse(re.sub(rb"[\x80-\xff]", b"`", text))
+    plain = re.sub(rb"[\x80-\xff]", b"`", text)
+    Parser(language(), logger=listen).parse(lambda at, _: b"" if stuck else plain[at : at + 64])
     step = _STEP.match(steps[-1]) if stuck and steps else None
     if not step:
         return None

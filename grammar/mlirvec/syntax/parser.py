@@ -9,6 +9,7 @@ from mlirvec.syntax import _binding
 from mlirvec.syntax.source import Span
 from mlirvec.syntax.weights import kept_spans
 
+_STEP = 1024
 _local = threading.local()
 
 
@@ -27,15 +28,35 @@ def _ranges(text: bytes, spans: list[Span]) -> list[Range]:
     return [Range(start, end, *span) for start, end, span in zip(points[::2], points[1::2], spans, strict=True)]
 
 
-def parse(text: bytes, kept: list[Span] | None = None) -> Node:
-    """The root of the text's tree, of which long constants are leaves. `kept` saves looking for those again."""
+def _parser_for(text: bytes, kept: list[Span] | None) -> Parser:
     if len(kept := kept or kept_spans(text)) > 1:
-        return Parser(language(), included_ranges=_ranges(text, kept)).parse(text).root_node
+        return Parser(language(), included_ranges=_ranges(text, kept))
     # Each thread has its own parser, since one cannot be shared.
     if not hasattr(_local, "parser"):
         _local.parser = Parser(language())
     parser: Parser = _local.parser
-    return parser.parse(text).root_node
+    return parser
+
+
+def parse(text: bytes, kept: list[Span] | None = None) -> Node:
+    """The root of the text's tree, of which long constants are leaves. `kept` saves looking for those again."""
+    return _parser_for(text, kept).parse(text).root_node
+
+
+def parse_to_error(text: bytes, kept: list[Span] | None = None) -> Node:
+    """The same, but a tree with an error may end soon after it. Going on can take a hundred times as long."""
+    parser, has_failed = _parser_for(text, kept), False
+    if len(text) <= _STEP:
+        return parser.parse(text).root_node
+
+    def note(_: int, has_error: bool) -> bool:
+        nonlocal has_failed
+        has_failed |= has_error
+        return False
+
+    tree = parser.parse(lambda at, _: b"" if has_failed else text[at : at + _STEP], progress_callback=note)
+    # This takes no time, and gives nodes that know their text.
+    return (tree if tree.root_node.has_error else parser.parse(text, None if has_failed else tree)).root_node
 
 
 def text_of(node: Node) -> str:

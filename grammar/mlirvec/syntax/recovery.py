@@ -12,7 +12,7 @@ from tree_sitter import Node
 
 from mlirvec.syntax.errors import SyntaxFault, first_fault
 from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
-from mlirvec.syntax.parser import parse
+from mlirvec.syntax.parser import parse, parse_to_error
 from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, lazy_pattern, opens_region
 from mlirvec.syntax.records import field, mutable_record
 from mlirvec.syntax.source import Span, why_no_text
@@ -20,6 +20,10 @@ from mlirvec.syntax.weights import kept_spans
 
 BROKEN_OP = "x."
 _MOST_FAULTS = 100
+_MOST_ADVISED = 5000
+"""The bytes of broken statements, up to their faults."""
+_HOPELESS = 500
+"""So many broken statements, if they are the most, show that the text is something else."""
 _BLOCK_PREFIX = b"x.x {\n"
 _STRING_OR_COMMENT = lazy_pattern(rb"%b|(%b)" % (STRING, COMMENT))
 _TOKEN = lazy_pattern(
@@ -96,13 +100,17 @@ def parse_tolerantly(text: bytes, skipped: Sequence[Span] = ()) -> Parsed:
         for start, end in skipped:
             blanked[start:end] = b" " * (end - start)
         kept = kept_spans(text := bytes(blanked))
-    root = parse(text, kept)
+    root = parse_to_error(text, kept)
     if not root.has_error:
         return Parsed(root)
     repair = _Repair(text)
     for statement in repair.find_statements():
         repair.check(statement)
-    repaired = parse(bytes(repair.text))
+        if repair.is_hopeless:
+            start = _after_space(text, 0)
+            first = SyntaxFault((start, start + 1), "most of this text is not MLIR, so none of it is checked")
+            return Parsed(None, [_on_whole_character(fault, text) for fault in (first, *repair.faults)])
+    repaired = parse_to_error(bytes(repair.text))
     faults = [_on_whole_character(fault, text) for fault in repair.faults or [first_fault(text, root)]]
     return Parsed(None if repaired.has_error else repaired, faults, repair.lost_names)
 
@@ -125,11 +133,16 @@ class _Repair:
         self.text = bytearray(self.original)
         self.faults: list[SyntaxFault] = []
         self.lost_names: set[str] = set()
+        self._checked = self._broken = self._advised = 0
         self._statements: list[_Statement] = []
         self._owners: list[_Statement] = []
         self._current: _Statement | None = None
         self._tokens = list(_TOKEN.finditer(self.original))
         self._surplus = sum((token.lastgroup == "open") - (token.lastgroup == "close") for token in self._tokens)
+
+    @property
+    def is_hopeless(self) -> bool:
+        return self._broken >= _HOPELESS and 2 * self._broken > self._checked
 
     def find_statements(self) -> list[_Statement]:
         self._begin(_after_space(self.original, 0))
@@ -246,12 +259,15 @@ class _Repair:
             alone[opening + 1 - start : closing - start] = b"\n".ljust(closing - opening - 1)[: closing - opening - 1]
         is_label = alone.startswith(b"^")
         prefix, suffix = (_BLOCK_PREFIX, b"\n}") if is_label else (b"", b"")
-        root = parse(prefix + alone + suffix)
+        root = parse_to_error(bytes(prefix + alone + suffix))
+        self._checked += 1
         if not root.has_error:
             return
+        self._broken += 1
         if len(self.faults) < _MOST_FAULTS:
-            fault = first_fault(prefix + alone, root)
+            fault = first_fault(prefix + alone, root, advises=self._advised < _MOST_ADVISED)
             at, end = (max(offset - len(prefix), 0) for offset in fault.span)
+            self._advised += at
             if self._is_new_statement(statement, alone, at):
                 self.check(_Statement(start + at, statement.indent, statement.end))
                 return
@@ -263,7 +279,7 @@ class _Repair:
         """A half-typed line looks like no statement, but must not break the whole op above it."""
         on_own_line = at > 0 and alone[alone.rfind(b"\n", 0, at) + 1 : at].strip() == b"" and b"\n" in alone[:at]
         after_regions = all(closing < statement.start + at for _, closing in statement.regions)
-        return on_own_line and after_regions and not parse(bytes(alone[:at])).has_error
+        return on_own_line and after_regions and not parse_to_error(bytes(alone[:at])).has_error
 
     def _overwrite(self, statement: _Statement, blanked: bytearray) -> None:
         start = statement.start

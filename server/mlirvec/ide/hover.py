@@ -10,6 +10,7 @@ from mlirvec.ide.cursor import Target, function_of, op_at, owner_of, target_at
 from mlirvec.ide.grids import ELLIPSIS, grid_lines, provenance_text
 from mlirvec.ide.isa import Choice, Previews, describe_code, describe_uniformity, is_gpu_code, matrix_fit
 from mlirvec.ide.markdown import code, escaped, fenced
+from mlirvec.ide.trees import tree_of
 from mlirvec.ide.type_facts import effect_of, shapes_of, size_of
 from mlirvec.ide.values import Values
 from mlirvec.interpreter.machine import Settings
@@ -24,7 +25,6 @@ from mlirvec.ir.program import Program
 from mlirvec.ir.types import UNKNOWN, MemRefType, Type
 from mlirvec.preview.records import Preview
 from mlirvec.syntax.parser import text_of
-from mlirvec.syntax.recovery import parse_as_written
 from mlirvec.syntax.source import Span
 
 PENDING = "Its value is still being worked out."
@@ -133,7 +133,7 @@ def _describe_symbol(program: Program, offset: int) -> Hover | None:
 def _describe_type_or_attribute(program: Program, offset: int) -> Hover | None:
     chunk, placed = program.unit_at(offset)
     aliases, inside = chunk.skeleton.unit.aliases, min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
-    node = parse_as_written(placed.piece.text).named_descendant_for_byte_range(inside, inside + 1)
+    node = tree_of(placed).named_descendant_for_byte_range(inside, inside + 1)
     # On a size or on the element type, the whole vector, tensor or memref is meant.
     if node and node.parent and node.parent.type in _SHAPED and not node.type.endswith("_alias"):
         node = node.parent

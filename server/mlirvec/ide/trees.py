@@ -6,12 +6,14 @@ from importlib.resources import files
 
 from tree_sitter import Node, Query, QueryCursor
 
+from mlirvec.ir.chunks import PlacedUnit
 from mlirvec.ir.program import Program
 from mlirvec.syntax.limits import DEEPEST
 from mlirvec.syntax.parser import language
 from mlirvec.syntax.recovery import parse_as_written
 from mlirvec.syntax.source import Span
 
+_LONG_TEXT = 100_000
 _TOKEN_TYPES = {
     "comment": "comment", "string": "string", "number": "number", "number.float": "number", "keyword": "keyword",
     "boolean": "keyword", "operator": "operator", "constant.builtin": "enumMember", "variable": "variable",
@@ -21,11 +23,17 @@ _TOKEN_TYPES = {
 TOKEN_TYPES = list(dict.fromkeys(_TOKEN_TYPES.values()))
 
 
+def tree_of(placed: PlacedUnit) -> Node:
+    """With its error nodes. It is empty for a long text that could not be read, on which the parser would be slow."""
+    text = placed.piece.text
+    return parse_as_written(text if len(text) < _LONG_TEXT or placed.digest.is_whole else b"")
+
+
 def selections(program: Program, offset: int) -> list[Span]:
     """Ever larger, from the token at the offset."""
     placed = program.unit_at(offset)[1]
     inside = min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
-    node: Node | None = parse_as_written(placed.piece.text).descendant_for_byte_range(inside, inside)
+    node: Node | None = tree_of(placed).descendant_for_byte_range(inside, inside)
     spans: list[Span] = []
     # Each range is nested in the next, and JSON cannot be arbitrarily deep.
     while node and len(spans) < DEEPEST:
@@ -39,9 +47,9 @@ def _highlights() -> Query:
     return Query(language(), (files("mlirvec.queries") / "highlights.scm").read_text())
 
 
-def _captures(text: bytes) -> dict[Span, str]:
+def _captures(root: Node) -> dict[Span, str]:
     """Where two patterns capture one node, the later wins."""
-    matches = sorted(QueryCursor(_highlights()).matches(parse_as_written(text)), key=lambda match: match[0])
+    matches = sorted(QueryCursor(_highlights()).matches(root), key=lambda match: match[0])
     return {node.byte_range: name for _, captured in matches for name, nodes in captured.items() for node in nodes}
 
 
@@ -50,7 +58,7 @@ def tokens(program: Program, view: Span, checkpoint: Callable[[], None] = lambda
     found = []
     for chunk, placed in program.units(view):
         checkpoint()
-        for span, name in _captures(placed.piece.text).items():
+        for span, name in _captures(tree_of(placed)).items():
             start, end = placed.to_file(span)
             # A skeleton's placeholders are not in the file.
             is_real = placed is not chunk.skeleton or program.unit_at(start)[1] is placed
