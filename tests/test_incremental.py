@@ -1,5 +1,6 @@
 """Lazy, incremental reading must give what reading afresh and in full does."""
 
+import gc
 import random
 import re
 
@@ -11,9 +12,11 @@ from mlirvec.ide.cursor import op_at
 from mlirvec.ide.dependencies import placed_behind
 from mlirvec.ide.folding import folds
 from mlirvec.ide.outline import symbols
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.reader import Reader
 from mlirvec.lsp import readers
+from mlirvec.lsp.garbage import Collector
 from mlirvec.lsp.session import Session
 from mlirvec.syntax import lines
 from mlirvec.syntax.source import Source, difference
@@ -309,3 +312,29 @@ def test_a_notification_leaves_nothing_behind(monkeypatch):
     session.protocol.handle_message(session.protocol.structure_message(message))
     session.close()
     assert len(handled) == 1 and not session.protocol._request_futures
+
+
+def test_only_the_users_of_a_changed_symbol_are_checked_again(monkeypatch):
+    monkeypatch.setattr("mlirvec.ir.program._SMALL_FILE", 0)
+    text = "".join(f"func.func @f{n}() {{\n  call @f{(n + 1) % 9}() : () -> ()\n  return\n}}\n" for n in range(9))
+    before, check, checked = read(text), Chunk._of_unit, []
+    assert not before.diagnostics()
+    monkeypatch.setattr(Chunk, "_of_unit", lambda *each: checked.append(each[1].reading.name) or check(*each))
+    for old, new, expected in [
+        ("@f4() {", "@f4() { // more", ["f4"]),
+        ("@f4() {", "@f4(%x: f32) {", ["f3", "f4"]),
+        ("func.func @f4() {", "// more\nfunc.func @f4() {", []),
+    ]:
+        checked.clear()
+        read_program(Source(text.replace(old, new).encode()), before).diagnostics()
+        assert checked == [None, *expected]
+
+
+def test_the_collector_is_back_after_checks_that_overlap_or_fail():
+    collector = Collector()
+    with pytest.raises(KeyError), collector.later_check():
+        with collector.later_check():
+            pass
+        assert not gc.isenabled()
+        raise KeyError
+    assert gc.isenabled()

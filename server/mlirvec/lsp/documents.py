@@ -87,6 +87,10 @@ class Document:
         return last[2]
 
     @property
+    def was_checked(self) -> bool:
+        return self._checked is not None
+
+    @property
     def has_values(self) -> bool:
         return self._values is not None
 

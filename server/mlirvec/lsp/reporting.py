@@ -83,8 +83,10 @@ def refresh(session: Session) -> None:
 
 
 async def _report(session: Session, uri: str) -> None:
-    checked, faults = await _current(session, uri)
-    _push(session, uri, checked, faults)
+    document, collector = session.documents[uri], session.collector
+    with collector.later_check() if document.was_checked else collector.first_check(uri, len(document.source.text)):
+        checked, faults = await _current(session, uri)
+        _push(session, uri, checked, faults)
     await asyncio.sleep(_PAUSE_IN_TYPING)
     with suppress(Outdated):
         if (context := await session.context(uri)) is None:

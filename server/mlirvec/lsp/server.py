@@ -64,6 +64,7 @@ def _did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
 def _forget(ls: Session, uri: str) -> None:
     if document := ls.documents.pop(uri, None):
         document.is_open = False
+        ls.collector.after_close(uri)
         if document.reporting:
             document.reporting.cancel()
 

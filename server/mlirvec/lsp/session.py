@@ -14,6 +14,7 @@ from mlirvec.lsp.context import Context, supports
 from mlirvec.lsp.conversion import Converter
 from mlirvec.lsp.documents import Document
 from mlirvec.lsp.files import Results, SymbolIndex
+from mlirvec.lsp.garbage import Collector
 from mlirvec.lsp.scheduling import Background, Foreground, Outdated, Scheduler
 from mlirvec.lsp.settings import Settings, read_settings
 from mlirvec.preview.compiler import Compiler
@@ -74,6 +75,7 @@ class Session(LanguageServer):
         self.settings = Settings()
         self.was_shut_down = False
         self.scheduler = Scheduler()
+        self.collector = Collector()
         self.results = Results()
         self.index = SymbolIndex()
         self.compiler = Compiler()

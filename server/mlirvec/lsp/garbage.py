@@ -1,0 +1,40 @@
+"""When Python's collector runs. The IR is full of cycles, and a pass over that of a large file takes a second."""
+
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_LARGE_FILE = 1 << 20
+
+
+class Collector:
+    """For the event loop."""
+
+    def __init__(self) -> None:
+        self._waiting = 0
+        self._spared: set[str] = set()
+
+    @contextmanager
+    def first_check(self, uri: str, size: int) -> Iterator[None]:
+        """What it reads of a large file stays until that is closed, so no later pass need look at it."""
+        yield
+        if size >= _LARGE_FILE:
+            gc.freeze()
+            self._spared.add(uri)
+
+    @contextmanager
+    def later_check(self) -> Iterator[None]:
+        """The collector waits for the pause after the answer."""
+        self._waiting += 1
+        gc.disable()
+        try:
+            yield
+        finally:
+            self._waiting -= 1
+            if not self._waiting:
+                gc.enable()
+
+    def after_close(self, uri: str) -> None:
+        if uri in self._spared:
+            self._spared.remove(uri)
+            gc.unfreeze()
