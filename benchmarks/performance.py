@@ -13,46 +13,57 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import workloads
 from differential import runner
-from lsp_client import URI, Client
+from wire import Editor
 
-RIGHT = "  %scaled = arith.mulf %sum, %b : vector<4xf32>\n"
-UNDEFINED, OPEN_BRACE = ("%b", "%missing"), (" :", " { :")
+
+class Mistake(NamedTuple):
+    line: str
+    """A part of the line that is edited."""
+    old: str
+    new: str
+    blamed: str
+    """A part of each line that gets an error."""
+
+
+RIGHT = "%scaled = arith.mulf %sum"
+UNDEFINED, OPEN_BRACE = Mistake(RIGHT, "%b", "%missing", RIGHT), Mistake(RIGHT, " :", " { :", RIGHT)
+PARAMETER = Mistake("func @edited", "(", "(%more: f32, ", "call @edited")
 PASSES = [
     "--lower-affine", "--convert-vector-to-scf", "--convert-scf-to-cf", "--convert-vector-to-llvm", "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]  # fmt: skip
 _FIRST_LOOK = 2
 """The seconds between opening a file and typing in it."""
-Server = Callable[[], Client]
+Server = Callable[[], Editor]
 
 
-def ours() -> Client:
-    return Client(["vector-lsp", "--stdio"])
+def ours() -> Editor:
+    return Editor()
 
 
-def peer() -> Client:
+def peer() -> Editor:
     # It takes longer over an edit of a range than over the whole text.
-    return Client(["mlir-lsp-server-22"], sends_whole_text=True)
+    return Editor(["mlir-lsp-server-22"], sends_whole_text=True)
 
 
-def edit_times(
-    client: Client, edits: int, pause: float = 0.05, mistake: tuple[str, str] = UNDEFINED
-) -> Iterator[float]:
+def edit_times(client: Editor, edits: int, pause: float = 0.05, mistake: Mistake = UNDEFINED) -> Iterator[float]:
     """Every other edit makes an error. No text comes twice."""
-    line = client.line_with(RIGHT.partition(", ")[0])
+    ((line, right),) = client.lines_with(mistake.line).items()
+    blamed = list(client.lines_with(mistake.blamed))
     for number in range(edits):
         is_wrong = number % 2 == 0
         time.sleep(pause)
-        text = RIGHT.replace(*mistake, is_wrong).replace("\n", f" // {number}\n")
-        start = client.replace_line(line, text)
-        assert client.errors() == [line] * is_wrong, client.errors()
-        yield client.arrival - start
+        client.replace_line(line, right.replace(mistake.old, mistake.new, is_wrong).replace("\n", f" // {number}\n"))
+        # The peer reports only one.
+        assert client.errors() in ([blamed, *([each] for each in blamed)] if is_wrong else [[]]), client.errors()
+        yield client.arrival - client.departure
 
 
-def editing(server: Server, text: str, mistake: tuple[str, str] = UNDEFINED) -> float:
+def editing(server: Server, text: str, mistake: Mistake = UNDEFINED) -> float:
     """The mean, since a server that stops at the first error is faster with one."""
     with server() as client:
         client.open(text)
@@ -63,18 +74,19 @@ def editing(server: Server, text: str, mistake: tuple[str, str] = UNDEFINED) -> 
 
 def first_hover(server: Server, text: str) -> float:
     with server() as client:
-        start = client.open(text)
-        assert "vector<4xf32>" in str(client.hover(client.line_with(RIGHT), 4))
+        client.open(text)
+        start = client.departure
+        assert "vector<4xf32>" in str(client.hover(min(client.lines_with(RIGHT)), 4))
         return client.arrival - start
 
 
 def opening(server: Server, text: str) -> tuple[float, float]:
     """The seconds to all diagnostics, and the peak of memory after a hover and some edits."""
     with server() as client:
-        start = client.open(text)
+        client.open(text)
         assert not client.errors()
-        seconds = client.arrival - start
-        client.hover(client.line_with(RIGHT), 4)
+        seconds = client.arrival - client.departure
+        client.hover(min(client.lines_with(RIGHT)), 4)
         list(edit_times(client, 2))
         return seconds, client.peak
 
@@ -82,15 +94,14 @@ def opening(server: Server, text: str) -> tuple[float, float]:
 def hovers_while_busy() -> list[float]:
     with ours() as client:
         client.open(workloads.EDITED + workloads.scalar_loop(1 << 40))
-        line, times = client.line_with(RIGHT), []
+        line, times = min(client.lines_with(RIGHT)), []
         client.hover(line, 4)
-        run = {"command": "vectorLsp.run", "arguments": [URI, client.line_with("@main")]}
-        client.start_request("workspace/executeCommand", run)
+        run = {"command": "vectorLsp.run", "arguments": [client.uri, min(client.lines_with("@main"))]}
+        client.send("workspace/executeCommand", run, id="background")
         for _ in range(200):
             time.sleep(0.01)
-            start = time.perf_counter()
             assert client.hover(line, 4)
-            times.append(client.arrival - start)
+            times.append(client.arrival - client.departure)
         return times
 
 
@@ -98,7 +109,7 @@ def memory_over_edits(text: str) -> list[float]:
     with ours() as client:
         client.open(text)
         client.errors()
-        client.hover(client.line_with(RIGHT), 4)
+        client.hover(min(client.lines_with(RIGHT)), 4)
         times = enumerate(edit_times(client, 10_000, pause=0), 1)
         return [client.megabytes() for number, _ in times if number in (1_000, 10_000)]
 
@@ -164,6 +175,11 @@ def against_peers(functions: list[str], wanted: Callable[[str], bool]) -> None:
             both(partial(editing, mistake=OPEN_BRACE), large, 1),
             None,
         )
+        kernels, calls = workloads.file_of_kernels(functions, 100_000), workloads.file_of_calls(100_000)
+        row("An edit in 100,000 lines of `gpu.func`s", server, both(editing, kernels, 1), None)
+        row("An edit in 100,000 lines with 36,000 calls", server, both(editing, calls, 1), None)
+        signature = both(partial(editing, mistake=PARAMETER), calls, 1)
+        row("The same, to a signature that has 20 callers", server, signature, None)
         row("An edit in one function of 5,000 lines", server, both(editing, workloads.long_function(5_000), 1), None)
     if wanted("open"):
         row("Open to first hover, 100,000 lines", server, both(first_hover, large), 1)
@@ -194,9 +210,9 @@ def growth(functions: list[str]) -> None:
     print("\n| Lines | Open to all diagnostics | For each line | Peak memory | An edit |\n|---|---|---|---|---|")
     for lines in (10_000, 100_000, 1_000_000):
         with ours() as client:
-            start = client.open(workloads.file_of(functions, lines))
+            client.open(workloads.file_of(functions, lines))
             assert not client.errors()
-            seconds = client.arrival - start
+            seconds = client.arrival - client.departure
             time.sleep(_FIRST_LOOK)
             edit = statistics.mean(edit_times(client, 10))
             cells = f"{shown(seconds)} | {seconds / lines * 1e6:.0f} µs | {client.peak:.0f} MB | {shown(edit)}"

@@ -1,9 +1,11 @@
 """The texts that `performance.py` measures on."""
 
 import itertools
+import random
 import re
 import subprocess
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from mlirvec.dialects import read_program
@@ -38,14 +40,19 @@ def real_functions(folder: Path) -> list[str]:
             text = re.sub(r"(?m)^\s*//.*\n|[ \t]*//.*", "", text)
             if text.count("@") == 1 and text.isascii():
                 found[re.sub(r"@[\w$.]+", f"@{_MARK}", text)] = None
-    texts = [
-        text
-        for text in found
-        if _MARK in text and not any(d.severity == "error" for d in read_program(Source(text.encode())).diagnostics())
-    ]
+    return _accepted([text for text in found if _MARK in text])
+
+
+def _has_error(text: str) -> bool:
+    return any(found.severity == "error" for found in read_program(Source(text.encode())).diagnostics())
+
+
+def _accepted(functions: list[str], as_file: Callable[[str], str] = str) -> list[str]:
+    texts = [text for text in functions if not _has_error(as_file(text))]
     accepted: list[str] = []
     for start in range(0, len(texts), 500):
-        batch = [text.replace(_MARK, f"{_MARK}{number}") for number, text in enumerate(texts[start : start + 500])]
+        numbered = enumerate(texts[start : start + 500])
+        batch = [as_file(text.replace(_MARK, f"{_MARK}{number}")) for number, text in numbered]
         limited = ["timeout", "120", "prlimit", "--as=4000000000", "mlir-opt-22", "--mlir-disable-threading"]
         done = subprocess.run(
             [*limited, "--split-input-file"], input=_SPLIT.join(batch), capture_output=True, text=True
@@ -71,6 +78,35 @@ def file_of(functions: list[str], lines: int) -> str:
             break
     texts.insert(len(texts) // 2, EDITED)
     return "".join(texts)
+
+
+def _as_kernels(text: str) -> str:
+    text = re.sub(r"(?m)^(\s+)(?:func\.)?return\b", r"\1gpu.return", text.replace("func.func", "gpu.func"))
+    return "gpu.module @kernels {\n" + textwrap.indent(text, "  ") + "}\n"
+
+
+def file_of_kernels(functions: list[str], lines: int) -> str:
+    """Those that are valid as a `gpu.func`, in one `gpu.module`."""
+    return _as_kernels(file_of(_accepted(functions, _as_kernels), lines))
+
+
+def file_of_calls(lines: int) -> str:
+    """Each function calls four others, and 20 of them call `EDITED`, which is in the middle."""
+    generator, count = random.Random(0), lines // 11
+    signature = "(vector<4xf32>, vector<4xf32>, memref<64xf32>) -> f32"
+
+    def function(number: int) -> str:
+        callees = [f"f{generator.randrange(count)}" for _ in range(4)]
+        callees[0] = "edited" if number % (count // 20) == 0 and number < count // 20 * 20 else callees[0]
+        body = "".join(
+            f"  %r{n} = func.call @{callee}(%a, %b, %m) : {signature}\n  %s{n + 1} = arith.addf %s{n}, %r{n} : f32\n"
+            for n, callee in enumerate(callees)
+        )
+        head = EDITED.partition("\n")[0].replace("edited", f"f{number}")
+        return f"{head}\n{body.replace('%s0', '%r0')}  return %s4 : f32\n}}\n"
+
+    texts = list(map(function, range(count)))
+    return "".join([*texts[: count // 2], EDITED, *texts[count // 2 :]])
 
 
 def long_function(lines: int) -> str:
