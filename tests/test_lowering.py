@@ -177,6 +177,16 @@ def test_a_refused_callee_stays_a_call():
     assert [refusal.op.name for refusal in result.refusals] == ["my.op"] and "declare void @f()" in result.llvm
 
 
+def test_a_constant_without_memory_is_refused():
+    body = "%m = arith.constant dense<1> : memref<i32>\n%r = memref.load %m[] : memref<i32>"
+    assert [refusal.op.name for refusal in lowered(in_function(body)).refusals] == ["arith.constant"]
+
+
+def test_a_constant_that_overflows_is_infinite_without_a_warning():
+    text = in_function("%r = arith.constant 1.0e30 : f16\nreturn %r : f16", "-> f16")
+    assert re.search(r"ret half (0x7FF0{13}|0xH7C00)", lowered(text).llvm)
+
+
 def test_scalable_vectors_take_the_vscale():
     assert "fadd <12 x float>" in lowered(in_function("%r = arith.addf %a, %a : vector<[4]xf32>"), vscale=3).llvm
 

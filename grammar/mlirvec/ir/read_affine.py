@@ -18,7 +18,11 @@ def read_expression(node: Node, lookup: Lookup, depth: int = 0) -> Expression:
         raise Violation("too-deep", too_deep("sums, products and parentheses are"), (node.end_byte - 1, node.end_byte))
     match node.type:
         case "integer_literal":
-            return read_integer(node)
+            if abs(number := read_integer(node)) >= 2**63:
+                raise Violation(
+                    "literal-range", "a constant in an affine expression must be below 2^63", node.byte_range
+                )
+            return number
         case "affine_parentheses":
             return read_expression(parts(node)[0], lookup, depth + 1)
         case "affine_negation":

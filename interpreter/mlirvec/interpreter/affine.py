@@ -14,7 +14,7 @@ from mlirvec.interpreter.machine import Frame, Site
 from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.registry import evaluates
 from mlirvec.interpreter.scalar_functions import combiner, neutral
-from mlirvec.interpreter.values import Lanes, as_ints, index_value, merged, poison_in
+from mlirvec.interpreter.values import Lanes, as_index, as_ints, index_value, merged, poison_in
 from mlirvec.interpreter.vector_memory import load_box, store_box
 from mlirvec.ir.affine import OPERATORS, AffineMap, Expression, Variable
 
@@ -24,13 +24,14 @@ def apply_map(applied: AffineMap, inputs: Sequence[Any]) -> list[Any]:
 
     def evaluate(expression: Expression) -> Any:
         if isinstance(expression, int):
-            return expression
+            return as_index(expression)
         if isinstance(expression, Variable):
             return inputs[expression.position + applied.dimensions * expression.is_symbol]
         lhs, rhs = evaluate(expression.lhs), evaluate(expression.rhs)
         if expression.operator not in "+*" and rhs <= 0:
             raise UndefinedBehaviour(f"the right side of '{expression.operator}' must be positive, but it is {rhs}")
-        return OPERATORS[expression.operator](lhs, rhs)
+        result = OPERATORS[expression.operator](lhs, rhs)
+        return as_index(result) if isinstance(result, int) else result
 
     return [evaluate(result) for result in applied.results]
 

@@ -14,10 +14,11 @@ from mlirvec.interpreter.formats import floats_of, format_of, integers_of
 from mlirvec.interpreter.integers import from_bool
 from mlirvec.interpreter.literals import literal_value
 from mlirvec.interpreter.machine import Site
+from mlirvec.interpreter.memory import Buffer, MemRef, row_major_strides
 from mlirvec.interpreter.registry import Evaluator, builds
 from mlirvec.interpreter.scalar_functions import combiner, lanewise
 from mlirvec.interpreter.values import Array, Lanes, all_poison, defined, in_lane, index_value, poison_in, select
-from mlirvec.ir.types import TensorType
+from mlirvec.ir.types import MemRefType, TensorType
 
 _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
     "eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge,
@@ -76,6 +77,8 @@ def _with_assumptions(site: Site, evaluate: Evaluator) -> Evaluator:
 
 @builds("arith.constant")
 def _constant(site: Site) -> Evaluator:
+    if isinstance(site.op.type("result"), MemRefType):
+        raise CannotRun("a constant memref cannot be evaluated, since it has no memory; memref.global gives it some")
     shape = site.machine.check_size(site.shape())
     value = literal_value(site["value"], shape, site.machine.chunk.skeleton.unit.resources)
     return lambda: value
@@ -91,6 +94,12 @@ def _index_constant(site: Site) -> Evaluator:
 @builds("ub.poison")
 def _poison(site: Site) -> Evaluator:
     type_ = site.op.type("result")
+    if isinstance(type_, MemRefType):
+        shape = tuple(size or 0 for size in type_.shape)
+        buffer = Buffer.uninitialised("poison", 0, format_of(type_).dtype)
+        buffer.allocation.ended = True
+        memory = MemRef(buffer, 0, shape, row_major_strides(shape), site.element_shape())
+        return lambda: memory
     if isinstance(type_, TensorType) and not type_.is_static:
         raise CannotRun(f"poison of type {type_} has no shape")
     value = all_poison(site.machine.check_size(site.shape()), format_of(type_).dtype)

@@ -10,6 +10,7 @@ from mlirvec.interpreter.faults import UndefinedBehaviour
 from mlirvec.interpreter.values import Array, Lanes, Mask, Shape, first_lane, in_lane, move
 
 _DEFINED = -1
+_WHY_GONE = {"alloca": "ended with the scope of its alloca", "poison": "is poison"}
 
 
 class Allocation:
@@ -19,7 +20,7 @@ class Allocation:
 
     def __init__(self, kind: str, size: int) -> None:
         self.kind = kind
-        """`alloc`, `alloca`, `global`, `argument`, or `workgroup` for what a kernel allocates there."""
+        """`alloc`, `alloca`, `global`, `argument`, `poison`, or `workgroup` for what a kernel allocates there."""
         self.size = size
         """In bytes."""
         self.ended = False
@@ -44,10 +45,7 @@ class Buffer:
 
     def check_alive(self) -> None:
         if self.allocation.ended:
-            freed = self.allocation.kind == "alloc"
-            raise UndefinedBehaviour(
-                "this memory " + ("has been freed" if freed else "ended with the scope of its alloca")
-            )
+            raise UndefinedBehaviour("this memory " + _WHY_GONE.get(self.allocation.kind, "has been freed"))
 
     def read(self, addresses: Any) -> Lanes:
         self.check_alive()
@@ -125,14 +123,17 @@ class MemRef:
         place = self.offset
         for axis, (index, size, stride) in enumerate(zip(indices, self.shape, self.strides, strict=True)):
             if not 0 <= index < size:
+                self.buffer.check_alive()
                 raise out_of_bounds(verb, index, axis, size)
             place += index * stride
         if not 0 <= place < self.capacity:
+            self.buffer.check_alive()
             raise self._outside_allocation(verb, place)
         return self._scalars(place)
 
     def addresses(self, indices: Sequence[Any], active: Mask, verb: str) -> Any:
         """Of the active ones among many elements, in row-major order. Each index broadcasts against `active`."""
+        self.buffer.check_alive()
         if max(map(abs, (self.offset, *self.strides))) >> 63:
             raise UndefinedBehaviour(f"this {verb} a memref whose offset or strides do not fit in 64 bits")
         places = np.full(active.shape, self.offset, np.int64)

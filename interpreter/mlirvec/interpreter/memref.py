@@ -55,6 +55,8 @@ def _dealloc(site: Site, source: MemRef) -> None:
     allocation = source.buffer.allocation
     if allocation.kind == "workgroup":
         return  # It lasts as long as the workgroup, whose other threads may still need it.
+    if allocation.kind == "poison":
+        source.buffer.check_alive()
     if allocation.kind not in ("alloc", "argument"):
         raise UndefinedBehaviour(f"this frees memory that came from memref.{allocation.kind}, not from memref.alloc")
     if allocation.ended:

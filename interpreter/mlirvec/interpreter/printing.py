@@ -80,7 +80,7 @@ def show(value: Any, type_: Type, as_hex: bool = False) -> str:
         return f"@{value['sym_name']}"
     if isinstance(value, MemRef):
         if is_freed(value):
-            return "freed memory"
+            return POISON if value.buffer.allocation.kind == "poison" else "freed memory"
         value = value.read_all()
     is_scalar = scalar_of(type_) == type_
     return nested(lane_texts(value, type_, as_hex), () if is_scalar else value.shape or (1,))

@@ -12,7 +12,7 @@ from mlirvec.interpreter.faults import Fault
 from mlirvec.interpreter.machine import Machine, Settings, Site
 from mlirvec.interpreter.printing import POISON
 from mlirvec.interpreter.registry import BUILDERS
-from mlirvec.interpreter.values import Lanes, Shape, index_value, points
+from mlirvec.interpreter.values import Lanes, Shape, coordinates_in, index_value
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation, Use
 from mlirvec.ir.types import VectorType, joined
@@ -75,7 +75,7 @@ def trace_lanes(site: Site) -> tuple[list[Use], Sequence[Lanes]] | None:
 def _moved(site: Site) -> list[Provenance]:
     if not (traced := trace_lanes(site)):
         return []
-    names = [_subscripted(use, lane) for use in traced[0] for lane in points(site.shape(use.type))]
+    names = [_subscripted(use, lane) for use in traced[0] for lane in coordinates_in(site.shape(use.type))]
     found = []
     for value, result in zip(site.op.results, traced[1], strict=True):
         lanes = zip(np.ravel(result.data).tolist(), np.ravel(result.poison_mask()).tolist(), strict=True)
@@ -116,7 +116,7 @@ def _accessed(site: Site) -> list[Provenance]:
             f"{op.operands['base'][0]}[{joined(map(_plus, op.operands['indices'], _steps(op, lane)))}]",
             lane[len(lane) - inside :],
         )
-        for lane in points(shape)
+        for lane in coordinates_in(shape)
     ]
     is_write = op.kind.removeprefix("vector.") in _WRITES
     masked = op.has("mask") or (op.parent is not None and op.parent.kind == "vector.mask")

@@ -25,11 +25,11 @@ from mlirvec.interpreter.values import (
     Shape,
     all_poison,
     as_ints,
+    coordinates_in,
     defined,
     index_value,
     merged,
     move,
-    points,
 )
 from mlirvec.interpreter.vector_shapes import replaced, reshaped
 
@@ -74,7 +74,7 @@ def _generated(site: Site, frame: Frame, places: Any) -> list[Lanes]:
 def _generate(site: Site, frame: Frame, sizes: list[Lanes]) -> Lanes:
     shape = site.shape(dynamic=as_ints(sizes, "a size"))
     full = _full_shape(site, shape)
-    return stacked(site, _generated(site, frame, points(shape)), full)
+    return stacked(site, _generated(site, frame, coordinates_in(shape)), full)
 
 
 @evaluates("tensor.pad")

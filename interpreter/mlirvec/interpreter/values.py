@@ -69,7 +69,7 @@ def select(mask: Any, chosen: Lanes, other: Lanes) -> Lanes:
     return move(lambda a, b: np.where(mask, a, b), chosen, other)
 
 
-def points(shape: Sequence[int]) -> Iterator[Shape]:
+def coordinates_in(shape: Sequence[int]) -> Iterator[Shape]:
     """In row-major order. This and `with_unit_axes` spare a run the import of `numpy.lib`."""
     return product(*map(range, shape))
 
@@ -80,8 +80,13 @@ def with_unit_axes(data: Any, axes: Sequence[int]) -> Array:
     return np.reshape(data, [1 if axis in axes else next(sizes) for axis in range(np.ndim(data) + len(axes))])
 
 
+def as_index(number: int) -> int:
+    """Wrapped to 64 bits."""
+    return (number + 2**63) % 2**64 - 2**63
+
+
 def index_value(number: int) -> Lanes:
-    return Lanes(np.int64((number + 2**63) % 2**64 - 2**63))
+    return Lanes(np.int64(as_index(number)))
 
 
 def first_lane(where: Any) -> Shape:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mlirvec.interpreter.memory import row_major_strides
-from mlirvec.interpreter.values import Shape, points
+from mlirvec.interpreter.values import Shape, coordinates_in
 from mlirvec.ir.types import VectorType
 from mlirvec.lowering.code import Code, Reg, i64, steps
 from mlirvec.lowering.indices import plus, times, weighted_sum
@@ -121,7 +121,7 @@ class Box:
         inside = None
         if len(shape) - 1 in room:
             inside = code.compare("slt", steps(width), code.splat(room.pop(len(shape) - 1), width))
-        for number, point in enumerate(points(shape[:-1])):
+        for number, point in enumerate(coordinates_in(shape[:-1])):
             distance = weighted_sum(code, i64(0), list(map(i64, point)), strides[:-1])
             pointer = code.advance(first, stored.element, distance)
             if width > 1 and strides[-1].number != 1:

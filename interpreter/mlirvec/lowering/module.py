@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from mlirvec.dialects.control import FUNCTIONS
 from mlirvec.interpreter.faults import Fault
 from mlirvec.ir.chunks import Chunk
@@ -71,6 +73,7 @@ def _device_code(output: Output, function: Operation, without_host_code: set[Ope
     return kernels
 
 
+@np.errstate(all="ignore")
 def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, str], list[Remark]]:
     """The text of each function by its symbol, and the refusals. A refused function stays as a declaration."""
     definitions: dict[str, str] = {}

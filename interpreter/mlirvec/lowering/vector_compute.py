@@ -8,7 +8,7 @@ import numpy as np
 from mlirvec.dialects.vector_compute import masked_op
 from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.scalar_functions import op_name
-from mlirvec.interpreter.values import Array, Lanes, Shape, points
+from mlirvec.interpreter.values import Array, Lanes, Shape, coordinates_in
 from mlirvec.interpreter.vector_compute import spread
 from mlirvec.interpreter.vector_memory import in_vector_order
 from mlirvec.interpreter.vector_shapes import matrix_order
@@ -46,7 +46,7 @@ def _fold(
     if grids[0].size // (shape or (1,))[-1] * (len(operands) * 2) > site.code.MOST_INSTRUCTIONS:
         raise TooLong
     totals = []
-    for place, point in enumerate(points(shape[:-1])):
+    for place, point in enumerate(coordinates_in(shape[:-1])):
         total = start.rows[place] if start else None
         for step in zip(*(grid[point].reshape(-1, (shape or (1,))[-1]).tolist() for grid in grids), strict=True):
             pairs = zip(pickers, step, strict=True)

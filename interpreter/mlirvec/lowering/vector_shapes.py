@@ -9,7 +9,7 @@ import numpy as np
 
 from mlirvec.dialects.common import constant_integer
 from mlirvec.interpreter.provenance import MOVERS, trace_lanes
-from mlirvec.interpreter.values import points
+from mlirvec.interpreter.values import coordinates_in
 from mlirvec.ir.types import VectorType
 from mlirvec.lowering.code import Reg, i64, steps
 from mlirvec.lowering.indices import weighted_sum
@@ -103,5 +103,5 @@ def _create_mask(site: Site, operands: list[Rows]) -> Rows:
     def inside(whole: Reg, place: tuple[Reg, int]) -> Reg:
         return code.select(code.compare("sgt", *place), whole, 0)
 
-    rows = [reduce(inside, zip(outer, point, strict=True), row) for point in points(shape[:-1])]
+    rows = [reduce(inside, zip(outer, point, strict=True), row) for point in coordinates_in(shape[:-1])]
     return Rows(site.shape(), rows)
