@@ -15,7 +15,7 @@ from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.units import Reading, Root, Unit
 from mlirvec.syntax.outline import Outline, Piece
 from mlirvec.syntax.records import replace
-from mlirvec.syntax.source import Span
+from mlirvec.syntax.source import Source, Span
 
 _LONG_FUNCTION = 1 << 14
 """Past these bytes, reading a function again would be felt."""
@@ -158,6 +158,11 @@ class Chunk:
     def locate(self, op: Operation, span: Span) -> Span:
         """A span of the op's unit, in the file."""
         return self.placed(op).to_file(span)
+
+    def line_and_column(self, source: Source, op: Operation, span: Span | None = None) -> tuple[int, int]:
+        """From 1: where the op's name starts, or that span of its unit."""
+        line, column = source.position(self.locate(op, span or op.name_span)[0])
+        return line + 1, column + 1
 
     def _in_order(self, ops: Iterator[Operation]) -> list[Operation]:
         return sorted(ops, key=lambda op: self.locate(op, op.name_span))

@@ -1,6 +1,7 @@
 """The shape of an op's row: all that the reader, the verifier, hover and the docs know about an op."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from mlirvec.ir.constraints import ANY, CONSTRAINTS, Constraint
@@ -132,6 +133,7 @@ class Row:
         assert all(group.other in self.groups for group in self.groups.values() if group.relation), self.name
 
 
+@cache
 def _groups(text: str) -> tuple[Group, ...]:
     groups = []
     for entry in filter(None, map(str.strip, text.split(","))):

@@ -13,9 +13,8 @@ from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program import Program
 from mlirvec.preview.compiler import Compiler
-from mlirvec.preview.records import Instruction, Place, Preview
+from mlirvec.preview.records import Instruction, Preview
 from mlirvec.preview.summaries import describe_resources
-from mlirvec.syntax.source import Span
 
 _MOST_KEPT = 32
 _MOST_EXPLAINED = 6
@@ -39,7 +38,7 @@ class Previews:
         """A preview has lines and columns in it, so it also depends on where the code is."""
         starts = [(placed.unit, placed.piece.to_file(0)) for placed in placed_behind(chunk, function)]
         places = tuple((unit, program.source.position(start)) for unit, start in starts)
-        return function, _place(program, chunk, function, function.span), places, choice
+        return function, chunk.line_and_column(program.source, function, function.span), places, choice
 
     def known(self, program: Program, chunk: Chunk, function: Operation, choice: Choice) -> Preview | None:
         return self._kept.get(self._key(program, chunk, function, choice))
@@ -76,11 +75,6 @@ def _has_failed(preview: Preview) -> bool:
     return any(error.code == "back-end" for error in preview.errors)
 
 
-def _place(program: Program, chunk: Chunk, op: Operation, span: Span) -> Place:
-    line, column = program.source.position(chunk.locate(op, span)[0])
-    return line + 1, column + 1
-
-
 def is_gpu_code(op: Operation) -> bool:
     return any(each.kind in ("gpu.func", "gpu.launch") for each in (op, *op.ancestors()))
 
@@ -100,7 +94,7 @@ def _listing(instructions: list[Instruction]) -> str:
 
 def describe_code(program: Program, chunk: Chunk, op: Operation, preview: Preview) -> Iterator[str]:
     """Markdown sections on what became of an op."""
-    place = _place(program, chunk, op, op.name_span)
+    place = chunk.line_and_column(program.source, op)
     title = f"**{preview.target}{', whole wave' * (preview.model == 'wave')}:**"
     for error in preview.errors[:1]:
         # Code for other machines often cannot be lowered, which is no news on each of its ops.
@@ -121,7 +115,7 @@ def describe_code(program: Program, chunk: Chunk, op: Operation, preview: Previe
 
 
 def describe_uniformity(program: Program, chunk: Chunk, owner: Operation, value: Value, preview: Preview) -> list[str]:
-    wanted = (value.name, *_place(program, chunk, owner, value.span))
+    wanted = (value.name, *chunk.line_and_column(program.source, owner, value.span))
     found = [each for f in preview.functions for each in f.values if (each.name, each.line, each.column) == wanted]
     return [f"**{'Uniform' if each.uniform else 'Divergent'}:** {escaped(each.reason)}." for each in found[:1]]
 

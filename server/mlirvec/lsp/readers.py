@@ -75,14 +75,16 @@ def _feed(batches: list[Batch], is_wanted: Callable[[], bool]) -> None:
             _exchange(batches.pop(), process.stdin, process.stdout)
 
 
-def start_readers(program: Program, is_wanted: Callable[[], bool]) -> list[threading.Thread]:
-    """As many as pay off. Gives the threads that serve them."""
+def start_readers(
+    program: Program, is_wanted: Callable[[], bool], processes: int | None = None
+) -> list[threading.Thread]:
+    """As many as pay off, up to `processes` with this one, or one for each core. Gives the threads that serve them."""
     batches: list[Batch] = []
     for chunk in program.chunks:
         waiting = [placed.reading for placed in chunk.unread() if not placed.keeps_all]
         batches += ((chunk.skeleton.piece.text, waiting[at : at + _BATCH]) for at in range(0, len(waiting), _BATCH))
     size = sum(len(reading.text) for _, readings in batches for reading in readings)
-    count = min(size // _BYTES_FOR_EACH, usable_cores() - 1, _MOST_PROCESSES)
+    count = min(size // _BYTES_FOR_EACH, (processes or usable_cores()) - 1, _MOST_PROCESSES)
     threads = [threading.Thread(target=_feed, args=(batches, is_wanted), daemon=True) for _ in range(count)]
     for thread in threads:
         thread.start()
