@@ -63,6 +63,19 @@ def test_workers_give_what_one_process_gives_even_if_one_is_killed(tmp_path):
         assert (process.stderr.read().decode(), process.wait()) == (alone.stderr, 2)
 
 
+def test_one_large_file_is_shared_out_too(tmp_path):
+    path = tmp_path / "large.mlir"
+    path.write_text("".join((RIGHT + WRONG * (n % 100 == 0)).replace("@", f"@f{n}") for n in range(1500)))
+    with subprocess.Popen(
+        [SCRIPTS / "vector-check", "--jobs", "2", path], stderr=subprocess.PIPE, text=True
+    ) as process:
+        readers = []
+        wait_until(lambda: readers.extend(children_of(process.pid)) or readers)
+        together = process.communicate(timeout=120)[1]
+    assert together.count(": error: ") == 15 and together == command("vector-check", "--jobs", "1", path).stderr
+    wait_until(lambda: not any(map(is_running, readers)))
+
+
 @pytest.mark.parametrize(("end", "status"), [("Ctrl-C", 130), ("kill", -signal.SIGKILL), ("closed pipe", 1)])
 def test_no_worker_is_left(many, end, status):
     with checking(many, subprocess.PIPE) as (process, workers):

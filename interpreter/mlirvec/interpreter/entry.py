@@ -9,9 +9,9 @@ from mlirvec.dialects.control import CALLABLES
 from mlirvec.interpreter.budget import Budget
 from mlirvec.interpreter.faults import CannotRun, Fault
 from mlirvec.interpreter.machine import Listener, Machine, Settings, Site
-from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import Diagnostic, Note
-from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import FunctionType, joined

@@ -16,8 +16,8 @@ from mlirvec.interpreter.memory import Allocation, MemRef
 from mlirvec.interpreter.runtime import is_builtin
 from mlirvec.interpreter.values import Lanes, Mask, index_value
 from mlirvec.interpreter.vector_memory import in_vector_order
-from mlirvec.ir.chunks import Chunk, symbol_name
-from mlirvec.ir.operations import Block, Operation, Value
+from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.operations import Block, Operation, Value, symbol_name
 from mlirvec.syntax.records import field, mutable_record, record
 
 _MOST_STEPS = 50_000

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TRIPLE
 from mlirvec.interpreter.machine import Machine, Settings
-from mlirvec.ir.chunks import Chunk, symbol_name
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.lowering.code import Reg, global_name, pointer_type, quoted
 from mlirvec.lowering.values import FAT_BUFFER, Options, Types
@@ -83,15 +83,12 @@ class Output:
     def metadata(self, text: str) -> str:
         return f"!{self._metadata.setdefault(text, len(self._metadata))}"
 
-    def _place(self, op: Operation) -> tuple[int, int]:
-        line, column = self._source.position(self.chunk.locate(op, op.name_span)[0])
-        return line + 1, column + 1
-
     def subprogram(self, function: Operation) -> str:
         """Empty on the host, where nothing reads debug information."""
         if not self.options.target:
             return ""
-        line, signature = self._place(function)[0], self.metadata("!DISubroutineType(types: !{})")
+        line, _ = self.chunk.line_and_column(self._source, function)
+        signature = self.metadata("!DISubroutineType(types: !{})")
         return self.metadata(
             f"distinct !DISubprogram(name: {quoted(self.symbol(function))}, file: {self._file}, line: {line},"
             f" scopeLine: {line}, type: {signature}, spFlags: DISPFlagDefinition, unit: {self._unit})"
@@ -100,7 +97,7 @@ class Output:
     def location(self, op: Operation, subprogram: str) -> str:
         if not subprogram:
             return ""
-        line, column = self._place(op)
+        line, column = self.chunk.line_and_column(self._source, op)
         # LLVM's columns have 16 bits, and 0 means that there is none.
         column *= column < 1 << 16
         self.ops.setdefault((line, column), op)

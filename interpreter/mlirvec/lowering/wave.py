@@ -10,8 +10,8 @@ from itertools import product
 from typing import Any
 
 from mlirvec.amdgpu.fitting import CONTRACTIONS
-from mlirvec.ir.chunks import Chunk, symbol_name
-from mlirvec.ir.operations import Operation, Use, Value
+from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.operations import Operation, Use, Value, symbol_name
 from mlirvec.ir.types import FunctionType, Type, VectorType, element_of, joined
 from mlirvec.lowering.code import Reg
 from mlirvec.lowering.functions import is_kernel, known_block_size

@@ -7,9 +7,9 @@ from functools import cached_property
 from typing import Literal
 
 from mlirvec.amdgpu.fitting import CONTRACTIONS
-from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import count
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.lowering.module import Function, Lowered, Options, lower, lowerable_functions
 from mlirvec.lowering.wave_plan import Plan
@@ -21,7 +21,6 @@ from mlirvec.preview.optimised import Module
 from mlirvec.preview.records import FunctionPreview, Instruction, Place, Preview, Remark, Uniformity
 from mlirvec.preview.resources import read_resources
 from mlirvec.preview.uniformity import divergence
-from mlirvec.syntax.source import Span
 
 # How long the search for the functions at fault may go on.
 _MOST_TIMEOUTS = 3
@@ -62,15 +61,10 @@ def select_functions(
     return found
 
 
-def _place(program: Program, chunk: Chunk, op: Operation, span: Span | None = None) -> Place:
-    line, column = program.source.position(chunk.locate(op, span or op.name_span)[0])
-    return line + 1, column + 1
-
-
 def _faults_in_text(program: Program, chunk: Chunk, function: Operation) -> list[Remark]:
     start, end = function.span
     return [
-        Remark(found.code, "error", found.message, *_place(program, chunk, function, found.span))
+        Remark(found.code, "error", found.message, *chunk.line_and_column(program.source, function, found.span))
         for found in chunk.placed(function).unit.diagnostics
         if found.severity == "error" and start <= found.span[0] <= end
     ]
@@ -88,7 +82,11 @@ def lower_selection(program: Program, functions: Selection, options: Options) ->
     parts = [Part(chunk, lower(program, chunk, ops, options)) for chunk, ops in sound.items()]
     for part in parts:
         for refusal in part.lowered.refusals:
-            errors.append(Remark("cannot-lower", "error", refusal.message, *_place(program, part.chunk, refusal.op)))
+            errors.append(
+                Remark(
+                    "cannot-lower", "error", refusal.message, *part.chunk.line_and_column(program.source, refusal.op)
+                )
+            )
     return parts, errors
 
 
@@ -110,7 +108,7 @@ class _Builder:
 
     def _failure(self, chunk: Chunk, function: Operation, failure: BackEndFailure) -> Remark:
         message = f"there is no {self._target.name} code for this function: LLVM's back end {failure}"
-        return Remark("back-end", "error", message, *_place(self._program, chunk, function))
+        return Remark("back-end", "error", message, *chunk.line_and_column(self._program.source, function))
 
     def _compile_what_can_be(self, parts: list[Part]) -> tuple[list[Part], Compiled, list[Remark]]:
         """After a failure, each function is tried alone to find those at fault."""
@@ -142,7 +140,7 @@ class _Builder:
 
     def _notes(self, part: Part, ops: Iterable[Operation]) -> list[Remark]:
         return [
-            Remark("lowering", "info", message, *_place(self._program, part.chunk, op))
+            Remark("lowering", "info", message, *part.chunk.line_and_column(self._program.source, op))
             for op in ops
             for message in part.notes.get(op, ())
         ]
@@ -157,17 +155,20 @@ class _Builder:
                 reason = "the wave shares it, and each lane holds a fragment"
             elif origin:
                 how = "which way a lane goes depends on" if origin.by_control else "it depends on"
-                reason = f"{how} {origin.what} (line {_place(self._program, chunk, origin.op)[0]})"
+                reason = f"{how} {origin.what} (line {chunk.line_and_column(self._program.source, origin.op)[0]})"
             if value.name:
-                place = _place(self._program, chunk, op, value.span)
+                place = chunk.line_and_column(self._program.source, op, value.span)
                 yield Uniformity(value.name, *place, reason is None, reason or _UNIFORM)
 
     def _function(
         self, part: Part, function: Function, symbol: str, listing: Listing, module: Module
     ) -> FunctionPreview:
         op, routine = function.op, listing.routines[symbol]
-        place, resources = _place(self._program, part.chunk, op), read_resources(listing, symbol, self._target)
-        end = _place(self._program, part.chunk, op, (op.span[1] - 1, op.span[1]))
+        place, resources = (
+            part.chunk.line_and_column(self._program.source, op),
+            read_resources(listing, symbol, self._target),
+        )
+        end = part.chunk.line_and_column(self._program.source, op, (op.span[1] - 1, op.span[1]))
         instructions = tuple(map(_instruction, routine.statements))
         ops = {part.places[each]: each for each in op.walk() if each in part.places}
         # And what was inlined.

@@ -54,9 +54,13 @@ def _parse_options() -> argparse.Namespace:
     return options
 
 
-def _check(name: str, options: argparse.Namespace) -> tuple[Source, list[Diagnostic]]:
+def _check(name: str, options: argparse.Namespace, processes: int | None) -> tuple[Source, list[Diagnostic]]:
     raw = read_raw(name)
     program = original = read_program(to_source(name, raw))
+    if processes != 1 and len(raw) > _BYTES_FOR_A_WORKER:
+        from mlirvec.lsp.readers import start_readers  # Slow to import.
+
+        start_readers(program, lambda: True, processes)
     if options.fix:
         program = upgraded(original, options.mlir_version)
         if name == "-":
@@ -75,9 +79,9 @@ class _Outcome:
     records: Sequence[dict[str, Any]] = ()
 
 
-def _outcome(options: argparse.Namespace, name: str) -> _Outcome:
+def _outcome(options: argparse.Namespace, processes: int | None, name: str) -> _Outcome:
     try:
-        source, diagnostics = _check(name, options)
+        source, diagnostics = _check(name, options, processes)
     except Refusal as refusal:
         return _Outcome(refusal.status, [str(refusal)])
     status = INPUT_ERROR if any(found.severity == "error" for found in diagnostics) else FINE
@@ -119,13 +123,13 @@ def _workers(names: list[str], most: int | None) -> int:
 
 
 def _outcomes(names: list[str], options: argparse.Namespace) -> Generator[_Outcome, None, None]:
-    work = partial(_outcome, options)
+    """The cores go to several files, or else to the functions of each."""
     if (workers := _workers(names, options.jobs)) == 1:
-        yield from map(work, names)
+        yield from map(partial(_outcome, options, options.jobs), names)
     else:
         from mlirvec.cli.workers import in_order  # Slow to import.
 
-        yield from in_order(work, names, workers)
+        yield from in_order(partial(_outcome, options, 1), names, workers)
 
 
 def _check_all() -> int:

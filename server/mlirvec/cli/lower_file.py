@@ -12,8 +12,8 @@ from mlirvec.cli.lower_layouts import layouts_of
 from mlirvec.cli.report import printable, render
 from mlirvec.dialects import read_program
 from mlirvec.ide.isa_text import assembly, side_by_side
-from mlirvec.ir.chunks import symbol_name
 from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.lowering.module import Options
