@@ -193,3 +193,9 @@ def test_a_run_tells_its_inputs_its_output_and_its_fault():
         "line 12: note: called from here\n"
     )
     assert ran(in_function("%r = arith.negf %r : f32"), 0).startswith("line 2: error:")
+
+
+def test_a_kernel_with_buffers_needs_its_launch():
+    program = read("gpu.module @m {\ngpu.func @k() workgroup(%b: memref<4xf32, 3>) kernel {\ngpu.return\n}\n}")
+    expected = "error: @k has workgroup or private buffers; run a function that launches it\n"
+    assert run_function(program, *function_on(program, 1), None) == expected

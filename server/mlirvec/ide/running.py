@@ -52,6 +52,8 @@ def run_function(
     entry, output = Entry(program, chunk, function), _Output()
     if errors := entry.errors():
         return _error(program, errors[0]) + "\n"
+    if len(function.regions[0].blocks[0].arguments) > len(entry.signature.inputs):
+        return f"error: @{entry.name} has workgroup or private buffers; run a function that launches it\n"
     try:
         inputs = given_inputs(chunk, plan_for(program, chunk, function), vscale, checkpoint)
     except BadComment as error:
