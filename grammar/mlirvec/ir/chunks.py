@@ -7,8 +7,7 @@ from operator import attrgetter
 from mlirvec.ir.changes import Changes
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Note, Unreadable, Violation
 from mlirvec.ir.holders import holders_of, nesting_of
-from mlirvec.ir.operations import Operation
-from mlirvec.ir.operations import symbol_name as symbol_name
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.reader import diagnose
 from mlirvec.ir.rows import Row
 from mlirvec.ir.suggestions import did_you_mean, nearest

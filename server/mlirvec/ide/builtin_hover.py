@@ -7,8 +7,8 @@ from mlirvec.dialects.builtins.overloads import Overload
 from mlirvec.dialects.builtins.rows import Builtin, Call
 from mlirvec.dialects.builtins.table import BY_OP
 from mlirvec.ide.builtin_counterparts import counterpart
-from mlirvec.ir.chunks import Chunk, symbol_name
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.types import FunctionType
 
 _REACHES = {

@@ -13,9 +13,9 @@ from mlirvec.ide.inference import endings
 from mlirvec.ide.op_syntax import SYNTAX
 from mlirvec.ide.properties import choices_of, takes
 from mlirvec.ide.templates import Progress, progress_at, snippet_of, template_of
-from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.constraints import ANY, CONSTRAINTS
-from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import I1, UNKNOWN, Type, element_of, with_element
 from mlirvec.syntax.patterns import RESULTS

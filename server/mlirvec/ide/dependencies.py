@@ -4,8 +4,8 @@ import re
 from itertools import chain, islice
 
 from mlirvec.ide.cursor import function_of, op_at
-from mlirvec.ir.chunks import Chunk, PlacedUnit, symbol_name
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.chunks import Chunk, PlacedUnit
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program import Program
 
 _MOST_MENTIONS = 16

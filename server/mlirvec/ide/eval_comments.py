@@ -4,8 +4,8 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from mlirvec.ir.chunks import Chunk, symbol_name
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.chunks import Chunk
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.syntax.source import Span
 

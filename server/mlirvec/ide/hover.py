@@ -18,9 +18,9 @@ from mlirvec.interpreter.partial import Observation
 from mlirvec.interpreter.printing import lane_texts
 from mlirvec.interpreter.provenance import provenance
 from mlirvec.ir.affine import AffineMap
-from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import Unreadable, Violation
-from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import UNKNOWN, MemRefType, Type
 from mlirvec.preview.records import Preview

@@ -13,9 +13,9 @@ from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef
 from mlirvec.interpreter.partial import Arguments, PartialRun
 from mlirvec.interpreter.values import Lanes
-from mlirvec.ir.chunks import Chunk, symbol_name
+from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.diagnostics import count
-from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program import Program
 from mlirvec.ir.types import joined
 from mlirvec.ir.units import Unit

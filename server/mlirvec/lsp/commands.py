@@ -11,7 +11,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.ide.cursor import function_on
 from mlirvec.ide.isa import Choice
-from mlirvec.ir.chunks import symbol_name
+from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.types import joined
 from mlirvec.lsp.compiling import compile_function
 from mlirvec.lsp.context import Context
