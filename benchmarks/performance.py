@@ -5,18 +5,21 @@ Needs Linux, MLIR 22's tools and `xdsl-run` on PATH, and a folder of MLIR files 
 
 import argparse
 import os
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 import workloads
-from differential import runner
+from differential import LOWERING, Failed, call, runner
 from wire import Editor
 
 
@@ -36,6 +39,7 @@ PASSES = [
     "--lower-affine", "--convert-vector-to-scf", "--convert-scf-to-cf", "--convert-vector-to-llvm", "--convert-to-llvm",
     "--reconcile-unrealized-casts",
 ]  # fmt: skip
+_PROGRAMS, _SHORT_FILE = 50, 10_000
 _FIRST_LOOK = 2
 """The seconds between opening a file and typing in it."""
 Server = Callable[[], Editor]
@@ -142,6 +146,18 @@ def through_mlir(*options: str) -> Callable[[str], list[list[str]]]:
     return lambda path: [["mlir-opt-22", path, *PASSES], [*runner(), *options]]
 
 
+def sample_programs(folder: Path) -> Iterator[list[float]]:
+    """The times of the short files with a `@main` on which both sides agree, in a seeded order."""
+    paths = sorted(path for path in folder.rglob("*.mlir") if path.stat().st_size < _SHORT_FILE)
+    random.Random(0).shuffle(paths)
+    for path in (path for path in paths if b"func.func @main() {" in path.read_bytes()):
+        sides = [[["vector-eval", str(path)]], [["mlir-opt-22", str(path), *LOWERING], runner()]]
+        with suppress(Failed):
+            if call(sides[0][0]) == call(sides[1][1], call(sides[1][0])):
+                rounds = [[process_time(side)[0] for side in sides] for _ in range(3)]
+                yield [statistics.median(side) for side in zip(*rounds, strict=True)]
+
+
 def both(measure: Callable[[Server, str], float], text: str, runs: int = 3) -> list[float]:
     rounds = [[measure(server, text) for server in (ours, peer)] for _ in range(runs)]
     return [statistics.median(side) for side in zip(*rounds, strict=True)]
@@ -159,7 +175,7 @@ def row(
     print(f"| {work} | {show(pair[0])} | {show(pair[1])}, {name} | {ratio:.2g} | {verdict} |", flush=True)
 
 
-def against_peers(functions: list[str], wanted: Callable[[str], bool]) -> None:
+def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bool]) -> None:
     small, large, server = (
         workloads.file_of(functions, 10_000),
         workloads.file_of(functions, 100_000),
@@ -191,15 +207,9 @@ def against_peers(functions: list[str], wanted: Callable[[str], bool]) -> None:
         pipeline, native = "`mlir-opt` into `mlir-runner`", ["--engine", "native"]
         small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 21)
         row("`vector-eval`, a small program", pipeline, small_times, 1.5)
-        floor = [
-            [sys.executable, "-c", "import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'; import numpy; os._exit(0)"]
-        ]
-        row(
-            "Of that, starting Python and importing NumPy",
-            "the same",
-            [statistics.median(process_time(floor)[0] for _ in range(21)), small_times[1]],
-            None,
-        )
+        if rounds := list(islice(sample_programs(folder), _PROGRAMS)):
+            medians = [statistics.median(side) for side in zip(*rounds, strict=True)]
+            row(f"The same, the median of {len(rounds)} of the folder's programs", "the same", medians, None)
         times = processes(workloads.MATMUL, native, through_mlir("-O3"), 21)
         row("A 512x512 f32 matmul, `--engine native`", "the same at `-O3`", times, 1.5)
         times = processes(workloads.scalar_loop(50_000), [], lambda path: [["xdsl-run", path, "--verbose"]], 3)
@@ -228,7 +238,7 @@ def main() -> int:
     functions = workloads.real_functions(options.folder) if options.only != ["eval"] else [workloads.EDITED]
     lines = sum(text.count("\n") for text in functions)
     print(f"{len(functions):,} different functions of {lines:,} lines; {os.cpu_count()} cores\n")
-    against_peers(functions, options.only.__contains__)
+    against_peers(options.folder, functions, options.only.__contains__)
     if "growth" in options.only:
         growth(functions)
     if "steady" in options.only:

@@ -1,6 +1,7 @@
 """All rows in one table, and the reading of a file under it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
 from mlirvec.dialects.foreign import foreign_check
 from mlirvec.ir.diagnostics import Diagnostic
@@ -37,13 +38,14 @@ ROWS: OpTable[Row] = OpTable(
 """By every name that an op has."""
 
 
-def _lint(ops: Sequence[Operation]) -> Iterable[Diagnostic]:
+@cache
+def _linter() -> Callable[[Sequence[Operation]], Iterable[Diagnostic]]:
     from mlirvec.dialects.lints import lint
 
-    return lint(ops)
+    return lint
 
 
-DIALECTS = Dialects(ROWS, foreign_check(ROWS), _lint)
+DIALECTS = Dialects(ROWS, foreign_check(ROWS), lambda ops: _linter()(ops))
 _WITHOUT_LINTS = Dialects(ROWS, DIALECTS.check_foreign, lambda ops: ())
 
 

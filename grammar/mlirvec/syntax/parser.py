@@ -10,6 +10,7 @@ from mlirvec.syntax.source import Span
 from mlirvec.syntax.weights import kept_spans
 
 _STEP = 1024
+_PARSED_AT_ONCE = 4096
 _local = threading.local()
 
 
@@ -46,7 +47,7 @@ def parse(text: bytes, kept: list[Span] | None = None) -> Node:
 def parse_to_error(text: bytes, kept: list[Span] | None = None) -> Node:
     """The same, but a tree with an error may end soon after it. Going on can take a hundred times as long."""
     parser, has_failed = _parser_for(text, kept), False
-    if len(text) <= _STEP:
+    if len(text) <= _PARSED_AT_ONCE:
         return parser.parse(text).root_node
 
     def note(_: int, has_error: bool) -> bool:
@@ -60,7 +61,7 @@ def parse_to_error(text: bytes, kept: list[Span] | None = None) -> Node:
 
 
 def text_of(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
+    return (node.text or b"").decode("utf-8", "replace")
 
 
 def child(node: Node, field: str) -> Node:
