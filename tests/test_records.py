@@ -1,4 +1,4 @@
-"""Records behave as dataclasses with slots do."""
+"""Records behave as dataclasses do."""
 
 import copy
 import dataclasses
@@ -12,7 +12,7 @@ from mlirvec.syntax import records
 
 KINDS = {
     "records": (records.record, records.mutable_record, records.field, records.replace),
-    "dataclasses": (partial(dataclasses.dataclass, frozen=True, slots=True), partial(dataclasses.dataclass, eq=False, slots=True), dataclasses.field, dataclasses.replace),
+    "dataclasses": (partial(dataclasses.dataclass, frozen=True), partial(dataclasses.dataclass, eq=False), dataclasses.field, dataclasses.replace),
 }  # fmt: skip
 both = pytest.mark.parametrize(("record", "mutable", "field", "replace"), KINDS.values(), ids=KINDS)
 
@@ -34,7 +34,7 @@ def test_values(record, mutable, field, replace):
     changed = replace(Derived(1, "a", 2, ranked=False), size=5)
     assert (changed.size, changed.remark, changed.extra, changed.ranked) == (5, "a", 2, False)
     assert repr(changed).endswith("Derived(size=5, remark='a', ranked=False, extra=2)")
-    assert Derived.__match_args__ == ("size", "remark", "extra") and not hasattr(changed, "__dict__")
+    assert Derived.__match_args__ == ("size", "remark", "extra")
     for wrong in (lambda: Base(), lambda: Base(1, "", True), lambda: replace(changed, colour=1)):
         with pytest.raises(TypeError):
             wrong()

@@ -18,7 +18,7 @@ from mlirvec.ir.rows import Row
 from mlirvec.ir.scopes import Scopes
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.parser import child, parts, text_of
-from mlirvec.syntax.recovery import BROKEN_OP
+from mlirvec.syntax.pieces import BROKEN_OP
 from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from mlirvec.ir.diagnostics import Diagnostic, Note, count
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.suggestions import did_you_mean, nearest
 from mlirvec.ir.types import UNKNOWN
+from mlirvec.syntax.pieces import BROKEN_OP
 from mlirvec.syntax.records import field, mutable_record
-from mlirvec.syntax.recovery import BROKEN_OP
 
 # Past this many diagnostics, a suggestion for each would take longer than it helps.
 _MOST_SUGGESTIONS = 50

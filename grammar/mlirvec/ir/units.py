@@ -1,7 +1,7 @@
 """A unit is what is read and checked in one go: a function, or the skeleton of a chunk."""
 
+from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from threading import Lock
 from typing import TYPE_CHECKING
 
 from mlirvec.ir.diagnostics import Diagnostic
@@ -10,8 +10,8 @@ from mlirvec.ir.read_types import Aliases
 from mlirvec.ir.reader import Reader
 from mlirvec.ir.rows import Row
 from mlirvec.ir.verifier import ForeignCheck, verify
+from mlirvec.syntax.pieces import parse_tolerantly
 from mlirvec.syntax.records import field, mutable_record, record
-from mlirvec.syntax.recovery import parse_tolerantly
 from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
 
     __slots__ = ("_aliases", "_dialects", "_digest", "_earlier", "_unit", "module", "name", "text")
-    _choosing = Lock()
+    _choosing = allocate_lock()
 
     def __init__(
         self, text: bytes, dialects: Dialects, aliases: Aliases | None, module: str = PLAIN_MODULE,

@@ -8,8 +8,7 @@ from tree_sitter import LogType, Node, Parser
 
 from mlirvec.syntax.parser import language
 from mlirvec.syntax.patterns import STRING, lazy_pattern
-from mlirvec.syntax.records import record
-from mlirvec.syntax.source import Span
+from mlirvec.syntax.pieces import SyntaxFault
 
 # The log has a line for each character, so a huge statement gets the coarser place that the tree gives.
 _LONGEST_LOGGED = 20_000
@@ -20,13 +19,6 @@ _TOKEN = lazy_pattern(rb"\s*(%b|[%%@^#!]?[\w$.]+|->|[\x80-\xff]+|\S|)" % STRING)
 _PUNCTUATION = [",", ":", "=", "->", "(", ")", "[", "]", "<", ">", "{", "}"]
 _SAMPLES = {"%v": "a value", "vector": "a type", "1": "a number", "@s": "a symbol name", "^b": "a block label"}
 _MOST_LISTED = 5
-
-
-@record
-class SyntaxFault:
-    span: Span
-    message: str
-    code: str = "syntax"
 
 
 def first_fault(text: bytes, root: Node, advises: bool = True) -> SyntaxFault:

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from array import array
 from itertools import accumulate
 
 from mlirvec.syntax.patterns import COMMENT, STRING, lazy_pattern
@@ -32,7 +31,7 @@ def first_too_deep(text: bytes, opening: bytes, closing: bytes) -> int | None:
     if len(text) <= DEEPEST or sum(map(text.count, opening)) <= DEEPEST:
         return None
     code = _NO_CODE.sub(lambda found: bytes(len(found[0])), text).replace(b"->", b"  ")
-    steps = array("b", code.translate(_STEPS, bytes(set(range(256)) - set(opening + closing))))
+    steps = memoryview(code.translate(_STEPS, bytes(set(range(256)) - set(opening + closing)))).cast("b")
     if max(accumulate(steps), default=0) <= DEEPEST:
         return None
     brackets = re.finditer(b"[%b]" % re.escape(opening + closing), code)

@@ -1,6 +1,6 @@
 """The grammar as Python objects."""
 
-import threading
+import _thread
 from functools import cache
 
 from tree_sitter import Language, Node, Parser, Range
@@ -11,7 +11,7 @@ from mlirvec.syntax.weights import kept_spans
 
 _STEP = 1024
 _PARSED_AT_ONCE = 4096
-_local = threading.local()
+_local = _thread._local()  # This is `threading.local`, without the import.
 
 
 @cache

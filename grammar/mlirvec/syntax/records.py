@@ -1,11 +1,13 @@
-"""Classes that only hold fields, as with `dataclasses` and `slots=True`.
+"""Classes that only hold fields, as with `dataclasses`.
 
 A command defines some sixty before it reads a line. `dataclasses` takes a millisecond for each, and `attrs` and
-`msgspec` take as long to import. Here a class costs a twentieth of that, and its `__init__` is compiled on first use.
+`msgspec` take as long to import. Here `__init__` is made on first use, and classes of one shape share its code.
 """
 
 from collections.abc import Callable
+from functools import cache
 from operator import attrgetter
+from types import CodeType, FunctionType
 from typing import TYPE_CHECKING, Any, TypeVar, dataclass_transform
 
 __all__ = ["field", "mutable_record", "record", "replace"]
@@ -40,24 +42,40 @@ else:
     field, replace = _Field, _replace
 
 
-def _compiled_init(cls: Any) -> Any:
-    positional: list[str] = []
-    keywords: list[str] = []
+@cache
+def _code_of(source: str) -> CodeType:
+    scope: dict[str, Any] = {}
+    exec(source, scope)
+    code: CodeType = scope["__init__"].__code__
+    return code
+
+
+def _made_init(cls: Any) -> Any:
+    """The source calls the fields `f0`, `f1` and so on, and the code then gets their names."""
+    names = {f"f{number}": name for number, name in enumerate(cls._record_fields)}
+    fields: dict[str, _Field] = dict(zip(names, cls._record_fields.values(), strict=True))
+    positional, keywords = (
+        [f for f, each in fields.items() if each.init and each.kw_only == by] for by in (False, True)
+    )
     body = []
-    for name, each in cls._record_fields.items():
-        if each.init:
-            is_required = each.default is _REQUIRED and not each.factory
-            (keywords if each.kw_only else positional).append(name if is_required else f"{name}=_{name}.default")
+    for f, each in fields.items():
         if each.factory:
-            made = f"_{name}.factory()"
-            body.append(f"self.{name} = " + (f"{made} if {name} is _REQUIRED else {name}" if each.init else made))
+            body.append(f"self.{f} = new_{f}()" + f" if {f} is _REQUIRED else {f}" * each.init)
         elif each.init:
-            body.append(f"self.{name} = {name}")
+            body.append(f"self.{f} = {f}")
     body.append("self.__post_init__()" if hasattr(cls, "__post_init__") else "pass")
     parameters = ", ".join(["self", *positional, *(["*", *keywords] if keywords else [])])
-    scope = {"_REQUIRED": _REQUIRED} | {f"_{name}": each for name, each in cls._record_fields.items()}
-    exec(f"def __init__({parameters}): {'; '.join(body)}", scope)
-    return scope["__init__"]
+    code = _code_of(f"def __init__({parameters}): {'; '.join(body)}")
+    variables, attributes = (
+        tuple(names.get(name, name) for name in group) for group in (code.co_varnames, code.co_names)
+    )
+    scope = {"_REQUIRED": _REQUIRED} | {f"new_{f}": each.factory for f, each in fields.items()}
+    init = FunctionType(code.replace(co_varnames=variables, co_names=attributes), scope)
+    defaults = {f: each.default for f, each in fields.items() if each.factory or each.default is not _REQUIRED}
+    init.__qualname__ = f"{cls.__name__}.__init__"
+    init.__defaults__ = tuple(defaults[f] for f in positional if f in defaults)
+    init.__kwdefaults__ = {names[f]: defaults[f] for f in keywords if f in defaults}
+    return init
 
 
 def _shown(self: Any) -> str:
@@ -65,41 +83,35 @@ def _shown(self: Any) -> str:
     return f"{type(self).__name__}({', '.join(named)})"
 
 
-def _with_slots(draft: Any, is_value: bool) -> Any:
-    members = {name: member for name, member in vars(draft).items() if name not in ("__dict__", "__weakref__")}
-    inherited: dict[str, _Field] = getattr(draft, "_record_fields", {})
-    fields = dict(inherited)
-    for name in draft.__annotations__:
-        given = members.pop(name, _REQUIRED)
+def _complete(cls: Any, is_value: bool) -> None:
+    fields: dict[str, _Field] = dict(getattr(cls, "_record_fields", {}))
+    for name in cls.__annotations__:
+        given = vars(cls).get(name, _REQUIRED)
         fields[name] = given if isinstance(given, _Field) else _Field(default=given)
+        if given is not _REQUIRED:
+            delattr(cls, name)
 
     def first_init(self: Any, /, *values: Any, **named: Any) -> None:
-        cls.__init__ = _compiled_init(cls)
+        cls.__init__ = _made_init(cls)
         cls.__init__(self, *values, **named)
 
-    methods: dict[str, Any] = {"__init__": first_init, "__repr__": _shown}
-    if is_value:
+    cls._record_fields, cls.__init__, cls.__repr__ = fields, first_init, _shown
+    cls.__match_args__ = tuple(name for name, each in fields.items() if each.init and not each.kw_only)  # type: ignore[misc]
+    if is_value and "__eq__" not in vars(cls):
         key = attrgetter(*(name for name, each in fields.items() if each.compare))
-        methods["__hash__"] = lambda self: hash(key(self))
-        methods["__eq__"] = lambda self, other: self is other or (type(other) is cls and key(self) == key(other))
-    layout = {
-        "__slots__": tuple(name for name in fields if name not in inherited),
-        "__match_args__": tuple(name for name, each in fields.items() if each.init and not each.kw_only),
-        "_record_fields": fields,
-    }
-    cls: Any = type(draft.__name__, draft.__bases__, methods | members | layout)
-    return cls
+        cls.__hash__ = lambda self: hash(key(self))
+        cls.__eq__ = lambda self, other: self is other or (type(other) is cls and key(self) == key(other))
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
-def record(draft: C) -> C:
+def record(cls: C) -> C:
     """Equal to one of its class with equal fields. Only mypy forbids a change, which makes it quicker to build."""
-    made: C = _with_slots(draft, is_value=True)
-    return made
+    _complete(cls, is_value=True)
+    return cls
 
 
 @dataclass_transform(field_specifiers=(field,))
-def mutable_record(draft: C) -> C:
+def mutable_record(cls: C) -> C:
     """Equal only to itself."""
-    made: C = _with_slots(draft, is_value=False)
-    return made
+    _complete(cls, is_value=False)
+    return cls

@@ -5,20 +5,16 @@ overwritten in place by an op of no dialect, which keeps its names and regions. 
 """
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
 
 from tree_sitter import Node
 
-from mlirvec.syntax.errors import SyntaxFault, first_fault
-from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
-from mlirvec.syntax.parser import parse, parse_to_error
+from mlirvec.syntax.errors import first_fault
+from mlirvec.syntax.parser import parse_to_error
 from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, lazy_pattern, opens_region
+from mlirvec.syntax.pieces import BROKEN_OP, Parsed, SyntaxFault, after_space
 from mlirvec.syntax.records import field, mutable_record
-from mlirvec.syntax.source import Span, why_no_text
-from mlirvec.syntax.weights import kept_spans
+from mlirvec.syntax.source import Span
 
-BROKEN_OP = "x."
 _MOST_FAULTS = 100
 _MOST_ADVISED = 5000
 """The bytes of broken statements, up to their faults."""
@@ -33,18 +29,8 @@ _TOKEN = lazy_pattern(
 )
 _KEPT = lazy_pattern(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
 _WELL_FORMED = lazy_pattern(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
-_SPACE = lazy_pattern(rb"\s*")
 _TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _ONLY_CLOSERS = lazy_pattern(rb"[ \t\r}]*(?:\n|\Z)")
-
-
-@mutable_record
-class Parsed:
-    root: Node | None
-    """A tree without errors, or None if the text is beyond repair."""
-    faults: list[SyntaxFault] = field(default_factory=list)
-    lost_names: set[str] = field(default_factory=set)
-    """Values, aliases and labels in broken statements, which may have defined them."""
 
 
 @mutable_record
@@ -56,58 +42,13 @@ class _Statement:
     open_dictionaries: int = 0
 
 
-def _joined(text: bytes, kept: list[Span]) -> bytes:
-    return b"".join(text[start:end] for start, end in kept)
-
-
-def _refusal(text: bytes, kept: list[Span]) -> SyntaxFault | None:
-    if reason := why_no_text(text):
-        return SyntaxFault((0, 1), reason)
-    if sum(end - start for start, end in kept) > LARGEST_PIECE:
-        start = _after_space(text, 0)
-        message = (
-            f"a function, or all that is outside functions, may have {LARGEST_PIECE >> 20} MiB besides long constants"
-        )
-        return SyntaxFault((start, start + 1), message, "too-large")
-    if (offset := first_too_deep(_joined(text, kept), b"([{", b")]}")) is None:
-        return None
-    for (_, end), (start, _) in pairwise(kept):
-        offset += start - end if offset >= end else 0
-    return SyntaxFault((offset, offset + 1), too_deep("regions and brackets are"), "too-deep")
-
-
-def _after_space(text: bytes, offset: int) -> int:
-    space = _SPACE.match(text, offset)
-    assert space
-    return space.end()
-
-
-def parse_as_written(text: bytes) -> Node:
-    """With its error nodes. A text that is past a limit gives an empty tree."""
-    kept = kept_spans(text)
-    # The reader refuses deep types, but queries and walks up the tree would still take quadratic time on them.
-    is_refused = _refusal(text, kept) or first_too_deep(_joined(text, kept), b"<", b">") is not None
-    return parse(b"") if is_refused else parse(text, kept)
-
-
-def parse_tolerantly(text: bytes, skipped: Sequence[Span] = ()) -> Parsed:
-    """`skipped` are whole statements that the tree is to lack."""
-    kept = kept_spans(text)
-    if refusal := _refusal(text, kept):
-        return Parsed(None, [refusal])
-    if skipped:
-        blanked = bytearray(text)
-        for start, end in skipped:
-            blanked[start:end] = b" " * (end - start)
-        kept = kept_spans(text := bytes(blanked))
-    root = parse_to_error(text, kept)
-    if not root.has_error:
-        return Parsed(root)
+def recover(text: bytes, root: Node) -> Parsed:
+    """`root` is the text's tree, which has an error."""
     repair = _Repair(text)
     for statement in repair.find_statements():
         repair.check(statement)
         if repair.is_hopeless:
-            start = _after_space(text, 0)
+            start = after_space(text, 0)
             first = SyntaxFault((start, start + 1), "most of this text is not MLIR, so none of it is checked")
             return Parsed(None, [_on_whole_character(fault, text) for fault in (first, *repair.faults)])
     repaired = parse_to_error(bytes(repair.text))
@@ -145,7 +86,7 @@ class _Repair:
         return self._broken >= _HOPELESS and 2 * self._broken > self._checked
 
     def find_statements(self) -> list[_Statement]:
-        self._begin(_after_space(self.original, 0))
+        self._begin(after_space(self.original, 0))
         for token in self._tokens:
             if token.lastgroup == "statement":
                 self._close_unclosed(token.end(), self._indent(token.end()))
@@ -167,7 +108,7 @@ class _Repair:
 
     def _indent(self, offset: int) -> int:
         start = self._line_start(offset)
-        return min(_after_space(self.original, start), offset) - start
+        return min(after_space(self.original, start), offset) - start
 
     def _begin(self, start: int) -> None:
         if self._current and self._current.start == start:
@@ -192,7 +133,7 @@ class _Repair:
         self._current.regions.append((brace, brace))
         self._owners.append(self._current)
         self._current = None
-        self._begin(_after_space(self.original, brace + 1))
+        self._begin(after_space(self.original, brace + 1))
 
     def _close(self, brace: int) -> None:
         line_start, indent, current = self._line_start(brace), self._indent(brace), self._current

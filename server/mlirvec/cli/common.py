@@ -46,6 +46,8 @@ class _Formatter(argparse.HelpFormatter):
 
 
 def new_parser(name: str, description: str) -> argparse.ArgumentParser:
+    # Nothing here is translated, and looking for a translation takes 2 ms.
+    vars(argparse).update(_=lambda text: text)
     parser = argparse.ArgumentParser(name, description=description, allow_abbrev=False, formatter_class=_Formatter)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     return parser

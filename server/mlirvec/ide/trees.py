@@ -10,7 +10,7 @@ from mlirvec.ir.chunks import PlacedUnit
 from mlirvec.ir.program import Program
 from mlirvec.syntax.limits import DEEPEST
 from mlirvec.syntax.parser import language
-from mlirvec.syntax.recovery import parse_as_written
+from mlirvec.syntax.pieces import parse_as_written
 from mlirvec.syntax.source import Span
 
 _LONG_TEXT = 100_000
