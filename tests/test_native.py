@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import resource
 import signal
 import subprocess
 from functools import partial
@@ -188,7 +189,7 @@ def test_a_killed_worker_costs_one_message():
         wait_until(lambda: children_of(process.pid))
         os.kill(children_of(process.pid)[0], signal.SIGKILL)
         output, errors = process.communicate(in_function(""), timeout=60)
-    assert process.returncode == 1 and errors.startswith("-:1:1: error: LLVM could not compile this (killed")
+    assert process.returncode == 1 and errors.startswith("-:1:1: error: this could not be compiled (killed")
     assert len(json.loads(output)["errors"]) == 1
 
 
@@ -210,3 +211,9 @@ def test_the_worker_imports_nothing_from_the_folder_of_the_file(tmp_path):
         (tmp_path / f"{name}.py").write_text("raise SystemExit('outside code ran')")
     done = command("vector-eval", EXAMPLES / "matmul.mlir", "--engine", "native", cwd=tmp_path)
     assert (done.returncode, done.stdout) == (0, "( ( 14, 32 ), ( 32, 77 ) )\n")
+
+
+def test_a_worker_that_cannot_start_costs_one_message():
+    few_files = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (8, 8))
+    done = command("vector-eval", "-", "--engine=native", stdin=in_function(""), preexec_fn=few_files)
+    assert done.returncode == 1 and "(no process could be started: too many open files)" in done.stderr

@@ -83,7 +83,7 @@ def run_native(worker: Worker, entry: Entry, site: machine.Site, arguments: Sequ
         refusal = CannotRun(refusals[0].message)
         refusal.op = refusals[0].op
         raise refusal
-    failure = "LLVM could not compile this ({})"
+    failure = "this could not be compiled ({})"
     try:
         worker.load(output.text({**definitions, START: _starter(output, entry)}))
         failure = "the compiled code crashed ({}); without --engine native, undefined behaviour is named at its line"

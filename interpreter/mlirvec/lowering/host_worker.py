@@ -9,7 +9,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from importlib.machinery import PathFinder
 from typing import Any, Self
 
@@ -33,18 +33,34 @@ def isolated_python(script: str) -> list[str]:
 
 
 class Worker:
-    """For one run. It needs `os.posix_spawn`, since `subprocess` is slow to import, and a fork slows its parent."""
+    """For one run. If it cannot start, that is the cause of its end."""
 
     def __init__(self) -> None:
-        (commands, commanding), (answers, answering), (lifeline, self._held) = os.pipe(), os.pipe(), os.pipe()
+        self._owned = ExitStack()
+        self._pid, self._cause = 0, "the native engine needs Linux or macOS"
+        # `subprocess` is slow to import, and a fork slows its parent.
+        if hasattr(os, "posix_spawn"):
+            try:
+                self._spawn()
+            except OSError as error:
+                self._cause = f"no process could be started: {error.strerror}".lower()
+
+    def _spawn(self) -> None:
+        (commands, commanding), (answers, answering), (lifeline, held) = os.pipe(), os.pipe(), os.pipe()
+        # A write that the worker's end cut short would fail again in `close`.
+        self._owned.enter_context(suppress(BrokenPipeError))
+        self._commands, self._answers, _ = (
+            self._owned.enter_context(os.fdopen(*each)) for each in ((commanding, "wb"), (answers, "rb"), (held, "wb"))
+        )
         theirs = {0: commands, 1: answering, 3: lifeline}
         command = isolated_python(os.path.join(os.path.dirname(__file__), "host_runner.py"))
         moves = [(os.POSIX_SPAWN_DUP2, descriptor, number) for number, descriptor in theirs.items()]
-        # Ctrl-C is for the parent, which then ends the worker.
-        self._pid = os.posix_spawn(command[0], command, os.environ, file_actions=moves, setsigmask=[signal.SIGINT])
-        for descriptor in theirs.values():
-            os.close(descriptor)
-        self._commands, self._answers = os.fdopen(commanding, "wb"), os.fdopen(answers, "rb")
+        try:
+            # Ctrl-C is for the parent.
+            self._pid = os.posix_spawn(command[0], command, os.environ, file_actions=moves, setsigmask=[signal.SIGINT])
+        finally:
+            for descriptor in theirs.values():
+                os.close(descriptor)
 
     def __enter__(self) -> Self:
         return self
@@ -52,9 +68,7 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         if self._pid:
             self._end()
-        with self._answers, suppress(OSError):
-            self._commands.close()
-        os.close(self._held)
+        self._owned.close()
 
     def _end(self) -> str:
         """Gives the cause, if it had ended already."""
@@ -68,6 +82,8 @@ class Worker:
         return (signal.strsignal(-status) or f"signal {-status}").lower() if status < 0 else f"exit status {status}"
 
     def _tell(self, *command: Any) -> None:
+        if not self._pid:
+            raise WorkerEnded(self._cause)
         # The next answer shows that it has gone, and why.
         with suppress(BrokenPipeError):
             marshal.dump(command, self._commands)
@@ -81,7 +97,8 @@ class Worker:
         try:
             answer = marshal.load(self._answers)
         except (EOFError, ValueError):
-            raise WorkerEnded(self._end()) from None
+            self._cause = self._end()
+            raise WorkerEnded(self._cause) from None
         if isinstance(answer, str):
             raise WorkerEnded(answer.partition("\n")[0])
         return answer

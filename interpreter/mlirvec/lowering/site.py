@@ -18,7 +18,7 @@ from mlirvec.lowering.values import CannotLower, Rows, regs, scalar
 F = TypeVar("F", bound=Callable[..., Any])
 
 _HOMES = {
-    "vector": "calls arith vector_shapes vector_memory vector_compute math control",
+    "vector": "calls arith vector_shapes vector_memory math vector_compute control",
     "llvm": "vector_shapes vector_compute",
     "arith": "arith",
     "math": "math",

@@ -1,0 +1,55 @@
+"""`vector-eval`: its options."""
+
+import argparse
+import sys
+
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
+from mlirvec.cli.common import at_least, new_parser
+
+
+def _with_attached_values(words: list[str]) -> list[str]:
+    """argparse takes the `-inf` of `--arg -inf` for an option."""
+    remaining = iter(words)
+    return [f"--arg={value}" if word == "--arg" and (value := next(remaining, None)) else word for word in remaining]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = new_parser("vector-eval", "Runs an MLIR function, and prints what mlir-runner would.")
+    add = parser.add_argument
+    add("file", metavar="FILE", help="an MLIR file, or - for standard input")
+    add("--entry", metavar="NAME", help="the function to run (default: @main, or the only one)")
+    add(
+        "--arg", action="append", default=[], metavar="VALUE",
+        help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
+    )  # fmt: skip
+    add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
+    add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
+    add("--target", choices=list(TARGETS), default=DEFAULT_TARGET.name, help="for launches (default: %(default)s)")
+    add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
+
+    add = parser.add_argument_group("output").add_argument
+    add("--trace", action="store_true", help="show each op's value beside its line, on standard error")
+    add("--hex", action="store_true", help="show values as their bits")
+    add("--json", action="store_true", help="print one JSON object with the output, results and error")
+    add("--save", metavar="FILE.npz", help="write the results and the memref arguments")
+    add("--provenance", action="store_true", help="do not run; say where each lane of each data-moving op comes from")
+
+    add = parser.add_argument_group("comparing").add_argument
+    add("--compare", metavar="FILE", help="run this file too, on the same inputs; `--arg _` has an input generated")
+    add("--ulp", type=at_least(0), default=0, metavar="N", help="how many floats apart results may be (default: 0)")
+    add("--trials", type=at_least(1), default=100, metavar="N", help="how many inputs to try (default: 100)")
+    add("--seed", type=at_least(0), default=0, metavar="N", help="for the random inputs (default: 0)")
+
+    add = parser.add_argument_group("limits").add_argument
+    add("--max-steps", type=at_least(0), metavar="N", help="ops to run, 0 for no limit (default: 50000000)")
+    add("--max-depth", type=at_least(1), metavar="N", help="nested calls (default: 1000)")
+    add("--max-memory", type=at_least(1), metavar="MIB", help="for all buffers, and for one value (default: 4096)")
+    options = parser.parse_args(_with_attached_values(sys.argv[1:]))
+    for mode in ("compare", "provenance"):
+        clashing = [name for name in ("trace", "json", "save", "compare") if name != mode and getattr(options, name)]
+        if getattr(options, mode) and clashing:
+            parser.error(f"--{mode} does not go with --{clashing[0]}")
+    checked = ("trace", "compare", "provenance", "max_steps", "max_depth")
+    if options.engine == "native" and (clashing := [name for name in checked if getattr(options, name)]):
+        parser.error(f"--engine native does not go with --{clashing[0].replace('_', '-')}")
+    return options
