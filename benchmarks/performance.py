@@ -205,12 +205,12 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
         row("Peak memory with that file", server, memory, 2, lambda megabytes: f"{megabytes:.0f} MB")
     if wanted("eval"):
         pipeline, native = "`mlir-opt` into `mlir-runner`", ["--engine", "native"]
-        small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 21)
+        small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 41)
         row("`vector-eval`, a small program", pipeline, small_times, 1.5)
         if rounds := list(islice(sample_programs(folder), _PROGRAMS)):
             medians = [statistics.median(side) for side in zip(*rounds, strict=True)]
             row(f"The same, the median of {len(rounds)} of the folder's programs", "the same", medians, None)
-        times = processes(workloads.MATMUL, native, through_mlir("-O3"), 21)
+        times = processes(workloads.MATMUL, native, through_mlir("-O3"), 41)
         row("A 512x512 f32 matmul, `--engine native`", "the same at `-O3`", times, 1.5)
         times = processes(workloads.scalar_loop(50_000), [], lambda path: [["xdsl-run", path, "--verbose"]], 3)
         row("A scalar loop of 50,000 turns", "`xdsl-run`", times, 0.2)

@@ -11,7 +11,7 @@ from support import command, in_function, read
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter.registry import BUILDERS
 from mlirvec.lowering.module import Options, lower, lowerable_functions
-from mlirvec.lowering.site import HOST_SIDE, LOWERINGS
+from mlirvec.lowering.site import LOWERINGS, is_host_side
 
 needs_mlir = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="MLIR 22 is not installed")
 
@@ -32,7 +32,7 @@ def tool(*line, stdin):
 def test_every_op_that_runs_on_vectors_scalars_and_memrefs_has_a_lowering():
     on_tensors = {name for name in BUILDERS if "tensor" in name}
     clusters = {name for name in BUILDERS if name.startswith("gpu.cluster")}
-    missing = set(BUILDERS) - set(LOWERINGS) - on_tensors - clusters - HOST_SIDE
+    missing = set(BUILDERS) - set(LOWERINGS) - on_tensors - clusters - set(filter(is_host_side, BUILDERS))
     assert {name for name in missing if not re.match(r"spirv|amdgpu.*(mfma|wmma)", name)} == set()
 
 

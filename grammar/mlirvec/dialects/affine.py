@@ -14,9 +14,9 @@ from mlirvec.dialects.common import (
     integers,
     renamed_words,
     results_of,
+    verify_else,
 )
 from mlirvec.dialects.memref import PREFETCH_HINTS, check_atomic_kind, verify_dma_strides
-from mlirvec.dialects.scf import verify_else
 from mlirvec.ir import decoders
 from mlirvec.ir.affine import AffineMap, Variable
 from mlirvec.ir.attributes import DYNAMIC, NumberAttribute

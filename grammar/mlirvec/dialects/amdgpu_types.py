@@ -1,6 +1,6 @@
 """The types and memory spaces that `amdgpu` ops take."""
 
-from mlirvec.dialects.spaces import address_space
+from mlirvec.dialects.kernels import address_space
 from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation

@@ -149,3 +149,9 @@ def inline_attributes(op: Operation, text: OpText) -> Diagnostic | None:
             if before.count("{") == before.count("}") and before.rstrip().endswith(("=", "(")):
                 return newer(f"'{entry.name}' outside the attribute dictionary", span)
     return None
+
+
+def verify_else(op: Operation) -> None:
+    has_else = len(op.regions) > 1 and (bool(op.regions[1].blocks) or not op.generic)
+    if results_of(op) and not has_else:
+        raise Violation("region-count", f"{op.name} with results needs an else region")

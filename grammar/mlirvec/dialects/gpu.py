@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from mlirvec.dialects.common import COMBINING_KINDS, SYMBOL_NAME, check_kind, flag, results_of
 from mlirvec.dialects.control import FUNCTION_TYPE, returned
-from mlirvec.dialects.spaces import address_space
+from mlirvec.dialects.kernels import address_space, is_kernel
 from mlirvec.ir import decoders
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
 from mlirvec.ir.operations import Operation, Use, Value
@@ -29,19 +29,6 @@ def _verify_attributions(op: Operation) -> None:
                 raise Violation("memory-space", f"a {name} buffer is a memref in the {name} space, not {type_}", name)
 
 
-def is_kernel(function: Operation) -> bool:
-    return bool(function.properties.get("kernel")) or "gpu.kernel" in function.attributes
-
-
-def known_size(kernel: Operation, of: str) -> tuple[int, ...] | None:
-    """The size of the `block` or of the `grid` that every launch of the kernel promises."""
-    written = kernel.attributes.get(f"known_{of}_size") or kernel.attributes.get(f"gpu.known_{of}_size")
-    try:
-        return decoders.integers(written.value) if written else None
-    except ValueError:
-        return None
-
-
 def async_token(op: Operation) -> list[Type]:
     return op.types.get("token", [DialectType("!gpu.async.token")] * op["async"])
 
@@ -56,11 +43,6 @@ def _with_buffers(op: Operation, leading: Sequence[Type]) -> list[Type]:
     """In generic form, the block alone declares the workgroup and private buffers."""
     declared = [argument.type for argument in op.regions[0].blocks[0].arguments[len(leading) :]]
     return [*leading, *(declared if op.generic else op["workgroup"] + op["private"])]
-
-
-def workgroup_buffers(op: Operation) -> int:
-    """Of a kernel or a launch: how many of the buffers after its arguments the threads share. The rest are private."""
-    return int(op["workgroup_attributions"]) if op.generic else len(op["workgroup"])
 
 
 def _launch_arguments(op: Operation) -> list[Type]:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from mlirvec.dialects import memref
 from mlirvec.dialects.common import flag
-from mlirvec.dialects.gpu import async_token, is_kernel, launch_sizes
+from mlirvec.dialects.gpu import async_token, launch_sizes
+from mlirvec.dialects.kernels import is_kernel
 from mlirvec.ir.attributes import SymbolAttribute
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation, WrittenType

@@ -10,6 +10,7 @@ from mlirvec.dialects.common import (
     integers,
     results_of,
     spread_signature,
+    verify_else,
 )
 from mlirvec.dialects.scf_upgrades import merge_old_reductions, old_reductions
 from mlirvec.ir import decoders
@@ -26,12 +27,6 @@ _YIELD = ("scf.yield",)
 
 def _yielding(field: str = "body", arguments: TypeList = lambda op: (), arity: str = "") -> Body:
     return Body(field, arguments, _YIELD, results_of, implicit_terminator=True, arity=arity)
-
-
-def verify_else(op: Operation) -> None:
-    has_else = len(op.regions) > 1 and (bool(op.regions[1].blocks) or not op.generic)
-    if results_of(op) and not has_else:
-        raise Violation("region-count", f"{op.name} with results needs an else region")
 
 
 def _verify_index_switch(op: Operation) -> None:

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.amdgpu.targets import MOST_THREADS
-from mlirvec.dialects.gpu import is_kernel, known_size, workgroup_buffers
-from mlirvec.dialects.spaces import is_workgroup
+from mlirvec.dialects.kernels import is_kernel, is_workgroup, known_size, workgroup_buffers
 from mlirvec.interpreter.faults import CannotRun, Fault, UndefinedBehaviour
 from mlirvec.interpreter.machine import Frame, Site
 from mlirvec.interpreter.memory import MemRef

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.dialects.spaces import is_workgroup
+from mlirvec.dialects.kernels import is_workgroup
 from mlirvec.interpreter.faults import CannotRun, UndefinedBehaviour
 from mlirvec.interpreter.formats import dtype_of, format_of
 from mlirvec.interpreter.literals import literal_value

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from mlirvec.amdgpu.targets import MOST_THREADS
-from mlirvec.dialects import gpu
+from mlirvec.dialects import kernels
 from mlirvec.dialects.common import constant_integer
 from mlirvec.interpreter.faults import Fault
 from mlirvec.ir.operations import Operation, Value
@@ -22,12 +22,12 @@ _ASSUMED_BLOCK = 256
 
 
 def is_kernel(function: Operation) -> bool:
-    return function.kind == "gpu.launch" or gpu.is_kernel(function)
+    return function.kind == "gpu.launch" or kernels.is_kernel(function)
 
 
 def known_block_size(function: Operation) -> Sequence[int] | None:
     """The threads of a block along x, y and z, where the text fixes them."""
-    sizes: Sequence[int | None] = gpu.known_size(function, "block") or ()
+    sizes: Sequence[int | None] = kernels.known_size(function, "block") or ()
     if function.kind == "gpu.launch":
         sizes = [constant_integer(function.operands[f"block_{axis}"][0]) for axis in "xyz"]
     known = [size for size in sizes if size and size > 0]
@@ -60,7 +60,7 @@ def signature_of(function: Operation) -> FunctionType:
 
 def attributed_buffers(site: Site, arguments: Sequence[Value]) -> list[View]:
     """The workgroup and private memory of a kernel or launch."""
-    buffers, shared = [], gpu.workgroup_buffers(site.op) if arguments else 0
+    buffers, shared = [], kernels.workgroup_buffers(site.op) if arguments else 0
     for place, argument in enumerate(arguments):
         if not isinstance(argument.type, MemRefType) or not argument.type.is_static:
             raise CannotLower(f"the buffer {argument.name} needs a static shape")

@@ -11,7 +11,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.program import Program
 from mlirvec.lowering.functions import declare, define, is_kernel
 from mlirvec.lowering.output import Output, Remark
-from mlirvec.lowering.site import HOST_SIDE
+from mlirvec.lowering.site import is_host_side
 from mlirvec.lowering.values import Options
 from mlirvec.syntax.records import record
 
@@ -52,7 +52,7 @@ def _host_code(chunk: Chunk, function: Operation, without: set[Operation]) -> li
             if callee and callee not in seen and callee not in without:
                 seen.add(callee)
                 reached.append(callee)
-            found += [op] if op.kind in HOST_SIDE and op is not function else []
+            found += [op] if is_host_side(op.kind) and op is not function else []
     without.update(() if found else seen)
     return found
 

@@ -1,10 +1,10 @@
 """Which function lowers which op, what it may ask, and the walk over regions that calls it."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any, TypeVar
 
 from mlirvec.amdgpu.targets import Target
-from mlirvec.dialects import gpu_host
 from mlirvec.interpreter import machine
 from mlirvec.interpreter.faults import Fault
 from mlirvec.interpreter.values import Shape
@@ -40,7 +40,15 @@ LOWERINGS: OpTable[Callable[..., Any]] = OpTable("mlirvec.lowering", _HOMES)
 """Each takes the op's site, then one argument for each operand group, as an evaluator does: `Rows`, a `View`, None or a
 list. It returns the result if the row has just one, and else a sequence; a `Reg` will do for a value of one row. A
 terminator returns what it passes out of its region, or None if it has left the block in another way."""
-HOST_SIDE = {"gpu.launch", *(row.name for row in gpu_host.ROWS)}
+
+
+@cache
+def is_host_side(kind: str) -> bool:
+    if not kind.startswith("gpu."):
+        return False
+    from mlirvec.dialects.gpu_host import ROWS
+
+    return kind == "gpu.launch" or any(row.name == kind for row in ROWS)
 
 
 def lowers(*names: str) -> Callable[[F], F]:
@@ -88,7 +96,7 @@ class Scope:
 
     def _lower_by_kind(self, op: Operation) -> Any:
         row = op.row
-        if op.kind in HOST_SIDE:
+        if is_host_side(op.kind):
             Site(op, self).require_gpu()
             raise CannotLower(f"{op.name} is host code, which a GPU does not run")
         if row and not op.broken:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from mlirvec.amdgpu.targets import Target
-from mlirvec.dialects.spaces import address_space
+from mlirvec.dialects.kernels import address_space
 from mlirvec.interpreter.faults import Fault
 from mlirvec.interpreter.formats import scalar_of
 from mlirvec.interpreter.values import Shape

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from mlirvec.dialects.control import branch_arguments
-from mlirvec.dialects.spaces import address_space, is_workgroup
+from mlirvec.dialects.kernels import address_space, is_workgroup
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.types import MemRefType

@@ -7,7 +7,7 @@ from mlirvec.dialects.builtins.mangling import demangle, mangle
 from mlirvec.dialects.builtins.overloads import CType, Overload
 from mlirvec.dialects.builtins.rows import Builtin, Call
 from mlirvec.dialects.builtins.table import BY_NAME
-from mlirvec.dialects.spaces import is_workgroup
+from mlirvec.dialects.kernels import is_workgroup
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import (
