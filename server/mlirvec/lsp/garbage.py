@@ -5,6 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _LARGE_FILE = 1 << 20
+_SELDOM, _OFTEN = (10, 10), (1, 1)
+"""How many passes over a younger generation come before one over the next."""
+
+
+def _pass_over_old_objects(how_often: tuple[int, int]) -> None:
+    gc.set_threshold(gc.get_threshold()[0], *how_often)
 
 
 class Collector:
@@ -17,6 +23,7 @@ class Collector:
     @contextmanager
     def first_check(self, uri: str, size: int) -> Iterator[None]:
         """What it reads of a large file stays until that is closed, so no later pass need look at it."""
+        _pass_over_old_objects(_SELDOM)
         yield
         if size >= _LARGE_FILE:
             gc.freeze()
@@ -24,7 +31,8 @@ class Collector:
 
     @contextmanager
     def later_check(self) -> Iterator[None]:
-        """The collector waits for the pause after the answer."""
+        """The collector waits until the answer is out, and then keeps old copies of a function from piling up."""
+        _pass_over_old_objects(_OFTEN)
         self._waiting += 1
         gc.disable()
         try:
