@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 from mlirvec.interpreter import api
-from mlirvec.interpreter.arrays import contents
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.faults import CannotRun
-from mlirvec.interpreter.memory import MemRef
+from mlirvec.interpreter.memory import MemRef, contents
 from mlirvec.interpreter.printing import POISON, exact_texts
 from mlirvec.interpreter.values import Lanes
 from mlirvec.lowering.host import run_native

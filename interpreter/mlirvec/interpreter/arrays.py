@@ -7,10 +7,9 @@ import numpy as np
 from mlirvec.interpreter.floats import FloatFormat, widened
 from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Site
-from mlirvec.interpreter.memory import MemRef
+from mlirvec.interpreter.memory import MemRef, contents
 from mlirvec.interpreter.printing import show
-from mlirvec.interpreter.structs import Struct
-from mlirvec.interpreter.values import Array, Lanes, Shape, move
+from mlirvec.interpreter.values import Array, Lanes, Shape, Struct, move
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, IntegerType, MemRefType, ShapedType, Size, Type, VectorType, show_size, sizes_agree
 
@@ -65,10 +64,6 @@ def as_argument(site: Site, value: Lanes, type_: Type) -> Lanes | MemRef:
     memory.write_all(value)
     memory.buffer.allocation.is_written = False
     return memory
-
-
-def contents(value: Lanes | MemRef) -> Lanes:
-    return value.read_all() if isinstance(value, MemRef) else value
 
 
 def to_array(value: Any, type_: Type) -> Any:

@@ -7,16 +7,15 @@ from typing import Any
 import numpy as np
 
 from mlirvec.interpreter.arguments import parse_argument, random_lanes
-from mlirvec.interpreter.arrays import as_argument, contents, expected_shape
+from mlirvec.interpreter.arrays import as_argument, expected_shape
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.faults import AssertionFailed, Fault, LimitReached, UndefinedBehaviour
 from mlirvec.interpreter.floats import FloatFormat, widened
 from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Settings, Site
-from mlirvec.interpreter.memory import MemRef, is_freed
+from mlirvec.interpreter.memory import MemRef, contents, is_freed
 from mlirvec.interpreter.printing import POISON, exact_texts
-from mlirvec.interpreter.structs import Struct
-from mlirvec.interpreter.values import Array, Lanes, Mask, in_lane
+from mlirvec.interpreter.values import Array, Lanes, Mask, Struct, in_lane
 from mlirvec.ir.types import INDEX, Type
 from mlirvec.syntax.records import field, mutable_record
 

@@ -180,3 +180,7 @@ def readable(base: "MemRef | Lanes", rank: int) -> MemRef:
 
 def is_freed(value: Any) -> bool:
     return isinstance(value, MemRef) and value.buffer.allocation.ended
+
+
+def contents(value: Lanes | MemRef) -> Lanes:
+    return value.read_all() if isinstance(value, MemRef) else value

@@ -12,8 +12,7 @@ from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, is_freed
 from mlirvec.interpreter.registry import evaluates
-from mlirvec.interpreter.structs import Struct
-from mlirvec.interpreter.values import Array, Lanes, move
+from mlirvec.interpreter.values import Array, Lanes, Struct, move
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, INDEX, IntegerType, Type
 

@@ -14,8 +14,8 @@ from mlirvec.interpreter.formats import format_of, from_pattern, to_pattern
 from mlirvec.interpreter.integers import integer_format
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.registry import BUILDERS, Evaluator, builds, evaluates
-from mlirvec.interpreter.structs import Struct, part_of, with_part
-from mlirvec.interpreter.values import Lanes, as_int, move, select
+from mlirvec.interpreter.structs import part_of, with_part
+from mlirvec.interpreter.values import Lanes, Struct, as_int, move, select
 from mlirvec.ir.types import DialectType, VectorType
 
 

@@ -1,18 +1,12 @@
-"""The values of `!spirv.struct`, for the interpreter and the lowering alike."""
+"""The parts of a `!spirv.struct`, for the interpreter and the lowering alike."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirvec.dialects.spirv_types import members
 from mlirvec.interpreter.faults import CannotRun
+from mlirvec.interpreter.values import Struct
 from mlirvec.ir.types import Type, VectorType
-from mlirvec.syntax.records import record
-
-
-@record
-class Struct:
-    types: tuple[Type, ...]
-    parts: tuple[Any, ...]
 
 
 def _parts(value: Struct, type_: Type) -> list[Any]:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from mlirvec.interpreter.faults import UndefinedBehaviour
+from mlirvec.ir.types import Type
+from mlirvec.syntax.records import record
 
 Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Mask = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
@@ -40,6 +42,14 @@ class Lanes:
 
     def poisoned(self, where: Any) -> "Lanes":
         return Lanes(self.data, self.poison_mask() | where) if np.any(where) else self
+
+
+@record
+class Struct:
+    """Of `!spirv.struct`."""
+
+    types: tuple[Type, ...]
+    parts: tuple[Any, ...]
 
 
 def move(rearrange: Callable[..., Any], *sources: Lanes) -> Lanes:

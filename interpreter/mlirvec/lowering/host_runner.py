@@ -63,6 +63,9 @@ def _import_llvm() -> Any:
 class _Runner:
     def __init__(self) -> None:
         self._llvm = llvm = _import_llvm()
+        # Unrolling a loop in part lengthens the compilation, and gains little on today's processors.
+        for option in ("-unroll-allow-partial=false", "-unroll-runtime=false"):
+            llvm.set_option("", option)
         llvm.initialize_native_target()
         llvm.initialize_native_asmprinter()
         self._engines: list[Any] = []

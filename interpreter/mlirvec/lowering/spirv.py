@@ -7,7 +7,8 @@ from mlirvec.dialects.builtins.table import BY_OP
 from mlirvec.dialects.spirv import WITH_STAND_IN, stand_in
 from mlirvec.dialects.spirv_builtins import call_of
 from mlirvec.dialects.spirv_types import members
-from mlirvec.interpreter.structs import Struct, part_of, with_part
+from mlirvec.interpreter.structs import part_of, with_part
+from mlirvec.interpreter.values import Struct
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import DialectType
 from mlirvec.lowering.builtin_calls import lower_builtin

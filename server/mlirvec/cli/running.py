@@ -13,11 +13,10 @@ from mlirvec.cli.common import FINE, INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refus
 from mlirvec.cli.report import as_json, place, printable, render
 from mlirvec.cli.watching import Progress, Tracer
 from mlirvec.dialects import read_to_run
-from mlirvec.interpreter.arrays import contents
 from mlirvec.interpreter.entry import Entry, NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.faults import Fault, Interrupted
 from mlirvec.interpreter.machine import Settings, Site
-from mlirvec.interpreter.memory import MemRef, is_freed
+from mlirvec.interpreter.memory import MemRef, contents, is_freed
 from mlirvec.interpreter.printing import BYTES_PER_PRINTED_LANE, show
 from mlirvec.interpreter.values import Lanes
 from mlirvec.ir.diagnostics import Diagnostic
