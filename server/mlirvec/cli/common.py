@@ -41,7 +41,8 @@ class _Formatter(argparse.HelpFormatter):
     """argparse makes one for each option, and would import `shutil` and three compressors to learn the width."""
 
     def __init__(self, prog: str) -> None:
-        width = os.get_terminal_size(1).columns if os.isatty(1) else 0
+        given = os.environ.get("COLUMNS", "")
+        width = int(given) if given.isdecimal() else os.get_terminal_size(1).columns if os.isatty(1) else 0
         super().__init__(prog, width=(width or _USUAL_WIDTH) - 2)
 
 
