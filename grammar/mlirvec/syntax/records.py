@@ -1,7 +1,7 @@
 """Classes that only hold fields, as with `dataclasses`.
 
-A command defines some sixty before it reads a line. `dataclasses` takes a millisecond for each, and `attrs` and
-`msgspec` take as long to import. Here `__init__` is made on first use, and classes of one shape share its code.
+A command defines some sixty before it reads a line. `dataclasses` takes a millisecond for each, and `msgspec` takes
+30 ms to import. Here `__init__` is made on first use, and classes of one shape share its code.
 """
 
 from collections.abc import Callable
