@@ -171,8 +171,7 @@ def test_an_endless_loop_ends_with_the_command(tmp_path, sent, status):
     line = [SCRIPTS / "vector-eval", path, "--engine", "native"]
     # A shell's background job inherits SIGINT as ignored.
     heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
-    with subprocess.Popen(line, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heed, env=unbuffered) as process:
+    with subprocess.Popen(line, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heed) as process:
         try:
             assert process.stdout.readline() == "go\n"
             process.send_signal(sent)

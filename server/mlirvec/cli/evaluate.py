@@ -31,6 +31,8 @@ def _evaluate(worker: "Worker | None") -> int:
     from mlirvec.lowering.host import run_native
 
     assert worker
+    # A long run shows its lines as they come, into a pipe too.
+    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     return run_file(options, partial(run_native, worker))
 
 
