@@ -146,6 +146,11 @@ def through_mlir(*options: str) -> Callable[[str], list[list[str]]]:
     return lambda path: [["mlir-opt-22", path, *PASSES], [*runner(), *options]]
 
 
+def medians(rounds: Sequence[Sequence[float]]) -> list[float]:
+    """Of each side."""
+    return [statistics.median(side) for side in zip(*rounds, strict=True)]
+
+
 def sample_programs(folder: Path) -> Iterator[list[float]]:
     """The times of the short files with a `@main` on which both sides agree, in a seeded order."""
     paths = sorted(path for path in folder.rglob("*.mlir") if path.stat().st_size < _SHORT_FILE)
@@ -155,12 +160,12 @@ def sample_programs(folder: Path) -> Iterator[list[float]]:
         with suppress(Failed):
             if call(sides[0][0]) == call(sides[1][1], call(sides[1][0])):
                 rounds = [[process_time(side)[0] for side in sides] for _ in range(3)]
-                yield [statistics.median(side) for side in zip(*rounds, strict=True)]
+                yield medians(rounds)
 
 
 def both(measure: Callable[[Server, str], float], text: str, runs: int = 3) -> list[float]:
     rounds = [[measure(server, text) for server in (ours, peer)] for _ in range(runs)]
-    return [statistics.median(side) for side in zip(*rounds, strict=True)]
+    return medians(rounds)
 
 
 def shown(seconds: float) -> str:
@@ -208,8 +213,7 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
         small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 41)
         row("`vector-eval`, a small program", pipeline, small_times, 1.5)
         if rounds := list(islice(sample_programs(folder), _PROGRAMS)):
-            medians = [statistics.median(side) for side in zip(*rounds, strict=True)]
-            row(f"The same, the median of {len(rounds)} of the folder's programs", "the same", medians, None)
+            row(f"The same, the median of {len(rounds)} of the folder's programs", "the same", medians(rounds), None)
         times = processes(workloads.MATMUL, native, through_mlir("-O3"), 41)
         row("A 512x512 f32 matmul, `--engine native`", "the same at `-O3`", times, 1.5)
         times = processes(workloads.scalar_loop(50_000), [], lambda path: [["xdsl-run", path, "--verbose"]], 3)

@@ -54,5 +54,5 @@ def read_program(source: Source, previous: Program | None = None) -> Program:
 
 
 def read_to_run(source: Source) -> Program:
-    """With every error, but without the lints, which a run does not show."""
+    """With every error, but without the lints, which a run or a lowering does not show."""
     return Program(source, _WITHOUT_LINTS)

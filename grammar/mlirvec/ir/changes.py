@@ -3,17 +3,16 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from mlirvec.ir.operations import symbol_name
-from mlirvec.ir.units import Reading, Root, Unit
+from mlirvec.ir.units import Reading, Unit
 from mlirvec.syntax.boundaries import header
 from mlirvec.syntax.records import field, record
 
 
 def _seen_from_outside(unit: Unit) -> object:
     """All of a function that the checks of other functions rest on."""
-    outermost = [op for op in unit.symbol_definitions if isinstance(op.parent, Root)]
     # After a syntax error, there may be more than the one op that the header starts.
     text = unit.root.reading.text
-    return header(text) if unit.root.reading.name else text, [(op.name, op.broken) for op in outermost]
+    return header(text) if unit.root.reading.name else text, [(op.name, op.broken) for op in unit.outermost_definitions]
 
 
 @record

@@ -192,7 +192,7 @@ class Chunk:
         ops = list(self.skeleton.unit.symbol_definitions)
         for number, (reading, start) in enumerate(zip(self.functions, self.outline.starts, strict=True)):
             if reading.name is None:
-                ops += (op for op in reading.unit.symbol_definitions if isinstance(op.parent, Root))
+                ops += reading.unit.outermost_definitions
             else:
                 found.append((self.span[0] + start, self._holder(number), reading.name, number))
         found += ((self.locate(op, op.name_span)[0], self._parent(op), symbol_name(op), op) for op in ops)

@@ -57,6 +57,10 @@ class Unit:
     symbol_definitions: Sequence[Operation] = ()
     used_symbols: Sequence[str] = ()
 
+    @property
+    def outermost_definitions(self) -> list[Operation]:
+        return [op for op in self.symbol_definitions if isinstance(op.parent, Root)]
+
 
 class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
@@ -115,8 +119,7 @@ class Reading:
 
     def doubt_name(self) -> None:
         """What recovery makes of a function with a brace too many or too few may define anything."""
-        outermost = [op for op in self.unit.symbol_definitions if isinstance(op.parent, Root)]
-        if list(map(symbol_name, outermost)) != [self.name]:
+        if list(map(symbol_name, self.unit.outermost_definitions)) != [self.name]:
             self.name = None
 
     def is_known(self, kind: str) -> bool:

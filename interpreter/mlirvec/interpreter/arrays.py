@@ -8,6 +8,7 @@ from mlirvec.interpreter.floats import FloatFormat, widened
 from mlirvec.interpreter.formats import format_of, scalar_of
 from mlirvec.interpreter.machine import Site
 from mlirvec.interpreter.memory import MemRef, contents
+from mlirvec.interpreter.memref import allocate
 from mlirvec.interpreter.printing import show
 from mlirvec.interpreter.values import Array, Lanes, Shape, Struct, move
 from mlirvec.ir.operations import Operation
@@ -57,8 +58,6 @@ def as_argument(site: Site, value: Lanes, type_: Type) -> Lanes | MemRef:
         raise ValueError(f"its shape is {list(value.shape)}, but {type_} needs [{', '.join(map(show_size, expected))}]")
     if not isinstance(type_, MemRefType):
         return value
-    from mlirvec.interpreter.memref import allocate  # With all the evaluators of `memref`.
-
     shape = value.shape[: len(value.shape) - len(site.shape(type_.element))]
     memory = allocate(site, "argument", type_ if type_.ranked else MemRefType(shape, type_.element), shape)
     memory.write_all(value)

@@ -10,7 +10,6 @@ from mlirvec.interpreter import machine
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.faults import CannotRun, Fault, Interrupted, LimitReached
 from mlirvec.interpreter.registry import BUILDERS
-from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import Type
 from mlirvec.lowering.code import Code, Reg, global_name, struct_of
 from mlirvec.lowering.exchange import Exchange
@@ -19,8 +18,6 @@ from mlirvec.lowering.module import define_all
 from mlirvec.lowering.output import Output
 from mlirvec.lowering.requests import read_buffer, write_buffer
 from mlirvec.lowering.values import Options
-
-_ALLOCATIONS = ("memref.alloc", "memref.realloc")
 
 
 def _starter(output: Output, entry: Entry) -> str:
@@ -32,18 +29,13 @@ def _starter(output: Output, entry: Entry) -> str:
     return f"define void @{START}({buffer}) {{\n{code.text()}\n}}"
 
 
-def _passed(op: Operation) -> list[Type]:
-    """What the code hands over when it calls back for this op."""
-    return [] if op.kind in _ALLOCATIONS else [use.type for use in op.uses()]
-
-
-def _answerer(site: machine.Site, exchange: Exchange) -> Callable[[int, bytes], None]:
+def _answerer(site: machine.Site, passed: Sequence[Type], exchange: Exchange) -> Callable[[int, bytes], None]:
     """The interpreter prints, and words the failures, so that both engines say the same."""
     op = site.op
-    if op.kind in _ALLOCATIONS:
+    if op.kind in ("memref.alloc", "memref.realloc"):
         raise LimitReached("the machine has no room for this memory")
     assert op.row
-    read, evaluate, is_list = exchange.reader(_passed(op)), BUILDERS[op.kind](site), op.row.operands[0].arity == "*"
+    read, evaluate, is_list = exchange.reader(passed), BUILDERS[op.kind](site), op.row.operands[0].arity == "*"
 
     def answer(buffer: int, raw: bytes) -> None:
         values = read(raw)
@@ -56,20 +48,24 @@ def _answerer(site: machine.Site, exchange: Exchange) -> Callable[[int, bytes], 
 def _run_loaded(
     entry: Entry, site: machine.Site, output: Output, worker: Worker, arguments: Sequence[Any]
 ) -> list[Any]:
-    exchange, signature, ops = Exchange(output.types, worker), entry.signature, output.requests
-    answerer = cache(lambda number: _answerer(machine.Site(ops[number], site.machine), exchange))
+    exchange, signature, requests = Exchange(output.types, worker), entry.signature, output.requests
+
+    @cache
+    def answerer(number: int) -> Callable[[int, bytes], None]:
+        op, passed = requests[number]
+        return _answerer(machine.Site(op, site.machine), passed, exchange)
 
     def answer(number: int, buffer: int, raw: bytes) -> None:
         try:
             answerer(number)(buffer, raw)
         except Fault as fault:
-            fault.op = ops[number]
+            fault.op = requests[number][0]
             raise
 
     buffer = exchange.reserve(exchange.size(signature.inputs + signature.results))
     exchange.write(buffer, arguments, signature.inputs)
     # A print needs only a copy of its value, so the code runs on while that is formatted.
-    worker.run(buffer, [(exchange.size(_passed(op)), op.kind != "vector.print") for op in ops], answer)
+    worker.run(buffer, [(exchange.size(passed), op.kind != "vector.print") for op, passed in requests], answer)
     exchange.copy_back()
     return exchange.reader(signature.results)(worker.read(buffer, exchange.size(signature.results)))
 

@@ -7,6 +7,7 @@ from mlirvec.interpreter.machine import Machine, Settings
 from mlirvec.ir.chunks import Chunk
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program import Program
+from mlirvec.ir.types import Type
 from mlirvec.lowering.code import Reg, global_name, pointer_type, quoted
 from mlirvec.lowering.values import FAT_BUFFER, Options, Types
 from mlirvec.syntax.records import record
@@ -38,8 +39,8 @@ class Output:
         self.ops: dict[tuple[int, int], Operation] = {}
         self.called: list[Operation] = []
         """The functions that code refers to."""
-        self.requests: list[Operation] = []
-        """The ops for which host code calls back, by their number."""
+        self.requests: list[tuple[Operation, Sequence[Type]]] = []
+        """The ops for which host code calls back, by their number, with the types of what it hands over."""
         self.is_under_kernel = False
         """Whether the function that is being lowered is a kernel, or is called by one."""
         self.variables: dict[Operation, Reg] = {}

@@ -41,6 +41,6 @@ def call_back(site: Site, values: Sequence[Any], inputs: Sequence[Type], results
     buffer = code.stack_slot(f"[{size} x i8]", 16, FLAT if site.on_host else PRIVATE)
     write_buffer(code, buffer, flat)
     arguments = [i32(len(site.output.requests)), code.cast("addrspacecast", buffer, "ptr")]
-    site.output.requests.append(site.op)
+    site.output.requests.append((site.op, inputs))
     code.call(site.output.declare(CALLBACK, None, arguments), None, *arguments)
     return site.types.assemble(code, read_buffer(code, buffer, slots), results)

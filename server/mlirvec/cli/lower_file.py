@@ -10,7 +10,7 @@ from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.cli.common import FINE, INPUT_ERROR, WRONG_CALL, Refusal, read_raw, to_source
 from mlirvec.cli.lower_layouts import layouts_of
 from mlirvec.cli.report import printable, render
-from mlirvec.dialects import read_program
+from mlirvec.dialects import read_to_run
 from mlirvec.ide.isa_text import assembly, side_by_side
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import symbol_name
@@ -88,7 +88,7 @@ def _print_isa(options: argparse.Namespace, compiler: Compiler, program: Program
 
 
 def lower_file(options: argparse.Namespace, compiler: Compiler) -> int:
-    program = read_program(to_source(options.file, read_raw(options.file)))
+    program = read_to_run(to_source(options.file, read_raw(options.file)))
     functions = select_functions(program, options.entry)
     in_text = _errors_in_text(program, functions if options.entry else [])
     # An error may be why there is no function.
