@@ -8,13 +8,13 @@ from collections import Counter, defaultdict
 import numpy as np
 
 from mlirvec.dialects import read_program
-from mlirvec.dialects.builtins.table import BUILTINS
-from mlirvec.interpreter.builtin_calls import call_builtin
+from mlirvec.dialects.device_functions.table import BUILTINS
+from mlirvec.interpreter.core.machine import Settings
+from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.device_functions.calls import call_builtin
 from mlirvec.interpreter.entry import find_entries
-from mlirvec.interpreter.formats import dtype_of
-from mlirvec.interpreter.machine import Settings
-from mlirvec.interpreter.memory import MemRef
-from mlirvec.interpreter.values import Lanes, move
+from mlirvec.numerics.formats import dtype_of
+from mlirvec.numerics.lanes import Lanes, move
 from mlirvec.syntax.source import Source
 
 _OUTSIDE_A_LAUNCH = find_entries(read_program(Source(b"func.func @main() { return }")), None)[0].start(

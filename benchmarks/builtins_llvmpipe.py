@@ -9,8 +9,8 @@ import moderngl
 import numpy as np
 from builtin_samples import Tally, chosen_rows, disagreement, dtype, evaluate, operands
 
-from mlirvec.dialects.builtins.overloads import CType
-from mlirvec.dialects.builtins.rows import Call
+from mlirvec.dialects.device_functions.overloads import CType
+from mlirvec.dialects.device_functions.rows import Call
 from mlirvec.ir.types import joined
 
 _SCALARS = ("bool", "int", "uint", "long", "ulong", "float", "double")

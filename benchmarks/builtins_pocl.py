@@ -12,10 +12,10 @@ import numpy as np
 import pyopencl as cl
 from builtin_samples import Tally, chosen_rows, disagreement, dtype, evaluate, operands, sampled
 
-from mlirvec.dialects.builtins.mangling import mangle
-from mlirvec.dialects.builtins.matching import mlir_type
-from mlirvec.dialects.builtins.overloads import CType, Overload
-from mlirvec.dialects.builtins.rows import Call
+from mlirvec.dialects.device_functions.mangling import mangle
+from mlirvec.dialects.device_functions.matching import mlir_type
+from mlirvec.dialects.device_functions.overloads import CType, Overload
+from mlirvec.dialects.device_functions.rows import Call
 from mlirvec.interpreter import loads
 from mlirvec.ir.types import joined
 

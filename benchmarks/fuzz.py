@@ -28,16 +28,16 @@ from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.cli.report import as_json, render
 from mlirvec.dialects import read_program
 from mlirvec.ide.upgrade import upgraded
-from mlirvec.interpreter.arguments import parse_argument, samples
+from mlirvec.interpreter.core.machine import Settings
 from mlirvec.interpreter.entry import Entry, run
-from mlirvec.interpreter.faults import Fault
-from mlirvec.interpreter.machine import Settings
-from mlirvec.interpreter.printing import show
-from mlirvec.ir.program import Program
+from mlirvec.interpreter.io.arguments import parse_argument, samples
+from mlirvec.interpreter.io.printing import show
+from mlirvec.ir.program.program import Program
 from mlirvec.lowering.module import Options, lower, lowerable_functions
-from mlirvec.syntax import errors
+from mlirvec.numerics.faults import Fault
 from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.limits import allow_deepest
+from mlirvec.syntax.recovery import errors
 from mlirvec.syntax.source import Source
 
 PATIENCE = 10

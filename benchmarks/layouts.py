@@ -10,7 +10,7 @@ import csv
 import sys
 from pathlib import Path
 
-from mlirvec.amdgpu.instructions import instructions
+from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS
 
 # The calculator does not know gfx950, which inherits most instructions of gfx942.

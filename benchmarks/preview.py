@@ -8,12 +8,12 @@ import subprocess
 import sys
 import time
 
+from mlirvec.amdgpu.isa.explain import explain
 from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.backend.client import Compiler
 from mlirvec.dialects import read_program
 from mlirvec.lowering.module import Options
 from mlirvec.preview.build import preview, select_functions
-from mlirvec.preview.compiler import Compiler
-from mlirvec.preview.explain import explain
 from mlirvec.syntax.source import Source
 
 ROUNDS = 15

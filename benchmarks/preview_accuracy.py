@@ -11,14 +11,14 @@ from pathlib import Path
 
 from isa_oracle import assembled, format_of
 
+from mlirvec.amdgpu.isa.explain import UNDESCRIBED, explain
 from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.analysis.uniformity import divergence
+from mlirvec.backend.client import Compiler
 from mlirvec.dialects import read_program
-from mlirvec.ide.isa_text import assembly
+from mlirvec.ide.gpu.isa_text import assembly
 from mlirvec.lowering.module import Options, lower
 from mlirvec.preview.build import preview, select_functions
-from mlirvec.preview.compiler import Compiler
-from mlirvec.preview.explain import UNDESCRIBED, explain
-from mlirvec.preview.uniformity import divergence
 from mlirvec.syntax.source import Source
 
 

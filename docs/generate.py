@@ -5,13 +5,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from mlirvec.dialects import ROWS
-from mlirvec.dialects.builtins.overloads import ALL_LANES, FLOATS, INTEGERS, NUMBERS, SIGNED
-from mlirvec.dialects.builtins.rows import Builtin
-from mlirvec.dialects.builtins.table import BUILTINS
-from mlirvec.interpreter.registry import BUILDERS
+from mlirvec.dialects.device_functions.overloads import ALL_LANES, FLOATS, INTEGERS, NUMBERS, SIGNED
+from mlirvec.dialects.device_functions.rows import Builtin
+from mlirvec.dialects.device_functions.table import BUILTINS
+from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.ir.codes import CODES
-from mlirvec.ir.rows import Group, Row
-from mlirvec.ir.spellings import newer_op
+from mlirvec.ir.schema.rows import Group, Row
+from mlirvec.ir.schema.spellings import newer_op
 
 NOTICE = "<!-- Written by docs/generate.py. Change the tables in the source, not this page. -->"
 _BUILTINS_LEGEND = """[OpenCL C and GLSL](opencl-glsl.md) says how to call these, and how they were checked.

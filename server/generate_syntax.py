@@ -1,6 +1,6 @@
-"""Writes mlirvec/ide/op_syntax.py: how each op is written, from its rule in the grammar and its row.
+"""Writes mlirvec/ide/completion/op_syntax.py: how each op is written, from its rule in the grammar and its row.
 
-Run it after changing either. mlirvec/ide/templates.py explains the notation.
+Run it after changing either. mlirvec/ide/completion/templates.py explains the notation.
 """
 
 import json
@@ -12,14 +12,14 @@ from typing import Any
 
 from mlirvec.dialects import ROWS
 from mlirvec.dialects.foreign import current_rows
-from mlirvec.ide.properties import choices_of
-from mlirvec.ir.read_types import Aliases
-from mlirvec.ir.rows import FUNCTIONAL, REQUIRED, Group, Property, Row
+from mlirvec.ide.completion.properties import choices_of
+from mlirvec.ir.reading.types import Aliases
+from mlirvec.ir.schema.rows import FUNCTIONAL, REQUIRED, Group, Property, Row
 from mlirvec.syntax.parser import child, parse, parts
 
 Rule = dict[str, Any]
 
-TARGET = Path(__file__).parent / "mlirvec/ide/op_syntax.py"
+TARGET = Path(__file__).parent / "mlirvec/ide/completion/op_syntax.py"
 _RULES: dict[str, Rule] = json.loads((Path(__file__).parent.parent / "grammar/src/grammar.json").read_text())["rules"]
 _MAP = "affine_map<(d0) -> (d0)>"
 _TYPES = (

@@ -8,7 +8,7 @@ import numpy as np
 from cases import lines_of
 from support import in_function, read
 
-from mlirvec.dialects.spirv_types import members
+from mlirvec.dialects.spirv.types import members
 from mlirvec.ir.types import DialectType, joined
 
 NAMES = {"nan": math.nan, "inf": math.inf, "pi": math.pi, "ln2": math.log(2)}

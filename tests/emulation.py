@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 import ml_dtypes
 import numpy as np
 
-from mlirvec.amdgpu.instructions import SMALL_FLOATS, instructions
+from mlirvec.amdgpu.matrix.instructions import SMALL_FLOATS, instructions
 
 DTYPES = {
     "f16": np.float16,

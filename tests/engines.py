@@ -8,14 +8,14 @@ import zlib
 import numpy as np
 import pytest
 
+from mlirvec.backend.native_client import Worker
 from mlirvec.interpreter import api
+from mlirvec.interpreter.core.memory import MemRef, contents
 from mlirvec.interpreter.entry import Entry, run
-from mlirvec.interpreter.faults import CannotRun
-from mlirvec.interpreter.memory import MemRef, contents
-from mlirvec.interpreter.printing import POISON, exact_texts
-from mlirvec.interpreter.values import Lanes
-from mlirvec.lowering.host import run_native
-from mlirvec.lowering.host_worker import Worker
+from mlirvec.interpreter.io.printing import POISON, exact_texts
+from mlirvec.native.engine import run_native
+from mlirvec.numerics.faults import CannotRun
+from mlirvec.numerics.lanes import Lanes
 
 # Compiling takes far longer than the tests themselves. NATIVE_EVERY=1 takes them all.
 EVERY = int(os.environ.get("NATIVE_EVERY", "12"))

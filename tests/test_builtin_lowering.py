@@ -10,22 +10,22 @@ from engines import EVERY
 from support import EXAMPLES, command, read
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.dialects.builtins.mangling import mangle
-from mlirvec.dialects.builtins.matching import mlir_type, resolve
-from mlirvec.dialects.builtins.rows import Call
-from mlirvec.dialects.builtins.table import BUILTINS
-from mlirvec.interpreter.arrays import from_array, to_array
+from mlirvec.backend.client import Compiler
+from mlirvec.backend.native_client import Worker
+from mlirvec.dialects.device_functions.mangling import mangle
+from mlirvec.dialects.device_functions.matching import mlir_type, resolve
+from mlirvec.dialects.device_functions.rows import Call
+from mlirvec.dialects.device_functions.table import BUILTINS
+from mlirvec.interpreter.core.machine import Settings
+from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.interpreter.entry import find_entries
-from mlirvec.interpreter.faults import CannotRun
-from mlirvec.interpreter.machine import Settings
-from mlirvec.interpreter.registry import BUILDERS
+from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.ir.types import joined
-from mlirvec.lowering.host import run_native
-from mlirvec.lowering.host_worker import Worker
+from mlirvec.lowering.core.site import LOWERINGS
 from mlirvec.lowering.module import Options
-from mlirvec.lowering.site import LOWERINGS
+from mlirvec.native.engine import run_native
+from mlirvec.numerics.faults import CannotRun
 from mlirvec.preview.build import preview, select_functions
-from mlirvec.preview.compiler import Compiler
 
 # These are routines of a device's library.
 ONLY_ON_A_GPU = (

@@ -7,11 +7,11 @@ from builtin_cases import CALLS, PROGRAMS, Case, call_program, check_results
 from support import EXAMPLES, command, findings, in_function, printed, read
 
 from mlirvec.dialects import ROWS
-from mlirvec.dialects.builtins import BEGINNINGS, declared_call
-from mlirvec.dialects.builtins.mangling import demangle
-from mlirvec.dialects.builtins.table import BUILTINS, BY_NAME
-from mlirvec.ide import builtin_counterparts
-from mlirvec.ide.builtin_hover import explain
+from mlirvec.dialects.device_functions import BEGINNINGS, declared_call
+from mlirvec.dialects.device_functions.mangling import demangle
+from mlirvec.dialects.device_functions.table import BUILTINS, BY_NAME
+from mlirvec.ide.hover import counterparts as builtin_counterparts
+from mlirvec.ide.hover.device_functions import explain
 from mlirvec.interpreter import MlirError, loads
 
 

@@ -6,11 +6,11 @@ import pytest
 from cases import OP_FILES
 from support import findings, in_function, read
 
-from mlirvec.ide.completion import completions
+from mlirvec.ide.completion.completion import completions
 from mlirvec.ide.formatting import indentation_edits
-from mlirvec.ide.names import CannotRename, name_at, rename
-from mlirvec.ide.outline import matching, symbols
-from mlirvec.ide.trees import selections, tokens
+from mlirvec.ide.navigation.names import CannotRename, name_at, rename
+from mlirvec.ide.navigation.outline import matching, symbols
+from mlirvec.ide.navigation.trees import selections, tokens
 from mlirvec.ide.upgrade import with_edits
 from mlirvec.ir.diagnostics import Edit
 

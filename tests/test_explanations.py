@@ -5,8 +5,8 @@ import shutil
 import pytest
 from isa_oracle import assembled, format_of, instruction_set
 
+from mlirvec.amdgpu.isa.explain import UNDESCRIBED, explain
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.preview.explain import UNDESCRIBED, explain
 
 needs_llvm = pytest.mark.skipif(not shutil.which("llvm-mc-22"), reason="needs llvm-mc-22")
 

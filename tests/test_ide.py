@@ -3,10 +3,10 @@
 import pytest
 from support import EXAMPLES, in_function, read
 
-from mlirvec.ide.folding import Fold, folds
-from mlirvec.ide.hints import value_hints
-from mlirvec.ide.hover import hover
-from mlirvec.ide.values import Values
+from mlirvec.ide.hover.hover import hover
+from mlirvec.ide.inline.evaluation import Values
+from mlirvec.ide.inline.hints import value_hints
+from mlirvec.ide.navigation.folding import Fold, folds
 
 CONSTANTS = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n%c3 = arith.constant 3 : index\n"
 BUFFER = "%m = memref.alloca() : memref<1xindex>\nmemref.store %c3, %m[%c0] : memref<1xindex>\n"

@@ -10,11 +10,11 @@ from support import ROOT, findings, read
 from mlirvec.dialects import read_program
 from mlirvec.ide.cursor import op_at
 from mlirvec.ide.dependencies import placed_behind
-from mlirvec.ide.folding import folds
-from mlirvec.ide.outline import symbols
-from mlirvec.ir.chunks import Chunk
+from mlirvec.ide.navigation.folding import folds
+from mlirvec.ide.navigation.outline import symbols
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.reader import Reader
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.reading.reader import Reader
 from mlirvec.lsp import readers
 from mlirvec.lsp.garbage import Collector
 from mlirvec.lsp.session import Session
@@ -93,7 +93,7 @@ def test_edits_give_what_a_fresh_reading_does(seed, monkeypatch):
         source = Source(text).replaced(word.span(), generator.choice(TYPED).encode())
         with monkeypatch.context() as patched:
             # As in a large file, which keeps only a digest of each function.
-            patched.setattr("mlirvec.ir.program._SMALL_FILE", 0)
+            patched.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
             program = read_program(source, read_program(Source(text), program) if turn % 8 == 4 else program)
             if generator.random() < 0.2:
                 continue
@@ -104,7 +104,7 @@ def test_edits_give_what_a_fresh_reading_does(seed, monkeypatch):
 @pytest.mark.parametrize("seed", range(6))
 def test_a_run_of_edits_to_braces_and_names_gives_what_a_fresh_reading_does(seed, monkeypatch):
     """Each edit is undone in the end, though not in order."""
-    monkeypatch.setattr("mlirvec.ir.program._SMALL_FILE", 0)
+    monkeypatch.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
     generator, lines = random.Random(seed), TEXT.splitlines(keepends=True)
     program, changed = None, {}
     for _ in range(100):
@@ -127,7 +127,7 @@ def test_a_run_of_edits_to_braces_and_names_gives_what_a_fresh_reading_does(seed
 def test_a_brace_without_a_partner_stays_in_its_function(old, new, monkeypatch):
     program = read(TEXT.partition("module")[0])
     expected = program.diagnostics()
-    monkeypatch.setattr("mlirvec.ir.program.outline", None)
+    monkeypatch.setattr("mlirvec.ir.program.program.outline", None)
     edited = read_program(Source(program.source.text.replace(old.encode(), new.encode())), program)
     assert "syntax" in {found.code for found in edited.diagnostics()}
     assert read_program(program.source, edited).diagnostics() == expected
@@ -186,8 +186,8 @@ def mistyped(text, generator):
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests/ops").glob("*.mlir")), ids=lambda path: path.stem)
 def test_statements_that_are_taken_over_are_those_of_a_fresh_reading(path, monkeypatch):
-    monkeypatch.setattr("mlirvec.ir.units._WORTH_REUSE", 0)
-    monkeypatch.setattr("mlirvec.ir.reuse._SHORTEST_RUN", 3)
+    monkeypatch.setattr("mlirvec.ir.program.units._WORTH_REUSE", 0)
+    monkeypatch.setattr("mlirvec.ir.reading.reuse._SHORTEST_RUN", 3)
     generator, clean = random.Random(path.stem), path.read_text()
     program, text = read(clean), clean
     for turn in range(20):
@@ -293,7 +293,7 @@ def test_lines_after_edits(monkeypatch):
 
 def test_other_processes_read_what_this_one_would(monkeypatch):
     expected = seen(read_program(Source(TEXT.encode())))
-    monkeypatch.setattr("mlirvec.ir.program._SMALL_FILE", 0)
+    monkeypatch.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
     monkeypatch.setattr(readers, "_BYTES_FOR_EACH", 1)
     monkeypatch.setattr(readers, "usable_cores", lambda: 3)
     program = read_program(Source(TEXT.encode()))
@@ -315,7 +315,7 @@ def test_a_notification_leaves_nothing_behind(monkeypatch):
 
 
 def test_only_the_users_of_a_changed_symbol_are_checked_again(monkeypatch):
-    monkeypatch.setattr("mlirvec.ir.program._SMALL_FILE", 0)
+    monkeypatch.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
     text = "".join(f"func.func @f{n}() {{\n  call @f{(n + 1) % 9}() : () -> ()\n  return\n}}\n" for n in range(9))
     before, check, checked = read(text), Chunk._of_unit, []
     assert not before.diagnostics()

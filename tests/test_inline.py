@@ -6,11 +6,11 @@ from support import EXAMPLES, in_function, read
 
 from mlirvec.dialects import read_program
 from mlirvec.ide.cursor import function_on, functions_in
-from mlirvec.ide.faults import new_faults
-from mlirvec.ide.hints import value_hints
-from mlirvec.ide.hover import PENDING, hover
-from mlirvec.ide.running import run_function
-from mlirvec.ide.values import Values
+from mlirvec.ide.hover.hover import PENDING, hover
+from mlirvec.ide.inline.evaluation import Values
+from mlirvec.ide.inline.faults import new_faults
+from mlirvec.ide.inline.hints import value_hints
+from mlirvec.ide.inline.running import run_function
 from mlirvec.syntax.source import Source
 
 CONSTANTS = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n%c3 = arith.constant 3 : index\n"

@@ -11,8 +11,8 @@ from launching import below, by_thread, launch
 from support import command, printed, read
 
 from mlirvec.interpreter import MlirError, loads
+from mlirvec.interpreter.core.machine import Listener, Settings
 from mlirvec.interpreter.entry import find_entries, run
-from mlirvec.interpreter.machine import Listener, Settings
 
 LDS = "memref<64xi32, #gpu.address_space<workgroup>>"
 FAT = "memref<4xi32, #amdgpu.address_space<fat_raw_buffer>>"

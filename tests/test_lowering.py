@@ -9,9 +9,9 @@ from cases import OP_FILES
 from support import command, in_function, read
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.interpreter.registry import BUILDERS
+from mlirvec.interpreter.core.registry import BUILDERS
+from mlirvec.lowering.core.site import LOWERINGS, is_host_side
 from mlirvec.lowering.module import Options, lower, lowerable_functions
-from mlirvec.lowering.site import LOWERINGS, is_host_side
 
 needs_mlir = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="MLIR 22 is not installed")
 

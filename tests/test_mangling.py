@@ -7,10 +7,10 @@ from functools import cache
 
 import pytest
 
-from mlirvec.dialects.builtins.mangling import demangle, mangle
-from mlirvec.dialects.builtins.matching import named_call, rows_of
-from mlirvec.dialects.builtins.rows import Call
-from mlirvec.dialects.builtins.table import BUILTINS
+from mlirvec.dialects.device_functions.mangling import demangle, mangle
+from mlirvec.dialects.device_functions.matching import named_call, rows_of
+from mlirvec.dialects.device_functions.rows import Call
+from mlirvec.dialects.device_functions.table import BUILTINS
 
 pytestmark = pytest.mark.skipif(not shutil.which("clang-22"), reason="needs Debian's clang-22")
 

@@ -9,10 +9,10 @@ import pytest
 from launching import across_wave, contract, function_of, matrix_op
 from support import in_function, read
 
-from mlirvec.amdgpu.drawing import UNCONFIRMED, as_data, draw
-from mlirvec.amdgpu.fitting import verdict
-from mlirvec.amdgpu.instructions import instructions
-from mlirvec.amdgpu.layouts import Digit, Layout
+from mlirvec.amdgpu.matrix.drawing import UNCONFIRMED, as_data, draw
+from mlirvec.amdgpu.matrix.fitting import verdict
+from mlirvec.amdgpu.matrix.instructions import instructions
+from mlirvec.amdgpu.matrix.layouts import Digit, Layout
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter import MlirError
 

@@ -20,12 +20,12 @@ from scalar_reference import FLOAT_OPS, FORMATS
 from support import EXAMPLES, SCRIPTS, children_of, command, in_function, printed, read, wait_until
 from test_arithmetic import float_patterns
 
+from mlirvec.backend.native_client import Worker
 from mlirvec.interpreter import loads
-from mlirvec.interpreter.arrays import from_array
+from mlirvec.interpreter.core.machine import Settings
 from mlirvec.interpreter.entry import find_entries
-from mlirvec.interpreter.machine import Settings
-from mlirvec.lowering.host import run_native
-from mlirvec.lowering.host_worker import Worker
+from mlirvec.interpreter.io.arrays import from_array
+from mlirvec.native.engine import run_native
 
 
 def native(*arguments, stdin=""):

@@ -11,11 +11,11 @@ import pytest
 from support import EXAMPLES, read
 
 from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.backend.client import Compiler
 from mlirvec.lowering.module import Options, lower
 from mlirvec.preview.addresses import lds_addresses
 from mlirvec.preview.banks import cost
 from mlirvec.preview.build import preview, select_functions
-from mlirvec.preview.compiler import Compiler
 from mlirvec.preview.listing import Listing
 from mlirvec.preview.optimised import Module
 from mlirvec.preview.resources import register_file, spills, vector_registers

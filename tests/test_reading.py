@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from support import EXAMPLES, findings, in_function, read
 
 from mlirvec.dialects import read_program
-from mlirvec.ide.folding import folds
-from mlirvec.ide.hints import value_hints
-from mlirvec.ide.values import Values
+from mlirvec.ide.inline.evaluation import Values
+from mlirvec.ide.inline.hints import value_hints
+from mlirvec.ide.navigation.folding import folds
 from mlirvec.syntax.source import Source
 
 LOOP = """\

@@ -21,21 +21,21 @@ def python(code, *arguments):
 
 def imported_by(module, *arguments):
     report = "import atexit, os, sys; os._exit = sys.exit; atexit.register(lambda: print(*sys.modules))"
-    return set(python(f"{report}; from mlirvec.cli.{module} import main; main()", *arguments).split())
+    return set(python(f"{report}; from mlirvec.cli.{module}.main import main; main()", *arguments).split())
 
 
 @needs_a_tried_numpy
 @pytest.mark.parametrize("engine", ["numpy", "native"])
 def test_a_run_leaves_out_what_is_slow_to_import(engine):
     imported = imported_by("evaluate", EXAMPLES / "matmul.mlir", "--engine", engine)
-    assert {"numpy._core", "mlirvec.dialects.vector_compute"} <= imported
+    assert {"numpy._core", "mlirvec.dialects.vector.compute"} <= imported
     slow = "json ctypes shutil subprocess fractions llvmlite pygls numpy.linalg numpy.ma"
-    unused = "mlirvec.dialects.linalg mlirvec.dialects.lints mlirvec.dialects.builtins.table mlirvec.interpreter.tensor"
+    unused = "mlirvec.dialects.linalg mlirvec.dialects.lints.checks mlirvec.dialects.device_functions.table mlirvec.interpreter.ops.tensor"
     assert imported & {*slow.split(), *unused.split()} == set()
 
 
 @pytest.mark.parametrize(
-    ("file", "absent"), [("glsl_shader.mlir", "numpy"), ("matmul.mlir", "mlirvec.dialects.builtins.table")]
+    ("file", "absent"), [("glsl_shader.mlir", "numpy"), ("matmul.mlir", "mlirvec.dialects.device_functions.table")]
 )
 def test_a_check_pays_only_for_what_the_file_uses(file, absent):
     imported = imported_by("check", EXAMPLES / file)
@@ -66,7 +66,7 @@ def test_a_release_of_numpy_that_was_not_tried_is_imported_whole():
 
 
 @pytest.mark.parametrize(
-    "table", ["dialects import ROWS", "interpreter.registry import BUILDERS", "lowering.site import LOWERINGS"]
+    "table", ["dialects import ROWS", "interpreter.core.registry import BUILDERS", "lowering.core.site import LOWERINGS"]
 )
 def test_each_op_is_found_through_its_own_dialect(table):
     """In a process where no other op has had its module imported, and against every module of the package."""
@@ -75,7 +75,7 @@ import importlib, json, os, pkgutil, sys
 from mlirvec.{table} as table
 def load_all():
     package = importlib.import_module("mlirvec.{table.split()[0].partition(".")[0]}")
-    modules = [importlib.import_module(each.name) for each in pkgutil.iter_modules(package.__path__, package.__name__ + ".")]
+    modules = [importlib.import_module(each.name) for each in pkgutil.walk_packages(package.__path__, package.__name__ + ".")]
     return {{*table._entries, *(name for each in modules if isinstance(vars(each).get("ROWS"), list) for name in table._entries_of(each))}}
 def apart(work):
     reading, writing = os.pipe()

@@ -9,7 +9,7 @@ from generate import PAGES
 from support import ROOT, read
 
 from mlirvec.dialects import ROWS
-from mlirvec.interpreter.registry import BUILDERS
+from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.ir.codes import CODES
 from mlirvec.syntax import language
 

@@ -8,9 +8,9 @@ from support import ROOT, read
 
 from mlirvec.dialects import ROWS
 from mlirvec.dialects.foreign import current_rows
-from mlirvec.ide.completion import completions
-from mlirvec.ide.signatures import signature_at
-from mlirvec.ide.templates import snippet_of, template_of
+from mlirvec.ide.completion.completion import completions
+from mlirvec.ide.completion.signatures import signature_at
+from mlirvec.ide.completion.templates import snippet_of, template_of
 
 SURROUNDINGS = """\
 #map = affine_map<(d0) -> (d0)>

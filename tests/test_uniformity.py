@@ -8,8 +8,8 @@ from preview_accuracy import divergence_pairs
 from support import read
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET
+from mlirvec.analysis.uniformity import divergence
 from mlirvec.preview.build import select_functions
-from mlirvec.preview.uniformity import divergence
 
 GLOBAL = "memref<64xindex, #gpu.address_space<global>>"
 HELPERS = """

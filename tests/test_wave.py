@@ -9,7 +9,7 @@ from emulation import DTYPES, Wave
 from launching import contract, function_of, launch, matrix_op
 from support import command, read
 
-from mlirvec.amdgpu.instructions import instructions
+from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter import loads
 from mlirvec.lowering.module import Options, lower, lowerable_functions

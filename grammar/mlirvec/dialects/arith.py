@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
-from mlirvec.dialects.common import FASTMATH, INTEGER_PREDICATES, flag
-from mlirvec.dialects.elementwise import ROUNDING, check_same_shape, uniform
-from mlirvec.ir import decoders
+from mlirvec.dialects.shared.common import FASTMATH, INTEGER_PREDICATES, flag
+from mlirvec.dialects.shared.elementwise import ROUNDING, check_same_shape, uniform
 from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute, OpaqueAttribute
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.rows import Property, Row
-from mlirvec.ir.spellings import Spelling, newer_attribute, newer_op, renamed
+from mlirvec.ir.schema import decoders
+from mlirvec.ir.schema.rows import Property, Row
+from mlirvec.ir.schema.spellings import Spelling, newer_attribute, newer_op, renamed
 from mlirvec.ir.types import I1, INDEX, IntegerType, MemRefType, ShapedType, Type, element_of, width_of, with_element
 from mlirvec.syntax.records import replace
 

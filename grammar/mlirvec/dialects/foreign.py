@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
+from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.ir.checking.verifier import ForeignCheck
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.rows import Row
-from mlirvec.ir.spellings import OpText, newer_op, old
-from mlirvec.ir.suggestions import did_you_mean, nearest
-from mlirvec.ir.verifier import ForeignCheck
+from mlirvec.ir.schema.rows import Row
+from mlirvec.ir.schema.spellings import OpText, newer_op, old
 
 COMPLETE_DIALECTS = (
     "vector", "arith", "math", "func", "scf", "cf", "memref", "tensor", "affine", "index", "ub", "amdgpu", "builtin",

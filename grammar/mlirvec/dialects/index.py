@@ -1,11 +1,11 @@
 """The `index` dialect, whose ops are those of `arith` on one type."""
 
 from mlirvec.dialects import arith
-from mlirvec.dialects.common import INTEGER_PREDICATES
-from mlirvec.ir import decoders
+from mlirvec.dialects.shared.common import INTEGER_PREDICATES
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.rows import Property, Row
+from mlirvec.ir.schema import decoders
+from mlirvec.ir.schema.rows import Property, Row
 from mlirvec.ir.types import INDEX
 
 COUNTERPARTS = {

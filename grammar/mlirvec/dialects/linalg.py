@@ -3,10 +3,10 @@ constraints are checked only when they run."""
 
 from collections.abc import Sequence
 
-from mlirvec.dialects.common import integers
-from mlirvec.ir import decoders
+from mlirvec.dialects.shared.common import integers
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.rows import Body, Property, Row
+from mlirvec.ir.schema import decoders
+from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.types import TensorType, Type
 from mlirvec.syntax.records import record
 

@@ -1,9 +1,9 @@
 """The `math` dialect."""
 
-from mlirvec.dialects.common import FASTMATH
-from mlirvec.dialects.elementwise import ROUNDING, check_same_shape, uniform
-from mlirvec.ir.rows import Row
-from mlirvec.ir.spellings import newer_attribute
+from mlirvec.dialects.shared.common import FASTMATH
+from mlirvec.dialects.shared.elementwise import ROUNDING, check_same_shape, uniform
+from mlirvec.ir.schema.rows import Row
+from mlirvec.ir.schema.spellings import newer_attribute
 
 _CLASSES = {
     "isfinite": "Whether it is neither infinite nor NaN.",

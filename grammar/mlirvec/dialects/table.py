@@ -3,33 +3,33 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
+from mlirvec.base.op_table import OpTable
 from mlirvec.dialects.foreign import foreign_check
 from mlirvec.ir.diagnostics import Diagnostic
-from mlirvec.ir.op_table import OpTable
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.program import Program
-from mlirvec.ir.rows import Row
-from mlirvec.ir.units import Dialects
+from mlirvec.ir.program.program import Program
+from mlirvec.ir.program.units import Dialects
+from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.source import Source
 
 _HOMES = {
-    "vector": "vector_shapes vector_compute vector_memory vector_legacy gpu",
-    "llvm": "vector_legacy",
+    "vector": "vector.shapes vector.compute vector.memory vector.legacy gpu.device",
+    "llvm": "vector.legacy",
     "arith": "arith",
     "math": "math",
     "index": "index",
-    "builtin": "control",
-    "func": "control",
-    "cf": "control",
-    "ub": "control",
-    "scf": "scf",
-    "memref": "memref memref_views",
+    "builtin": "shared.control",
+    "func": "shared.control",
+    "cf": "shared.control",
+    "ub": "shared.control",
+    "scf": "scf.ops",
+    "memref": "memref.memory memref.views",
     "tensor": "tensor",
-    "affine": "affine",
-    "gpu": "gpu gpu_host",
-    "amdgpu": "amdgpu amdgpu_matrix",
+    "affine": "affine.ops",
+    "gpu": "gpu.device gpu.host",
+    "amdgpu": "amdgpu.ops amdgpu.matrix",
     "linalg": "linalg",
-    "spirv": "spirv_structure spirv spirv_builtins",
+    "spirv": "spirv.structure spirv.core spirv.device_functions",
 }
 
 ROWS: OpTable[Row] = OpTable(
@@ -40,7 +40,7 @@ ROWS: OpTable[Row] = OpTable(
 
 @cache
 def _linter() -> Callable[[Sequence[Operation]], Iterable[Diagnostic]]:
-    from mlirvec.dialects.lints import lint
+    from mlirvec.dialects.lints.checks import lint
 
     return lint
 

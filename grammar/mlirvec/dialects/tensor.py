@@ -1,6 +1,6 @@
 """The `tensor` dialect."""
 
-from mlirvec.dialects.common import (
+from mlirvec.dialects.shared.common import (
     check_dynamic_sizes,
     check_indices,
     check_length,
@@ -10,7 +10,7 @@ from mlirvec.dialects.common import (
     flag,
     integers,
 )
-from mlirvec.dialects.slices import (
+from mlirvec.dialects.shared.slices import (
     OUTPUT_SHAPE,
     REASSOCIATION,
     SLICE_OPERANDS,
@@ -21,11 +21,11 @@ from mlirvec.dialects.slices import (
     check_slice,
     implied_output_shape,
 )
-from mlirvec.ir import decoders
 from mlirvec.ir.diagnostics import Doubt, Violation, count
 from mlirvec.ir.layouts import add
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.rows import FUNCTIONAL, Body, Property, Row
+from mlirvec.ir.schema import decoders
+from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.types import INDEX, Size, Type, product, shapes_agree, sizes_agree, width_of
 from mlirvec.syntax.records import replace
 

@@ -9,7 +9,7 @@ from mlirvec.ir.types import UNKNOWN, Attribute, MemRefType, ShapedType, Type, V
 from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:
-    from mlirvec.ir.rows import Row
+    from mlirvec.ir.schema.rows import Row
 
 
 class WrittenType(NamedTuple):

@@ -6,8 +6,8 @@ from functools import cache
 from tree_sitter import Language, Node, Parser, Range
 
 from mlirvec.syntax import _binding
+from mlirvec.syntax.long_constants import kept_spans
 from mlirvec.syntax.source import Span
-from mlirvec.syntax.weights import kept_spans
 
 _STEP = 1024
 _PARSED_AT_ONCE = 4096

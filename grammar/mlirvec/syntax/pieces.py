@@ -6,11 +6,11 @@ from itertools import pairwise
 from tree_sitter import Node
 
 from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
+from mlirvec.syntax.long_constants import kept_spans
 from mlirvec.syntax.parser import parse, parse_to_error
 from mlirvec.syntax.patterns import lazy_pattern
 from mlirvec.syntax.records import field, mutable_record, record
 from mlirvec.syntax.source import Span, why_no_text
-from mlirvec.syntax.weights import kept_spans
 
 BROKEN_OP = "x."
 """What recovery puts in the place of a statement with an error."""
@@ -80,6 +80,6 @@ def parse_tolerantly(text: bytes, skipped: Sequence[Span] = ()) -> Parsed:
     root = parse_to_error(text, kept)
     if not root.has_error:
         return Parsed(root)
-    from mlirvec.syntax.recovery import recover  # Most runs never need it.
+    from mlirvec.syntax.recovery.repair import recover  # Most runs never need it.
 
     return recover(text, root)

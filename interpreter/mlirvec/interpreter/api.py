@@ -8,14 +8,14 @@ import numpy as np
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.dialects import read_to_run
-from mlirvec.interpreter.arrays import from_array, to_array
+from mlirvec.interpreter.core.machine import Settings
+from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries, run
-from mlirvec.interpreter.faults import Fault, Interrupted
-from mlirvec.interpreter.machine import Settings
-from mlirvec.interpreter.memory import MemRef
-from mlirvec.interpreter.values import Array
+from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.types import Type, joined
+from mlirvec.numerics.faults import Fault, Interrupted
+from mlirvec.numerics.lanes import Array
 from mlirvec.syntax.source import NotText, Source, decode
 
 _DEFAULTS = Settings()

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from mlirvec.dialects.control import CALLABLES
-from mlirvec.interpreter.budget import Budget
-from mlirvec.interpreter.faults import CannotRun, Fault
-from mlirvec.interpreter.machine import Listener, Machine, Settings, Site
-from mlirvec.ir.chunks import Chunk
+from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.dialects.shared.control import CALLABLES
+from mlirvec.interpreter.core.budget import Budget
+from mlirvec.interpreter.core.machine import Listener, Machine, Settings, Site
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value, symbol_name
-from mlirvec.ir.program import Program
-from mlirvec.ir.suggestions import did_you_mean, nearest
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.program.program import Program
 from mlirvec.ir.types import FunctionType, joined
+from mlirvec.numerics.faults import CannotRun, Fault
 from mlirvec.syntax.records import record
 
 # Each call of the program takes about a dozen of Python's frames. Many more than this overflow the C stack.

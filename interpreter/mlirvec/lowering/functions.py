@@ -6,16 +6,16 @@ from contextlib import suppress
 from typing import Any
 
 from mlirvec.amdgpu.targets import MOST_THREADS
-from mlirvec.dialects import kernels
-from mlirvec.dialects.common import constant_integer
-from mlirvec.interpreter.faults import Fault
+from mlirvec.dialects.shared import kernels
+from mlirvec.dialects.shared.common import constant_integer
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import FunctionType, MemRefType
-from mlirvec.lowering.allocation import allocate
-from mlirvec.lowering.code import global_name, struct_of
-from mlirvec.lowering.output import Output
-from mlirvec.lowering.site import Scope, Site
-from mlirvec.lowering.values import PRIVATE, WORKGROUP, CannotLower, View
+from mlirvec.lowering.core.allocation import allocate
+from mlirvec.lowering.core.output import Output
+from mlirvec.lowering.core.representation import PRIVATE, WORKGROUP, CannotLower, View
+from mlirvec.lowering.core.site import Scope, Site
+from mlirvec.lowering.llvm.code import global_name, struct_of
+from mlirvec.numerics.faults import Fault
 
 # As MLIR does for a kernel. LLVM would plan for 1,024 threads, which leaves each only 128 registers.
 _ASSUMED_BLOCK = 256
@@ -99,15 +99,15 @@ def _attributes(output: Output, function: Operation) -> str:
 def _prepare(scope: Scope) -> None:
     """Picks the ops that are not lowered by their kind. Few functions need these modules."""
     if spirv_ops := [op for op in scope.function.walk() if op.name.startswith("spirv.")]:
-        from mlirvec.lowering.spirv import keep_structs_apart
+        from mlirvec.lowering.ops.spirv import keep_structs_apart
 
         keep_structs_apart(scope, spirv_ops)
     if scope.function.kind == "gpu.launch":
-        from mlirvec.lowering.gpu import launch_body
+        from mlirvec.lowering.ops.gpu.launch import launch_body
 
         scope.replacements[scope.function] = launch_body
     if scope.output.options.wave:
-        from mlirvec.lowering.wave import prepare
+        from mlirvec.lowering.wave.rewrite import prepare
 
         prepare(scope)
 

@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mlirvec.dialects.control import FUNCTIONS
-from mlirvec.interpreter.faults import Fault
-from mlirvec.ir.chunks import Chunk
+from mlirvec.dialects.shared.control import FUNCTIONS
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.program.program import Program
+from mlirvec.lowering.core.output import Output, Remark
+from mlirvec.lowering.core.representation import Options
+from mlirvec.lowering.core.site import is_host_side
 from mlirvec.lowering.functions import declare, define, is_kernel
-from mlirvec.lowering.output import Output, Remark
-from mlirvec.lowering.site import is_host_side
-from mlirvec.lowering.values import Options
+from mlirvec.numerics.faults import Fault
 from mlirvec.syntax.records import record
 
 __all__ = ["Function", "Lowered", "Options", "Remark", "lower", "lowerable_functions"]

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
-from mlirvec.preview.flow import reached, reverse_postorder, reversed_graph
+from mlirvec.base.graphs import reached, reverse_postorder, reversed_graph
 from mlirvec.preview.optimised import LDS, NAME, PRIVATE, Definition, Step, split_operands, stride_of, typed
 
 

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from mlirvec.amdgpu.fitting import CONTRACTIONS, verdict
+from mlirvec.amdgpu.isa.instructions import split_mnemonic
+from mlirvec.amdgpu.isa.memory import Transfer, transfer_of
+from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS, verdict
 from mlirvec.amdgpu.targets import Target
 from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation
@@ -15,8 +17,6 @@ from mlirvec.ir.types import FloatType, VectorType, element_of, joined
 from mlirvec.lowering.module import Options
 from mlirvec.preview.addresses import lds_addresses
 from mlirvec.preview.banks import BANK_BYTES, bank_count, best_padding, cost
-from mlirvec.preview.explain_memory import Transfer, transfer_of
-from mlirvec.preview.instructions import split_mnemonic
 from mlirvec.preview.listing import Routine
 from mlirvec.preview.optimised import LDS, PRIVATE, Access, Definition
 from mlirvec.preview.records import Place, Remark, Resources

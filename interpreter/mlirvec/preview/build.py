@@ -6,21 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from mlirvec.amdgpu.fitting import CONTRACTIONS
-from mlirvec.ir.chunks import Chunk
+from mlirvec.amdgpu.isa.explain import explain
+from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS
+from mlirvec.analysis.uniformity import divergence
+from mlirvec.backend.client import BackEndFailure, Compiled, Compiler
 from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation, symbol_name
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.program.program import Program
 from mlirvec.lowering.module import Function, Lowered, Options, lower, lowerable_functions
-from mlirvec.lowering.wave_plan import Plan
+from mlirvec.lowering.wave.plan import Plan
 from mlirvec.preview.advice import Subject, advise
-from mlirvec.preview.compiler import BackEndFailure, Compiled, Compiler
-from mlirvec.preview.explain import explain
 from mlirvec.preview.listing import Listing, Statement
 from mlirvec.preview.optimised import Module
 from mlirvec.preview.records import FunctionPreview, Instruction, Place, Preview, Remark, Uniformity
 from mlirvec.preview.resources import read_resources
-from mlirvec.preview.uniformity import divergence
 
 # How long the search for the functions at fault may go on.
 _MOST_TIMEOUTS = 3

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mlirvec.dialects.control import FUNCTIONS
-from mlirvec.ir.chunks import Chunk
+from mlirvec.dialects.shared.control import FUNCTIONS
 from mlirvec.ir.operations import Operation, Value
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.program.program import Program
 from mlirvec.syntax.source import Span
 
 

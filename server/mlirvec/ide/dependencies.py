@@ -4,9 +4,9 @@ import re
 from itertools import chain, islice
 
 from mlirvec.ide.cursor import function_of, op_at
-from mlirvec.ir.chunks import Chunk, PlacedUnit
 from mlirvec.ir.operations import Operation, symbol_name
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.chunks import Chunk, PlacedUnit
+from mlirvec.ir.program.program import Program
 
 _MOST_MENTIONS = 16
 # In bytes, so that the search costs the same in a file of any size.

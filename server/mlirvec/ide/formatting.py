@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from mlirvec.ir.diagnostics import Edit
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.program import Program
 from mlirvec.syntax.source import Span
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from mlirvec.dialects import read_program
 from mlirvec.ir.diagnostics import Edit
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.program import Program
 from mlirvec.syntax.source import Source
 
 # Fixes that overlap, or that uncover another old spelling, take a round each.

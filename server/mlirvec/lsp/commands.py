@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.ide.cursor import function_on
-from mlirvec.ide.isa import Choice
+from mlirvec.ide.gpu.isa import Choice
 from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.types import joined
 from mlirvec.lsp.compiling import compile_function
@@ -45,7 +45,7 @@ async def _run(ls: Session, uri: str, line: int) -> str | None:
         return None
 
     def work(checkpoint: Callable[[], None]) -> str:
-        from mlirvec.ide.running import run_function
+        from mlirvec.ide.inline.running import run_function
 
         return run_function(
             context.program, *found, context.settings.vscale, context.settings.choice.target, checkpoint
@@ -64,7 +64,7 @@ async def _run(ls: Session, uri: str, line: int) -> str | None:
 
 async def _lanes(ls: Session, uri: str, line: int, character: int) -> dict[str, Any] | None:
     def compute(context: Context) -> dict[str, Any] | None:
-        from mlirvec.ide.lanes import lanes_at
+        from mlirvec.ide.inline.lanes import lanes_at
 
         offset = context.convert.offset(types.Position(max(line, 0), max(character, 0)))
         found = lanes_at(context.program, context.values, offset, context.settings.choice.target, context.checkpoint)
@@ -84,7 +84,7 @@ async def _show_preview(ls: Session, uri: str, line: int) -> str | None:
     def compute(context: Context) -> tuple[str, str] | None:
         if (found := _preview(ls, line, context.settings.choice, context)) is None:
             return None
-        from mlirvec.ide.isa_text import assembly
+        from mlirvec.ide.gpu.isa_text import assembly
 
         name = found.functions[0].name if found.functions else "preview"
         return f"{name}.{found.target}.s", "\n".join(assembly(found, context.program.source, is_brief=False)) + "\n"

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from mlirvec.ide.isa import Choice
-from mlirvec.ir.chunks import Chunk
+from mlirvec.backend.client import Cancelled, Compiler
+from mlirvec.ide.gpu.isa import Choice
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.program.chunks import Chunk
 from mlirvec.lsp.context import Context
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
-from mlirvec.preview.compiler import Cancelled, Compiler
 from mlirvec.preview.records import Preview
 
 _log = logging.getLogger(__name__)

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.program import Program
 from mlirvec.lsp.conversion import Converter
 from mlirvec.lsp.documents import Document
 from mlirvec.lsp.settings import Settings
 
 if TYPE_CHECKING:
-    from mlirvec.ide.values import Values
+    from mlirvec.ide.inline.evaluation import Values
 
 
 @dataclass(frozen=True, slots=True)

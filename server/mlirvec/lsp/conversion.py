@@ -8,7 +8,7 @@ from typing import Any
 from lsprotocol import types
 from lsprotocol.converters import get_converter
 
-from mlirvec.ide.outline import Symbol
+from mlirvec.ide.navigation.outline import Symbol
 from mlirvec.ide.upgrade import in_line_ends_of
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.syntax.source import Encoding, Source, Span

@@ -7,17 +7,17 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from mlirvec.dialects import read_program
-from mlirvec.ide.isa import Previews
-from mlirvec.ir.chunks import Chunk
+from mlirvec.ide.gpu.isa import Previews
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.program import Program
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.program.program import Program
 from mlirvec.lsp.scheduling import Scheduler
 from mlirvec.lsp.settings import Settings
 from mlirvec.syntax.source import Source, Span
 
 if TYPE_CHECKING:
-    from mlirvec.ide.values import Values
+    from mlirvec.ide.inline.evaluation import Values
 
 _NEARBY_BYTES = 50_000
 
@@ -95,7 +95,7 @@ class Document:
         return self._values is not None
 
     def values(self, settings: Settings) -> "Values":
-        from mlirvec.ide.values import Values  # Imports NumPy, which `initialize` must not wait for.
+        from mlirvec.ide.inline.evaluation import Values  # Imports NumPy, which `initialize` must not wait for.
 
         wanted = (settings.vscale, settings.sample_inputs)
         if (values := self._values) is None or (values.vscale, values.uses_samples) != wanted:

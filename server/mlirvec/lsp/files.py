@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 
 from lsprotocol import types
 
-from mlirvec.ide.outline import has_letters
-from mlirvec.ide.workspace import scanned_symbols
+from mlirvec.ide.navigation.outline import has_letters
+from mlirvec.ide.navigation.workspace import scanned_symbols
 from mlirvec.lsp.conversion import Converter
 from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.source import Encoding, NotText, Source, decode

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
+from mlirvec.base.processes import usable_cores
 from mlirvec.dialects.table import DIALECTS
-from mlirvec.ide.cores import usable_cores
-from mlirvec.ir.program import Program
-from mlirvec.ir.read_types import Aliases
-from mlirvec.ir.rows import Row
-from mlirvec.ir.units import Reading
+from mlirvec.ir.program.program import Program
+from mlirvec.ir.program.units import Reading
+from mlirvec.ir.reading.types import Aliases
+from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.limits import allow_deepest
 
 # One takes about as long to start as the server takes to read a third of this.

@@ -8,10 +8,10 @@ from functools import partial
 from lsprotocol import types
 
 from mlirvec.ide.cursor import functions_in
-from mlirvec.ide.faults import new_faults
-from mlirvec.ir.chunks import Chunk
+from mlirvec.ide.inline.faults import new_faults
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.program.chunks import Chunk
 from mlirvec.lsp.context import Context
 from mlirvec.lsp.conversion import Json
 from mlirvec.lsp.reading import read_all

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from mlirvec.ide import names, outline, trees
-from mlirvec.ide.completion import completions
+from mlirvec.ide.completion.completion import completions
+from mlirvec.ide.completion.signatures import signature_at
 from mlirvec.ide.cursor import functions_in
-from mlirvec.ide.folding import folds
 from mlirvec.ide.formatting import indentation_edits
-from mlirvec.ide.signatures import signature_at
+from mlirvec.ide.navigation import names, outline, trees
+from mlirvec.ide.navigation.folding import folds
 from mlirvec.lsp.context import Context
 from mlirvec.lsp.conversion import symbol_kind
 from mlirvec.syntax.source import Span

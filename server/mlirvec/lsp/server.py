@@ -8,7 +8,8 @@ from typing import Any
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from mlirvec.lsp import reporting, requests, values
+from mlirvec.lsp import hover_and_hints as values
+from mlirvec.lsp import reporting, requests
 from mlirvec.lsp.commands import COMMANDS
 from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document

@@ -10,6 +10,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
+from mlirvec.backend.client import Compiler
 from mlirvec.lsp.context import Context, supports
 from mlirvec.lsp.conversion import Converter
 from mlirvec.lsp.documents import Document
@@ -17,7 +18,6 @@ from mlirvec.lsp.files import Results, SymbolIndex
 from mlirvec.lsp.garbage import Collector
 from mlirvec.lsp.scheduling import Background, Foreground, Outdated, Scheduler
 from mlirvec.lsp.settings import Settings, read_settings
-from mlirvec.preview.compiler import Compiler
 from mlirvec.syntax.source import Encoding, Source
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
-from mlirvec.ide.isa import Choice
+from mlirvec.ide.gpu.isa import Choice
 from mlirvec.ir.types import joined
 
 SECTION = "vectorLsp"

@@ -1,0 +1,1 @@
+"""What every package needs, and which knows nothing of MLIR's syntax or types."""

@@ -1,0 +1,1 @@
+"""Faults that MLIR's verifier lets pass."""

@@ -1,0 +1,36 @@
+"""What attributes and types say of GPU code: kernels, their sizes and memory spaces."""
+
+from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.schema import decoders
+from mlirvec.ir.types import MemRefType
+
+
+def address_space(memref: MemRefType) -> str | None:
+    """The name in `#gpu.address_space<…>`, if that is the memref's space."""
+    space = memref.space
+    return space.word if isinstance(space, OpaqueAttribute) and space.name == "#gpu.address_space" else None
+
+
+def is_workgroup(memref: MemRefType) -> bool:
+    """LLVM's number for that space is 3."""
+    space = memref.space
+    return space.value == 3 if isinstance(space, NumberAttribute) else address_space(memref) == "workgroup"
+
+
+def is_kernel(function: Operation) -> bool:
+    return bool(function.properties.get("kernel")) or "gpu.kernel" in function.attributes
+
+
+def known_size(kernel: Operation, of: str) -> tuple[int, ...] | None:
+    """The size of the `block` or of the `grid` that every launch of the kernel promises."""
+    written = kernel.attributes.get(f"known_{of}_size") or kernel.attributes.get(f"gpu.known_{of}_size")
+    try:
+        return decoders.integers(written.value) if written else None
+    except ValueError:
+        return None
+
+
+def workgroup_buffers(op: Operation) -> int:
+    """Of a kernel or a launch: how many of the buffers after its arguments the threads share. The rest are private."""
+    return int(op["workgroup_attributions"]) if op.generic else len(op["workgroup"])

@@ -1,0 +1,1 @@
+"""Holds each operation against its row."""

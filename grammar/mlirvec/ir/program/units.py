@@ -1,0 +1,200 @@
+"""A unit is what is read and checked in one go: a function, or the skeleton of a chunk."""
+
+from _thread import allocate_lock
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from mlirvec.ir.checking.verifier import ForeignCheck, verify
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.operations import Operation, symbol_name
+from mlirvec.ir.reading.reader import Reader
+from mlirvec.ir.reading.types import Aliases
+from mlirvec.ir.schema.rows import Row
+from mlirvec.syntax.pieces import parse_tolerantly
+from mlirvec.syntax.records import field, mutable_record, record
+from mlirvec.syntax.source import Span
+
+if TYPE_CHECKING:
+    from mlirvec.ir.reading.reuse import Run
+
+PLAIN_MODULE = "builtin.module"
+_WORTH_REUSE = 2000
+
+
+@record
+class Dialects:
+    """All that is known about particular ops."""
+
+    rows: Mapping[str, Row]
+    """By every name that an op has."""
+    check_foreign: ForeignCheck
+    lint: Callable[[Sequence[Operation]], Iterable[Diagnostic]]
+    """Takes all ops of a unit, in the order of the text."""
+
+
+class Root(Operation):
+    """The implicit module around a unit's ops. That of a function stands for the op that holds it."""
+
+    __slots__ = ("reading", "tables")
+    reading: "Reading"
+    tables: "dict[Operation, dict[str, Operation | int]]"
+    """The symbols inside a function, by their scope, as far as they have been asked for."""
+
+
+@mutable_record
+class Unit:
+    """It depends only on its text, its chunk's aliases and the kind of its module, so it outlives edits elsewhere."""
+
+    root: Root
+    aliases: Aliases
+    is_whole: bool = False
+    """False if the text could not be read at all."""
+    diagnostics: Sequence[Diagnostic] = ()
+    long_spans: Sequence[Span] = ()
+    """The regions, dictionaries, constants and the like that take more than one line."""
+    resources: Mapping[str, bytes] = field(default_factory=dict)
+    symbol_users: Sequence[Operation] = ()
+    symbol_definitions: Sequence[Operation] = ()
+    used_symbols: Sequence[str] = ()
+
+    @property
+    def outermost_definitions(self) -> list[Operation]:
+        return [op for op in self.symbol_definitions if isinstance(op.parent, Root)]
+
+
+class Reading:
+    """A piece of text, which is read when it is first needed. Any thread may ask."""
+
+    __slots__ = ("_aliases", "_dialects", "_digest", "_earlier", "_unit", "module", "name", "text")
+    _choosing = allocate_lock()
+
+    def __init__(
+        self, text: bytes, dialects: Dialects, aliases: Aliases | None, module: str = PLAIN_MODULE,
+        name: str | None = None,
+    ) -> None:  # fmt: skip
+        """Without `aliases` the text is a skeleton, which defines them."""
+        self.text = text
+        self.module = module
+        """The kind of its root."""
+        self.name = name
+        """That of the function, if it is known that the text defines no other symbol at its top."""
+        self._dialects = dialects
+        self._aliases = aliases
+        self._unit: Unit | None = None
+        self._digest: Unit | None = None
+        self._earlier: Unit | None = None
+
+    def follow(self, earlier: "Reading") -> None:
+        """Lets it take over what it has in common with another version of its function, under the same aliases."""
+        if len(self.text) >= _WORTH_REUSE:
+            self._earlier = earlier._unit or earlier._earlier
+
+    @property
+    def unit(self) -> Unit:
+        if self._unit is None:
+            unit = self._read()
+            with self._choosing:
+                self._unit = self._digest = self._unit or unit
+        return self._unit
+
+    @property
+    def digest(self) -> Unit:
+        """The unit, or only those of its ops that define or use a symbol, which take a tenth of the memory."""
+        return self._digest or self.adopt(_pruned(self._read()))
+
+    def adopt(self, digest: Unit) -> Unit:
+        """One that may have been made by another process. The first to come counts."""
+        digest.root.reading, digest.aliases = self, self._aliases or digest.aliases
+        with self._choosing:
+            self._digest = self._digest or digest
+        return self._digest
+
+    @property
+    def is_read(self) -> bool:
+        return self._digest is not None
+
+    @property
+    def unit_if_kept(self) -> Unit | None:
+        return self._unit
+
+    def doubt_name(self) -> None:
+        """What recovery makes of a function with a brace too many or too few may define anything."""
+        if list(map(symbol_name, self.unit.outermost_definitions)) != [self.name]:
+            self.name = None
+
+    def is_known(self, kind: str) -> bool:
+        return kind in self._dialects.rows
+
+    def _new_root(self) -> Root:
+        root = Root(self.module, self._dialects.rows[self.module], (0, len(self.text)), (0, 0))
+        root.reading, root.tables = self, {}
+        return root
+
+    def _read(self) -> Unit:
+        earlier, self._earlier = self._earlier, None
+        if earlier:
+            from mlirvec.ir.reading.reuse import runs_in  # Only an editor needs it.
+
+            unit = self._read_with(runs_in(earlier.root, earlier.root.reading.text, self.text))
+            if unit.is_whole:
+                return unit
+        return self._read_with([])
+
+    def _read_with(self, runs: "list[Run]") -> Unit:
+        """If a run does not fit into the new text, the unit is not whole."""
+        text, dialects, aliases = self.text, self._dialects, self._aliases
+        parsed = parse_tolerantly(text, [run.skipped for run in runs])
+        if aliases is None:
+            aliases = Aliases()
+            for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
+                aliases.meanings[name] = None
+                aliases.definitions.append(name.encode())
+        found = [Diagnostic(fault.code, fault.message, fault.span) for fault in parsed.faults]
+        if parsed.root is None:
+            return Unit(self._new_root(), aliases, diagnostics=found)
+        root, reader = self._new_root(), Reader(dialects.rows, aliases, found.append, parsed.lost_names, runs)
+        try:
+            reader.read(parsed.root, root)
+            if reader.runs:
+                return Unit(root, aliases)
+            ops = verify(root, text, reader.redefined, reader.copied, dialects.check_foreign, found.append)
+            # An error may hide a use or a guard, and a lint must be certain.
+            if not any(diagnostic.severity == "error" for diagnostic in found):
+                found += dialects.lint(ops)
+        except RecursionError:
+            start = len(text) - len(text.lstrip())
+            message = "regions, types or expressions are nested too deeply here to be checked"
+            return Unit(
+                self._new_root(), aliases, diagnostics=[*found, Diagnostic("too-deep", message, (start, start + 1))]
+            )
+        users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken])
+        definitions = tuple([op for op in ops if "sym_name" in op.attributes])
+        used = tuple({op[key] for op in users if op.row for key in (op.row.symbol, op.row.member) if key})
+        return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions, used)
+
+
+def _pruned(unit: Unit) -> Unit:
+    """In place. What is left of an op is its name, its attributes and its types.
+
+    The links of the others are cut, which frees them at once, and takes less time than the collector would.
+    """
+    kept = {each for op in (unit.root, *unit.symbol_users, *unit.symbol_definitions) for each in (op, *op.ancestors())}
+    pending: list[Operation] = [unit.root]
+    for op in pending:
+        for value in op.results:
+            value.uses.clear()
+        for region in op.regions:
+            for block in region.blocks:
+                for value in block.arguments:
+                    value.uses.clear()
+                pending += block.ops
+                block.ops, block.arguments = [inner for inner in block.ops if inner in kept], []
+            if op not in kept:
+                region.blocks.clear()
+        if op in kept:
+            for use in op.uses():
+                use.value = None
+        else:
+            op.results.clear()
+            op.regions.clear()
+    return unit

@@ -1,0 +1,1 @@
+"""Builds operations, types and attributes from a syntax tree."""

@@ -1,0 +1,228 @@
+"""Binds names to values and labels to blocks, and checks that each definition comes before its uses."""
+
+from collections.abc import Callable, Iterator
+
+from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.ir.diagnostics import Diagnostic, Note, count
+from mlirvec.ir.operations import Block, Operation, Region, Use, Value
+from mlirvec.ir.types import UNKNOWN
+from mlirvec.syntax.pieces import BROKEN_OP
+from mlirvec.syntax.records import field, mutable_record
+
+# Past this many diagnostics, a suggestion for each would take longer than it helps.
+_MOST_SUGGESTIONS = 50
+
+
+@mutable_record
+class _Reference:
+    use: Use
+    op: Operation
+    block: Block
+    """The block, of the scope that holds this reference, in which the op lies."""
+    is_forward: bool
+
+
+@mutable_record
+class _Scope:
+    region: Region
+    isolated: bool
+    foreign: bool
+    ordered: bool
+    outer: "list[_Scope]" = field(default_factory=list)
+    names: dict[str, list[Value]] = field(default_factory=dict)
+    pending: list[_Reference] = field(default_factory=list)
+    """Uses that are not bound yet, or that are bound to a value of another block."""
+
+
+class Scopes:
+    def __init__(self, report: Callable[[Diagnostic], None], lost_names: set[str]) -> None:
+        self._report = report
+        self._lost_names = lost_names
+        self._stack: list[_Scope] = []
+        self._visible: list[_Scope] = []
+        """The innermost first, up to one that is isolated."""
+        self._ended: dict[str, list[Value]] = {}
+        self._suggestions = 0
+
+    def _error(self, code: str, message: str, use: Use, op: Operation, *notes: Note, guess: str | None = None) -> None:
+        self._report(Diagnostic(code, message, use.span, notes=notes, suggestion=guess, op_start=op.name_span[0]))
+
+    def enter(self, region: Region) -> None:
+        row = region.op.row
+        scope = _Scope(region, bool(row and row.isolated), row is None, row is not None and not row.symbol_table)
+        scope.outer = [] if scope.isolated or not self._stack else self._visible
+        self._stack.append(scope)
+        self._visible = [scope, *scope.outer]
+
+    def lookup(self, name: str) -> list[Value] | None:
+        return next((scope.names[name] for scope in self._visible if name in scope.names), None)
+
+    def define(self, name: str, values: list[Value]) -> bool:
+        """False if the name is taken."""
+        current = self._stack[-1]
+        earlier = None
+        for scope in self._visible:
+            # A foreign op may be isolated, which frees all names outside it.
+            if scope.foreign or (earlier := scope.names.get(name)):
+                break
+        if earlier:
+            note = Note("the first definition is here", earlier[0].span)
+            owner = values[0].op or current.region.op
+            message = f"{name} is already defined"
+            self._report(
+                Diagnostic("redefined-value", message, values[0].span, notes=(note,), op_start=owner.name_span[0])
+            )
+        current.names[name] = values
+        for value in values:
+            value.block = current.region.blocks[-1]
+        return not earlier
+
+    def use(self, use: Use, op: Operation) -> None:
+        for scope in self._visible:
+            if values := scope.names.get(use.name):
+                self._bind(use, op, values)
+                block = scope.region.blocks[-1]
+                if values[0].block is not block:
+                    scope.pending.append(_Reference(use, op, block, is_forward=False))
+                return
+        scope = self._stack[-1]
+        scope.pending.append(_Reference(use, op, scope.region.blocks[-1], is_forward=True))
+
+    def _bind(self, use: Use, op: Operation, values: list[Value]) -> None:
+        if use.number < len(values):
+            use.value = values[use.number]
+            use.value.uses.append(use)
+        elif use.name not in self._lost_names:
+            message = f"{use.name} has {count(len(values), 'result')}, so the last is {use.name}#{len(values) - 1}"
+            self._error("result-number", message, use, op)
+
+    def leave(self) -> None:
+        scope = self._stack[-1]
+        self._bind_labels(scope.region)
+        dominators = _Dominators(scope.region) if scope.ordered and len(scope.region.blocks) > 1 else None
+        for reference in scope.pending:
+            values = scope.names.get(reference.use.name)
+            if values is None:
+                self._pass_outwards(reference, scope)
+                continue
+            if reference.is_forward:
+                self._bind(reference.use, reference.op, values)
+            if scope.ordered and reference.use.value and reference.op.name != BROKEN_OP:
+                self._check_order(reference, reference.use.value, dominators)
+        self._ended.update(scope.names)
+        self._stack.pop()
+        self._visible = [self._stack[-1], *self._stack[-1].outer] if self._stack else []
+
+    def _pass_outwards(self, reference: _Reference, scope: _Scope) -> None:
+        use, op = reference.use, reference.op
+        if not scope.isolated and len(self._stack) > 1:
+            outer = self._stack[-2]
+            outer.pending.append(_Reference(use, op, outer.region.blocks[-1], is_forward=True))
+        elif use.name in self._lost_names:
+            return
+        elif outside := next((s.names[use.name] for s in self._stack[:-1] if use.name in s.names), None):
+            message = f"{use.name} is defined outside this {scope.region.op.name}, which sees no values from outside"
+            self._error("undefined-value", message, use, op, Note("it is defined here", outside[0].span))
+        elif (inner := self._ended.get(use.name)) and scope.region.span[0] < inner[0].span[0]:
+            message = f"{use.name} exists only inside the region that defines it"
+            self._error("undefined-value", message, use, op, Note("it is defined here", inner[0].span))
+        else:
+            self._suggestions += 1
+            guess = nearest(use.name, _names_around(op), 0.8) if self._suggestions <= _MOST_SUGGESTIONS else None
+            self._error("undefined-value", f"{use.name} is not defined{did_you_mean(guess)}", use, op, guess=guess)
+
+    def _check_order(self, reference: _Reference, value: Value, dominators: "_Dominators | None") -> None:
+        use, block = reference.use, reference.block
+        if dominators and not dominators.reaches(block):
+            return
+        if value.block is block:
+            own = value.op in (reference.op, *reference.op.ancestors())
+            message = f"{use} is used by the op that defines it" if own else f"{use} is used before its definition"
+        elif dominators and value.block and not dominators.dominates(value.block, block):
+            message = f"{use} is defined in {value.block.label}, and not every path to here goes through that block"
+        else:
+            return
+        if use.name not in self._lost_names:
+            self._error("dominance", message, use, reference.op, Note("it is defined here", value.span))
+        value.uses.remove(use)
+        use.value = None
+
+    def _bind_labels(self, region: Region) -> None:
+        blocks: dict[str, Block] = {}
+        for block in region.blocks:
+            if block.label and blocks.setdefault(block.label, block) is not block:
+                note = Note("the first one is here", blocks[block.label].span)
+                self._report(
+                    Diagnostic("redefined-block", f"{block.label} is already a block", block.span, notes=(note,))
+                )
+        for op in (op for block in region.blocks for op in block.ops if op.successors):
+            for successor in op.successors:
+                successor.block = blocks.get(successor.label)
+                if successor.block is None and successor.label not in self._lost_names:
+                    code, message = "undefined-block", f"this region has no block {successor.label}"
+                elif successor.block is region.blocks[0]:
+                    code, message = "branch-target", f"{successor.label} is the entry block, which no branch may enter"
+                else:
+                    continue
+                self._report(Diagnostic(code, message, successor.span, op_start=op.name_span[0]))
+                successor.block = None
+
+
+def _names_around(op: Operation) -> Iterator[str]:
+    """Of the values that come before the op, in its block and in those around it."""
+    for inner in (op, *op.ancestors()):
+        if inner.block is None or (inner is not op and inner.row and inner.row.isolated):
+            return
+        yield from (value.name for value in inner.block.arguments)
+        yield from (
+            value.name for earlier in inner.block.ops[: inner.block.ops.index(inner)] for value in earlier.results
+        )
+
+
+def distrust(values: list[Value]) -> None:
+    """Silences every later complaint about the types of these values."""
+    for value in values:
+        value.type = UNKNOWN
+
+
+class _Dominators:
+    """The iterative algorithm of Cooper, Harvey and Kennedy, on blocks numbered in post-order."""
+
+    def __init__(self, region: Region) -> None:
+        self._numbers: dict[Block, int] = {}
+        predecessors: dict[Block, list[Block]] = {region.blocks[0]: []}
+        stack = [(region.blocks[0], self._successors(region.blocks[0]))]
+        while stack:
+            block, successors = stack[-1]
+            if (successor := next(successors, None)) is None:
+                self._numbers[stack.pop()[0]] = len(self._numbers)
+                continue
+            if successor not in predecessors:
+                stack.append((successor, self._successors(successor)))
+            predecessors.setdefault(successor, []).append(block)
+        entry = len(self._numbers) - 1
+        self._parents = {entry: entry}
+        changed = True
+        while changed:
+            changed = False
+            for block, number in reversed(list(self._numbers.items())[:-1]):
+                first, *others = (n for p in predecessors[block] if (n := self._numbers[p]) in self._parents)
+                for other in others:
+                    first = self._meet(first, other)
+                changed |= self._parents.get(number) != first
+                self._parents[number] = first
+
+    @staticmethod
+    def _successors(block: Block) -> Iterator[Block]:
+        return (successor.block for op in block.ops for successor in op.successors if successor.block)
+
+    def _meet(self, a: int, b: int) -> int:
+        while a != b:
+            a, b = (self._parents[a], b) if a < b else (a, self._parents[b])
+        return a
+
+    def reaches(self, block: Block) -> bool:
+        return block in self._numbers
+
+    def dominates(self, a: Block, b: Block) -> bool:
+        return a in self._numbers and self._meet(self._numbers[a], self._numbers[b]) == self._numbers[a]

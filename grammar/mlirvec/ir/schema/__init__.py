@@ -1,0 +1,1 @@
+"""What a row can say about an op: its operands, properties, regions and spellings."""

@@ -1,0 +1,1 @@
+"""Reads and explains AMDGPU assembly."""

@@ -1,0 +1,1 @@
+"""The matrix instructions of each target, and their lane layouts."""

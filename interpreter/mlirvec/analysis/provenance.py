@@ -1,0 +1,145 @@
+"""Says where each lane of an op's result comes from, without any values."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirvec.dialects.shared.common import constant_integer
+from mlirvec.dialects.vector.memory import permutation_map
+from mlirvec.interpreter.core.machine import Machine, Settings, Site
+from mlirvec.interpreter.core.registry import BUILDERS
+from mlirvec.interpreter.io.printing import POISON
+from mlirvec.ir.operations import Operation, Use
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.types import VectorType, joined
+from mlirvec.numerics.faults import Fault
+from mlirvec.numerics.lanes import Lanes, Shape, coordinates_in, index_value
+from mlirvec.syntax.records import record
+
+MOST_LANES = 4096
+
+MOVERS = {
+    f"vector.{name}"
+    for name in (
+        "broadcast", "splat", "shape_cast", "from_elements", "to_elements", "extract", "insert", "extractelement",
+        "insertelement", "scalable.extract", "scalable.insert", "extract_strided_slice", "insert_strided_slice",
+        "shuffle", "interleave", "deinterleave", "transpose", "reshape",
+    )
+} | {"llvm.intr.matrix.transpose"}  # fmt: skip
+_POSITIONS = ("position", "input_shape", "output_shape")
+_READS = ("load", "maskedload", "expandload", "gather", "transfer_read")
+_WRITES = ("store", "maskedstore", "compressstore", "scatter", "transfer_write")
+_ACCESSES = {f"vector.{name}" for name in _READS + _WRITES}
+
+
+@record
+class Provenance:
+    value: str
+    """The result; for a write, the vector that is written."""
+    shape: Shape
+    places: list[str]
+    """For each lane in row-major order, the lane or memory element that it comes from, or goes to."""
+    is_write: bool = False
+    caveat: str = ""
+
+
+def _subscripted(name: object, indices: Sequence[object]) -> str:
+    return f"{name}[{joined(indices)}]" if indices else str(name)
+
+
+def trace_lanes(site: Site) -> tuple[list[Use], Sequence[Lanes]] | None:
+    """Runs the op's own evaluator on lane numbers, which count through the operands that it gives first.
+
+    None if a position is no constant.
+    """
+    op, sources, first = site.op, list[Use](), 0
+    assert op.row
+    arguments: list[Any] = []
+    for group in op.row.operands:
+        uses, values = op.operands[group.name], []
+        if group.name not in _POSITIONS:
+            for shape in (site.shape(use.type) for use in uses):
+                values.append(Lanes(np.arange(first, first := first + math.prod(shape)).reshape(shape)))
+            sources += uses
+        elif None in (known := [constant_integer(use) for use in uses]):
+            return None
+        else:
+            values = [index_value(number or 0) for number in known]
+        arguments.append(values if group.arity == "*" else values[0] if values else None)
+    outcome = BUILDERS[op.kind](site)(*arguments)
+    return sources, [outcome] if isinstance(outcome, Lanes) else outcome
+
+
+def _moved(site: Site) -> list[Provenance]:
+    if not (traced := trace_lanes(site)):
+        return []
+    names = [_subscripted(use, lane) for use in traced[0] for lane in coordinates_in(site.shape(use.type))]
+    found = []
+    for value, result in zip(site.op.results, traced[1], strict=True):
+        lanes = zip(np.ravel(result.data).tolist(), np.ravel(result.poison_mask()).tolist(), strict=True)
+        found.append(Provenance(value.name, result.shape, [POISON if lost else names[lane] for lane, lost in lanes]))
+    return found
+
+
+def _plus(use: Use, step: int | str) -> str:
+    start = constant_integer(use)
+    if start is not None and isinstance(step, int):
+        return str(start + step)
+    return str(step) if start == 0 else f"{use} + {step}" if step else str(use)
+
+
+def _steps(op: Operation, lane: Shape) -> list[int | str]:
+    """How far the lane lies from the op's indices, in each dimension of memory."""
+    steps: list[int | str] = [0] * len(op.operands["indices"])
+    if "transfer" in op.kind:
+        axes = permutation_map(op).positions
+    else:
+        outer = 0 if isinstance(op.shaped("base").element, VectorType) or op.has("offsets") else len(lane)
+        axes = [axis if axis >= 0 else None for axis in range(len(steps) - outer, len(steps))]
+    for axis, position in zip(axes, lane, strict=False):
+        if axis is not None:
+            steps[axis] = position
+    if steps and op.has("offsets"):
+        steps[-1] = _subscripted(op.operands["offsets"][0], lane)
+    elif steps and op.kind in ("vector.expandload", "vector.compressstore") and lane[-1]:
+        steps[-1] = f"count({_subscripted(op.operands['mask'][0], [*lane[:-1], f':{lane[-1]}'])})"
+    return steps
+
+
+def _accessed(site: Site) -> list[Provenance]:
+    op, shape = site.op, site.shape("vector")
+    inside = len(site.element_shape("base"))
+    places = [
+        _subscripted(
+            f"{op.operands['base'][0]}[{joined(map(_plus, op.operands['indices'], _steps(op, lane)))}]",
+            lane[len(lane) - inside :],
+        )
+        for lane in coordinates_in(shape)
+    ]
+    is_write = op.kind.removeprefix("vector.") in _WRITES
+    masked = op.has("mask") or (op.parent is not None and op.parent.kind == "vector.mask")
+    may_leave = "transfer" in op.kind and not all(op["in_bounds"] or [False] * len(permutation_map(op).selected))
+    which = " or ".join(["masked off"] * masked + ["out of bounds"] * may_leave)
+    fallback = (
+        "are not written"
+        if is_write
+        else f"get {joined(op.operands.get('padding') or op.operands.get('pass_thru', []))}"
+    )
+    value = str(op.operands["vector"][0]) if is_write else op.results[0].name
+    return [Provenance(value, shape, places, is_write, which and f"lanes that are {which} {fallback}")]
+
+
+def provenance(chunk: Chunk, op: Operation, settings: Settings) -> list[Provenance]:
+    """One for each result. Empty if the op does not just move data, is too large, or has a run-time position."""
+    if op.broken or not op.row or (op.kind not in MOVERS and op.kind not in _ACCESSES):
+        return []
+    site = Site(op, Machine(chunk, settings, str))
+    vectors = [type_ for types in op.types.values() for type_ in types if isinstance(type_, VectorType)]
+    if any(math.prod(site.scaled(vector)) > MOST_LANES for vector in vectors):
+        return []
+    try:
+        return _moved(site) if op.kind in MOVERS else _accessed(site)
+    except Fault:
+        return []

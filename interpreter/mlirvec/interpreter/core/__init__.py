@@ -1,0 +1,1 @@
+"""The machine that runs regions, its memory, and the table of evaluators."""

@@ -1,0 +1,1 @@
+"""Evaluates the built-in functions of OpenCL C and GLSL."""

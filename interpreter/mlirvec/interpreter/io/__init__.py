@@ -1,0 +1,1 @@
+"""Values on their way into and out of a run: arguments, arrays and text."""

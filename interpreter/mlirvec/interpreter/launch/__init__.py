@@ -1,0 +1,1 @@
+"""Runs the threads of a GPU launch."""

@@ -1,0 +1,1 @@
+"""The evaluators, in a module or folder that has the name of their dialect."""

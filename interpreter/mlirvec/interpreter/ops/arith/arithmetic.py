@@ -1,0 +1,258 @@
+"""Evaluators of `arith` and `index`."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mlirvec.dialects.index import COUNTERPARTS
+from mlirvec.interpreter.core.machine import Site
+from mlirvec.interpreter.core.memory import Buffer, MemRef, row_major_strides
+from mlirvec.interpreter.core.registry import Evaluator, builds
+from mlirvec.ir.types import MemRefType, TensorType
+from mlirvec.numerics import scalar_functions
+from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
+from mlirvec.numerics.floats import FloatFormat, widened
+from mlirvec.numerics.formats import floats_of, format_of, integers_of
+from mlirvec.numerics.integers import from_bool
+from mlirvec.numerics.lanes import Array, Lanes, all_poison, defined, in_lane, index_value, poison_in, select
+from mlirvec.numerics.literals import literal_value
+from mlirvec.numerics.scalar_functions import combiner, lanewise
+
+_ORDERS: dict[str, Callable[[Any, Any], Any]] = {
+    "eq": operator.eq, "ne": operator.ne, "lt": operator.lt, "le": operator.le, "gt": operator.gt, "ge": operator.ge,
+}  # fmt: skip
+_EXACT_RESULTS: dict[str, Callable[[Any, Any], Any]] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+}
+
+
+def elementwise(*names: str) -> Callable[[Callable[[Site], Evaluator]], None]:
+    """Registers `arith` ops with their twins in `index`, and adds the checks that all lanewise ops share."""
+    twins = [ours for ours, theirs in COUNTERPARTS.items() if theirs in names]
+
+    def register(builder: Callable[[Site], Evaluator]) -> None:
+        builds(*names, *twins)(lambda site: _with_assumptions(site, _with_shape_check(site, builder(site))))
+
+    return register
+
+
+def short_name(site: Site) -> str:
+    return COUNTERPARTS.get(site.op.kind, site.op.kind).partition(".")[2]
+
+
+def _with_shape_check(site: Site, evaluate: Evaluator) -> Evaluator:
+    is_tensor = [isinstance(use.type, TensorType) for use in site.op.uses()]
+    if sum(is_tensor) < 2:
+        return evaluate
+
+    def checked(*operands: Lanes) -> Any:
+        first, *others = (operand.shape for operand, counts in zip(operands, is_tensor, strict=True) if counts)
+        if different := [shape for shape in others if shape != first]:
+            raise UndefinedBehaviour(f"the operands have different shapes: {list(first)} and {list(different[0])}")
+        return evaluate(*operands)
+
+    return checked
+
+
+def _with_assumptions(site: Site, evaluate: Evaluator) -> Evaluator:
+    """With `nnan` or `ninf`, such an operand or result makes the lane poison."""
+    flags = site.op.properties.get("fastmath", ())
+    tests = [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in flags or "fast" in flags]
+    if not tests or len(site.op.results) != 1:
+        return evaluate
+
+    def assuming(*operands: Lanes) -> Lanes:
+        result: Lanes = evaluate(*operands)
+        for value in (*operands, result):
+            for test in tests:
+                result = result.poisoned(test(widened(value.data)))
+        return result
+
+    return assuming
+
+
+@builds("arith.constant")
+def _constant(site: Site) -> Evaluator:
+    if isinstance(site.op.type("result"), MemRefType):
+        raise CannotRun("a constant memref cannot be evaluated, since it has no memory; memref.global gives it some")
+    shape = site.machine.check_size(site.shape())
+    value = literal_value(site["value"], shape, site.machine.chunk.skeleton.unit.resources)
+    return lambda: value
+
+
+@builds("index.constant", "index.bool.constant", "index.sizeof")
+def _index_constant(site: Site) -> Evaluator:
+    value = site.op.properties.get("value", 64)
+    result = Lanes(from_bool(value)) if isinstance(value, bool) else index_value(value)
+    return lambda: result
+
+
+@builds("ub.poison")
+def _poison(site: Site) -> Evaluator:
+    type_ = site.op.type("result")
+    if isinstance(type_, MemRefType):
+        shape = tuple(size or 0 for size in type_.shape)
+        buffer = Buffer.uninitialised("poison", 0, format_of(type_).dtype)
+        buffer.allocation.ended = True
+        memory = MemRef(buffer, 0, shape, row_major_strides(shape), site.element_shape())
+        return lambda: memory
+    if isinstance(type_, TensorType) and not type_.is_static:
+        raise CannotRun(f"poison of type {type_} has no shape")
+    value = all_poison(site.machine.check_size(site.shape()), format_of(type_).dtype)
+    return lambda: value
+
+
+@elementwise(*(f"arith.{name}" for name in scalar_functions.NAMES))
+def _binary(site: Site) -> Evaluator:
+    name, stored = short_name(site), format_of(site.op.type("result"))
+    combine = combiner(name, stored)
+    if isinstance(stored, FloatFormat):
+        mode = site["roundingmode"]
+        if mode not in (None, "to_nearest_even"):
+            raise CannotRun(f"{site.op.name} cannot be evaluated in the rounding mode {mode}")
+        return combine
+    flags = site.op.properties.get("overflowFlags")
+    if not flags:
+        return combine
+
+    def without_overflow(lhs: Lanes, rhs: Lanes) -> Lanes:
+        result = combine(lhs, rhs)
+        for signed in (flag == "nsw" for flag in flags):
+            exact = _EXACT_RESULTS[name](stored.exact(lhs.data, signed), stored.exact(rhs.data, signed))
+            result = result.poisoned(~stored.holds(exact, signed))
+        return result
+
+    return without_overflow
+
+
+def _truncated(a: Any, b: Any) -> Any:
+    return a // b + np.asarray((a % b != 0) & ((a < 0) != (b < 0)), bool)
+
+
+# Each takes numbers that already have the op's sign.
+_DIVISIONS: dict[str, Callable[[Any, Any], Any]] = {
+    "divsi": _truncated,
+    "divui": operator.floordiv,
+    "floordivsi": operator.floordiv,
+    "ceildivsi": lambda a, b: a // b + np.asarray(a % b != 0, bool),
+    "ceildivui": lambda a, b: a // b + np.asarray(a % b != 0, bool),
+    "remsi": lambda a, b: a - _truncated(a, b) * b,
+    "remui": operator.mod,
+}
+
+
+@elementwise(*(f"arith.{name}" for name in _DIVISIONS))
+def _division(site: Site) -> Evaluator:
+    name, stored = short_name(site), integers_of(site.op.type("result"))
+    signed, divide, is_exact = name.endswith("si"), _DIVISIONS[name], site.op.properties.get("isExact")
+
+    def evaluate(lhs: Lanes, rhs: Lanes) -> Lanes:
+        a, b = lhs.data, defined(rhs, "the divisor")
+        if (zero := np.asarray(b == 0)).any():
+            raise UndefinedBehaviour(f"this divides by zero{in_lane(zero)}")
+        if not signed:
+            a, b = stored.unsigned(a), stored.unsigned(b)
+        elif name != "remsi" and (overflow := (a == stored.lowest) & (b == -1) & ~lhs.poison_mask()).any():
+            raise UndefinedBehaviour(
+                f"{stored.lowest} divided by -1 does not fit in {stored.width} bits{in_lane(overflow)}"
+            )
+        if stored.is_wide:
+            a, b = a[None], b[None]
+        result = Lanes(stored.wrap(divide(a, b)).reshape(lhs.shape), lhs.poison)
+        return result.poisoned(np.reshape(a % b != 0, lhs.shape)) if is_exact else result
+
+    return evaluate
+
+
+@elementwise("arith.shli", "arith.shrsi", "arith.shrui")
+def _shift(site: Site) -> Evaluator:
+    name, stored = short_name(site), integers_of(site.op.type("result"))
+    flags, is_exact = site.op.properties.get("overflowFlags", ()), site.op.properties.get("isExact")
+
+    def shifted(how: str, data: Array, counts: Array) -> Array:
+        numbers = np.asarray(data if how == "shrsi" else stored.unsigned(data))
+        return stored.wrap(
+            (operator.lshift if how == "shli" else operator.rshift)(numbers, counts.astype(numbers.dtype))
+        )
+
+    def evaluate(lhs: Lanes, rhs: Lanes) -> Lanes:
+        too_far = np.asarray(stored.unsigned(rhs.data) >= stored.width, bool)
+        counts = np.where(too_far, 0, stored.unsigned(rhs.data))
+        data = shifted(name, lhs.data, counts)
+        result = Lanes(data, poison_in((lhs, rhs), data.shape)).poisoned(too_far)
+        # Each promise says that shifting back gives the operand.
+        for back, promised in (("shrsi", "nsw" in flags), ("shrui", "nuw" in flags), ("shli", is_exact)):
+            if promised:
+                result = result.poisoned(shifted(back, data, counts) != lhs.data)
+        return result
+
+    return evaluate
+
+
+@elementwise("arith.addui_extended", "arith.subui_extended", "arith.mulsi_extended", "arith.mului_extended")
+def _extended(site: Site) -> Evaluator:
+    name, stored = short_name(site), integers_of(site.op.type("result"))
+    signed, compute = name.startswith("mulsi"), _EXACT_RESULTS[name[:3] + "i"]
+
+    def evaluate(lhs: Lanes, rhs: Lanes) -> list[Lanes]:
+        exact = compute(stored.exact(lhs.data, signed), stored.exact(rhs.data, signed))
+        high = exact >> stored.width
+        second = stored.wrap(high) if name.startswith("mul") else from_bool(high != 0)
+        return [Lanes(data, poison_in((lhs, rhs), lhs.shape)) for data in (stored.wrap(exact), second)]
+
+    return evaluate
+
+
+@elementwise("arith.cmpi")
+def _compare_integers(site: Site) -> Evaluator:
+    predicate = site.op.properties.get("predicate") or site["pred"]
+    stored, compare = integers_of(site.op.type("lhs")), _ORDERS[predicate[-2:]]
+    if predicate.startswith("u"):
+        return lanewise(lambda a, b: from_bool(compare(stored.unsigned(a), stored.unsigned(b))))
+    return lanewise(lambda a, b: from_bool(compare(a, b)))
+
+
+@elementwise("arith.cmpf")
+def _compare_floats(site: Site) -> Evaluator:
+    predicate = site["predicate"]
+    with_nan = predicate == "true" or predicate.startswith("u")
+
+    def compare(lhs: Array, rhs: Array) -> Array:
+        a, b = widened(lhs), widened(rhs)
+        ordered = _ORDERS[predicate[1:]](a, b) if predicate[1:] in _ORDERS else predicate in ("true", "ord")
+        return from_bool(np.where(np.isnan(a) | np.isnan(b), with_nan, ordered))
+
+    return lanewise(compare)
+
+
+@builds("arith.select")
+def _select(site: Site) -> Evaluator:
+    def whole(condition: Lanes, lhs: Any, rhs: Any) -> Any:
+        if isinstance(lhs, Lanes) and condition.poison is not None:
+            return lhs.poisoned(True)
+        return lhs if defined(condition, "the condition") else rhs
+
+    def by_lane(condition: Lanes, lhs: Lanes, rhs: Lanes) -> Lanes:
+        return select(condition.data != 0, lhs, rhs).poisoned(condition.poison_mask())
+
+    return whole if str(site.op.type("condition")) == "i1" else _with_shape_check(site, by_lane)
+
+
+@elementwise("arith.negf")
+def _negate(site: Site) -> Evaluator:
+    return lanewise(np.negative)
+
+
+@elementwise("arith.flush_denormals")
+def _flush_denormals(site: Site) -> Evaluator:
+    stored = floats_of(site.op.type("result"))
+
+    def flush(data: Array) -> Array:
+        numbers = widened(data)
+        return np.where(np.abs(numbers) < stored.smallest_normal, stored.round(np.copysign(0.0, numbers)), data)
+
+    return lanewise(flush)

@@ -1,0 +1,118 @@
+"""Evaluators of the `memref` ops that view memory in another way."""
+
+import math
+from itertools import pairwise
+from typing import Any
+
+from mlirvec.dialects.memref.views import subview_dimensions
+from mlirvec.interpreter.core.machine import Site
+from mlirvec.interpreter.core.memory import Buffer, MemRef, row_major_strides
+from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.ops.shared.shapes import (
+    check_fits,
+    check_slice,
+    collapsed_shape,
+    expanded_shape,
+    requested_shape,
+    slice_lists,
+)
+from mlirvec.ir.attributes import StridedLayout
+from mlirvec.ir.layouts import strided_layout
+from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
+from mlirvec.numerics.formats import format_of
+from mlirvec.numerics.lanes import Lanes, as_int, as_ints, index_value
+
+
+@evaluates("memref.cast")
+def _cast(site: Site, source: MemRef) -> MemRef:
+    result = site.op.memref("result")
+    check_fits(source.shape, result)
+    stated = strided_layout(result) if result.ranked and all(source.shape) else None
+    if stated:
+        triples = zip(stated.strides, source.strides, source.shape, strict=True)
+        if stated.offset not in (None, source.offset) or any(a not in (None, b) and size > 1 for a, b, size in triples):
+            actual = StridedLayout(source.strides, source.offset)
+            raise UndefinedBehaviour(f"the layout is {actual} at run time, which does not fit {result}")
+    return source
+
+
+@evaluates("memref.memory_space_cast", "memref.assume_alignment", "memref.distinct_objects")
+def _same_view(site: Site, source: Any) -> Any:
+    return source
+
+
+@evaluates("memref.subview")
+def _subview(site: Site, source: MemRef, *operands: list[Lanes]) -> MemRef:
+    offsets, sizes, steps = slice_lists(site, *operands)
+    check_slice(source.shape, offsets, sizes, steps)
+    offset = source.offset + sum(start * stride for start, stride in zip(offsets, source.strides, strict=True))
+    kept = subview_dimensions(site.op) or []
+    return source.view(offset, [sizes[axis] for axis in kept], [steps[axis] * source.strides[axis] for axis in kept])
+
+
+@evaluates("memref.reinterpret_cast")
+def _reinterpret_cast(site: Site, source: MemRef, *operands: list[Lanes]) -> MemRef:
+    (offset,), sizes, strides = slice_lists(site, *operands)
+    return source.view(offset, sizes, strides)
+
+
+@evaluates("memref.view")
+def _view(site: Site, source: MemRef, offset: Lanes, sizes: list[Lanes]) -> MemRef:
+    stored, element_shape = format_of(site.op.type("result")), site.element_shape()
+    if stored.width != 8 * stored.dtype.itemsize:
+        raise CannotRun(f"a view of bytes as {site.op.type('result')} cannot be evaluated")
+    shape, start = site.shape(dynamic=as_ints(sizes, "a size")), as_int(offset, "the offset")
+    end = start + math.prod(shape + element_shape) * stored.dtype.itemsize
+    if min(shape, default=0) < 0 or not 0 <= start <= end <= source.shape[0]:
+        raise UndefinedBehaviour(f"this views the bytes from {start} to {end}, but there are {source.shape[0]}")
+    whole = source.buffer
+    buffer = Buffer(
+        whole.allocation,
+        whole.data[start:end].view(stored.dtype),
+        whole.marks[start:end].view(f"i{stored.dtype.itemsize}"),
+    )
+    return MemRef(buffer, 0, shape, row_major_strides(shape), element_shape)
+
+
+@evaluates("memref.transpose")
+def _transpose(site: Site, source: MemRef) -> MemRef:
+    order = site["permutation"].selected
+    return source.view(source.offset, [source.shape[axis] for axis in order], [source.strides[axis] for axis in order])
+
+
+@evaluates("memref.collapse_shape")
+def _collapse_shape(site: Site, source: MemRef) -> MemRef:
+    strides = []
+    for group in site["reassociation"]:
+        axes = [axis for axis in group if source.shape[axis] != 1] or [group[0]]
+        for outer, inner in pairwise(axes):
+            if source.strides[outer] != source.strides[inner] * source.shape[inner] and all(source.shape):
+                raise UndefinedBehaviour(
+                    f"the dimensions {list(group)} are not contiguous: the strides are {list(source.strides)}"
+                )
+        strides.append(source.strides[axes[-1]])
+    return source.view(source.offset, collapsed_shape(site, source.shape), strides)
+
+
+@evaluates("memref.expand_shape")
+def _expand_shape(site: Site, source: MemRef, sizes: list[Lanes]) -> MemRef:
+    shape = expanded_shape(site, source.shape, sizes)
+    pairs = zip(site["reassociation"], source.strides, strict=True)
+    strides = [stride * math.prod(shape[axis + 1 : group[-1] + 1]) for group, stride in pairs for axis in group]
+    return source.view(source.offset, shape, strides or [1] * len(shape))
+
+
+@evaluates("memref.reshape")
+def _reshape(site: Site, source: MemRef, request: MemRef) -> MemRef:
+    shape = requested_shape(site, source.shape, request.read_all())
+    return source.view(source.offset, shape, row_major_strides(shape))
+
+
+@evaluates("memref.extract_strided_metadata")
+def _extract_strided_metadata(site: Site, source: MemRef) -> list[Any]:
+    return [source.view(0, (), ()), *map(index_value, (source.offset, *source.shape, *source.strides))]
+
+
+@evaluates("memref.extract_aligned_pointer_as_index")
+def _address(site: Site, source: MemRef) -> Lanes:
+    return index_value(source.buffer.data.ctypes.data)

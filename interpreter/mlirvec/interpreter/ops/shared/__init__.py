@@ -1,0 +1,1 @@
+"""What the evaluators of several dialects have in common."""

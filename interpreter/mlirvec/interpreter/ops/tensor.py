@@ -1,0 +1,215 @@
+"""Evaluators of `tensor`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirvec.dialects.shared.slices import slice_dimensions
+from mlirvec.interpreter.core.machine import Frame, Site
+from mlirvec.interpreter.core.memory import check_place, grid, readable
+from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.ops.shared.shapes import (
+    check_fits,
+    check_slice,
+    collapsed_shape,
+    expanded_shape,
+    outer_shape,
+    requested_shape,
+    slice_lists,
+)
+from mlirvec.interpreter.ops.vector.shapes import replaced, reshaped
+from mlirvec.numerics.faults import UndefinedBehaviour
+from mlirvec.numerics.formats import dtype_of
+from mlirvec.numerics.lanes import (
+    Lanes,
+    Shape,
+    all_poison,
+    as_ints,
+    coordinates_in,
+    defined,
+    index_value,
+    merged,
+    move,
+)
+
+
+def _full_shape(site: Site, shape: Sequence[int]) -> Shape:
+    return site.machine.check_size((*shape, *site.element_shape()))
+
+
+def stacked(site: Site, elements: Sequence[Lanes], shape: Shape) -> Lanes:
+    if not elements:
+        return Lanes(np.zeros(shape, dtype_of(site.op.results[0].type)))
+    return move(lambda *items: np.stack(items).reshape(shape), *elements)
+
+
+@evaluates("tensor.cast")
+def _cast(site: Site, source: Lanes) -> Lanes:
+    check_fits(outer_shape(site, source), site.op.shaped("result"))
+    return source
+
+
+@evaluates("tensor.empty")
+def _empty(site: Site, sizes: list[Lanes]) -> Lanes:
+    return all_poison(_full_shape(site, site.shape(dynamic=as_ints(sizes, "a size"))), dtype_of(site.op.type("result")))
+
+
+@evaluates("tensor.from_elements")
+def _from_elements(site: Site, elements: list[Lanes]) -> Lanes:
+    return stacked(site, elements, _full_shape(site, site.shape()))
+
+
+@evaluates("tensor.splat")
+def _splat(site: Site, source: Lanes, sizes: list[Lanes]) -> Lanes:
+    shape = _full_shape(site, site.shape(dynamic=as_ints(sizes, "a size")))
+    return move(lambda data: np.broadcast_to(data, shape), source)
+
+
+def _generated(site: Site, frame: Frame, places: Any) -> list[Lanes]:
+    return [site.run(frame, [index_value(int(index)) for index in place])[0] for place in places]
+
+
+@evaluates("tensor.generate")
+def _generate(site: Site, frame: Frame, sizes: list[Lanes]) -> Lanes:
+    shape = site.shape(dynamic=as_ints(sizes, "a size"))
+    full = _full_shape(site, shape)
+    return stacked(site, _generated(site, frame, coordinates_in(shape)), full)
+
+
+@evaluates("tensor.pad")
+def _pad(site: Site, frame: Frame, source: Lanes, low: list[Lanes], high: list[Lanes]) -> Lanes:
+    before, after = merged(site.op.constants("static_low"), low), merged(site.op.constants("static_high"), high)
+    if min(before + after, default=0) < 0:
+        raise UndefinedBehaviour(f"padding cannot be negative, but it is {before} and {after}")
+    inner = outer_shape(site, source)
+    shape = check_fits([sum(sizes) for sizes in zip(before, inner, after, strict=True)], site.op.shaped("result"))
+    box = tuple(slice(start, start + size) for start, size in zip(before, inner, strict=True))
+    result = replaced(all_poison(_full_shape(site, shape), source.data.dtype), box, source)
+    is_padding = np.ones(shape, bool)
+    is_padding[box] = False
+    places = np.argwhere(is_padding)
+    if not any(argument.uses for argument in site.op.regions[0].blocks[0].arguments):
+        places = places[:1]
+    return replaced(
+        result, is_padding, stacked(site, _generated(site, frame, places), (len(places), *site.element_shape()))
+    )
+
+
+@evaluates("tensor.concat")
+def _concat(site: Site, parts: list[Lanes]) -> Lanes:
+    axis = site["dim"]
+    if len({part.shape[:axis] + part.shape[axis + 1 :] for part in parts}) > 1:
+        raise UndefinedBehaviour(f"the shapes {[list(part.shape) for part in parts]} differ outside dimension {axis}")
+    site.machine.check_size([sum(part.data.size for part in parts)])
+    result = move(lambda *arrays: np.concatenate(arrays, axis), *parts)
+    check_fits(outer_shape(site, result, "result"), site.op.shaped("result"))
+    return result
+
+
+def _place(tensor: Lanes, indices: list[Lanes], verb: str) -> Shape:
+    place = tuple(as_ints(indices))
+    check_place(place, tensor.shape, verb)
+    return place
+
+
+@evaluates("tensor.extract")
+def _extract(site: Site, source: Lanes, indices: list[Lanes]) -> Lanes:
+    place = _place(source, indices, "extracts")
+    return move(lambda data: np.asarray(data)[place], source)
+
+
+@evaluates("tensor.insert")
+def _insert(site: Site, value: Lanes, destination: Lanes, indices: list[Lanes]) -> Lanes:
+    return replaced(destination, _place(destination, indices, "inserts at"), value)
+
+
+def _slice(site: Site, whole: Lanes, part: str, operands: Sequence[list[Lanes]]) -> tuple[Any, Shape, Shape]:
+    """The slice as a NumPy index, its shape, and that shape without the sizes that the part leaves out."""
+    offsets, sizes, strides = slice_lists(site, *operands)
+    check_slice(whole.shape, offsets, sizes, strides)
+    site.machine.check_size(sizes)
+    kept = slice_dimensions(site.op, part) or []
+    index = tuple(offset + lanes * stride for offset, lanes, stride in zip(offsets, grid(sizes), strides, strict=True))
+    element = whole.shape[len(sizes) :]
+    return index if all(sizes) else None, (*sizes, *element), (*(sizes[axis] for axis in kept), *element)
+
+
+@evaluates("tensor.extract_slice")
+def _extract_slice(site: Site, source: Lanes, *operands: list[Lanes]) -> Lanes:
+    index, _, shape = _slice(site, source, "result", operands)
+    return move(
+        lambda data: np.zeros(shape, data.dtype) if index is None else np.asarray(data)[index].reshape(shape), source
+    )
+
+
+@evaluates("tensor.insert_slice")
+def insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> Lanes:
+    index, full, shape = _slice(site, destination, "source", operands)
+    if source.shape != shape:
+        raise UndefinedBehaviour(
+            f"this puts a tensor of shape {list(source.shape)} into a slice of shape {list(shape)}"
+        )
+    return destination if index is None else replaced(destination, index, reshaped(source, full))
+
+
+@evaluates("tensor.parallel_insert_slice")
+def _parallel_insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> None:
+    outputs, shared = site.machine.shared_outputs, site.op.operands["destination"][0].value
+    outputs[shared] = insert_slice(site, source, outputs[shared], *operands)
+
+
+@evaluates("tensor.collapse_shape")
+def _collapse_shape(site: Site, source: Lanes) -> Lanes:
+    return reshaped(source, _full_shape(site, collapsed_shape(site, outer_shape(site, source))))
+
+
+@evaluates("tensor.expand_shape")
+def _expand_shape(site: Site, source: Lanes, sizes: list[Lanes]) -> Lanes:
+    return reshaped(source, _full_shape(site, expanded_shape(site, outer_shape(site, source), sizes)))
+
+
+@evaluates("tensor.reshape")
+def _reshape(site: Site, source: Lanes, request: Lanes) -> Lanes:
+    return reshaped(source, _full_shape(site, requested_shape(site, outer_shape(site, source), request)))
+
+
+def _coordinates(site: Site, shape: Shape, rows: Lanes, axes: Sequence[int]) -> tuple[list[Any], Shape]:
+    """An index for each dimension of the whole, over the rows and then the dimensions that they leave free."""
+    free = [axis for axis in range(len(shape)) if axis not in axes]
+    space = site.machine.check_size((*rows.shape[:-1], *(shape[axis] for axis in free)))
+    indices = dict(zip(free, grid(space)[len(rows.shape) - 1 :], strict=True))
+    for column, axis in enumerate(axes):
+        indices[axis] = (
+            defined(rows, "a coordinate")[..., column].astype(np.int64).reshape(*rows.shape[:-1], *[1] * len(free))
+        )
+    return [indices[axis] for axis in range(len(shape))], space
+
+
+@evaluates("tensor.gather")
+def _gather(site: Site, source: Lanes, rows: Lanes) -> Lanes:
+    shape, axes = outer_shape(site, source), site["gather_dims"]
+    indices, space = _coordinates(site, shape, rows, axes)
+    result = readable(source, len(shape)).gather(indices, np.ones(space, bool))
+    if site.op.shaped("result").rank == len(space):
+        return result
+    return reshaped(
+        result, _full_shape(site, [*rows.shape[:-1], *(1 if axis in axes else size for axis, size in enumerate(shape))])
+    )
+
+
+@evaluates("tensor.scatter")
+def _scatter(site: Site, source: Lanes, destination: Lanes, rows: Lanes) -> Lanes:
+    shape = outer_shape(site, destination, "destination")
+    indices, space = _coordinates(site, shape, rows, site["scatter_dims"])
+    listed = rows.data.reshape(-1, rows.shape[-1]).astype(np.int64)
+    if len(np.unique(listed, axis=0)) != len(listed):
+        raise UndefinedBehaviour("the coordinates are promised to be unique, but one occurs twice")
+    full = _full_shape(site, space)
+    if [size for size in source.shape if size != 1] != [size for size in full if size != 1]:
+        raise UndefinedBehaviour(
+            f"this scatters a tensor of shape {list(source.shape)} to places of shape {list(space)}"
+        )
+    memory = readable(destination, len(shape))
+    memory.scatter(indices, np.ones(space, bool), reshaped(source, full))
+    return memory.read_all()

@@ -1,0 +1,1 @@
+"""What every lowering builds on: values in registers, memory, control flow, and the table of lowerings."""

@@ -1,0 +1,1 @@
+"""Lowers the built-in functions of OpenCL C and GLSL."""

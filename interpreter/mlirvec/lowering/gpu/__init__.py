@@ -1,0 +1,1 @@
+"""What the lowerings of GPU ops and built-ins share."""

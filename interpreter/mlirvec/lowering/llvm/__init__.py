@@ -1,0 +1,1 @@
+"""Writes LLVM IR as text. It knows nothing of MLIR."""

@@ -1,0 +1,95 @@
+"""Lowerings of the `amdgpu` ops that exchange values between lanes, or only steer the hardware."""
+
+from contextlib import suppress
+
+from mlirvec.amdgpu.targets import CDNA
+from mlirvec.interpreter.ops.amdgpu import lanes as amdgpu_lanes
+from mlirvec.ir.schema import decoders
+from mlirvec.lowering.core.representation import CannotLower, Rows
+from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.gpu.cross_lane import by_words, dpp, swizzle
+from mlirvec.lowering.llvm.code import WORD, Reg, constant, i32
+
+# The control of each kind; the steps of a shift are added to it.
+_WITHIN_ROWS = {"row_shl": 0x100, "row_shr": 0x110, "row_ror": 0x120, "row_mirror": 0x140, "row_half_mirror": 0x141}
+_ACROSS_ROWS = {
+    "wave_shl": 0x130, "wave_rol": 0x134, "wave_shr": 0x138, "wave_ror": 0x13C, "row_bcast_15": 0x142,
+    "row_bcast_31": 0x143,
+}  # fmt: skip
+_SCHEDULING_BITS = (
+    "non_mem_non_sideffect", "valu", "salu", "mfma_wmma", "all_vmem", "vmem_read", "vmem_write", "all_ds", "ds_read",
+    "ds_write", "transcendental",
+)  # fmt: skip
+
+
+def require(site: Site, *families: str, what: str = "") -> None:
+    site.require_gpu()
+    amdgpu_lanes.require(site.interpreted, *families, what=what)
+
+
+@lowers("amdgpu.dpp")
+def _dpp(site: Site, old: Rows, source: Rows) -> Rows:
+    kind, argument = site["kind"], site["permArgument"]
+    site.require_gpu()
+    if not isinstance(source, Rows):
+        raise CannotLower(f"{site.op.name} of {site.op.type('result')} cannot be lowered")
+    if kind == "quad_perm":
+        control = sum(lane << 2 * place for place, lane in enumerate(decoders.integers(argument)))
+    elif kind in _ACROSS_ROWS:
+        require(site, *CDNA, what=kind)
+        control = _ACROSS_ROWS[kind]
+    else:
+        control = _WITHIN_ROWS[kind] + (0 if kind.endswith("mirror") else decoders.integer(argument))
+    masks = site["row_mask"], site["bank_mask"], site["bound_ctrl"]
+    return old.each(lambda kept, row: dpp(site, kept, row, control, *masks), source)
+
+
+@lowers("amdgpu.swizzle_bitmode")
+def _swizzle(site: Site, source: Rows) -> Rows:
+    site.require_gpu()
+    return source.each(lambda row: swizzle(site, row, site["and_mask"], site["or_mask"], site["xor_mask"]))
+
+
+@lowers("amdgpu.permlane_swap")
+def _permlane_swap(site: Site, source: Rows) -> Rows:
+    code, flags = site.code, [constant("i1", site[name]) for name in ("fetch_inactive", "bound_ctrl")]
+
+    def swapped(word: Reg) -> Reg:
+        # Of the two registers that it swaps rows of, one still has this lane's own value.
+        pair = code.call(f"@llvm.amdgcn.permlane{site['row_length']}.swap", Reg("{ i32, i32 }", 0), word, word, *flags)
+        first, second = code.members(pair, [WORD, WORD])
+        return code.select(code.compare("eq", first, word), second, first)
+
+    require(site, "CDNA4")
+    return source.each(lambda row: by_words(site, swapped, row))
+
+
+@lowers("amdgpu.sched_barrier")
+def _sched_barrier(site: Site) -> None:
+    site.require_gpu()
+    allowed = sum(
+        1 << bit for bit, name in enumerate(_SCHEDULING_BITS) if name in site["opts"] or "all" in site["opts"]
+    )
+    site.code.call("@llvm.amdgcn.sched.barrier", None, i32(allowed))
+
+
+@lowers("amdgpu.memory_counter_wait")
+def _counter_wait(site: Site) -> None:
+    counts: dict[str, int] = {}
+    for name, written in site.op.attributes.items():
+        with suppress(ValueError):
+            counts[name] = max(decoders.integer(written.value), 0)
+    if "tensor" in counts:
+        raise CannotLower(f"{site.target.name} has no counter for tensor transfers")
+    if site.target.family == "RDNA4":
+        for name in (name for name in ("ds", "load", "store", "exp") if name in counts):
+            site.code.call(f"@llvm.amdgcn.s.wait.{name}cnt", None, constant("i16", counts[name]))
+        return
+    # Before RDNA4 one instruction holds all the counters, and loads and stores share one.
+    memory = min(counts.get("load", 0) + counts.get("store", 0), 63) if {"load", "store"} & counts.keys() else 63
+    exports, lds = min(counts.get("exp", 7), 7), min(counts.get("ds", 63), 15 if site.target.is_cdna else 63)
+    if site.target.is_cdna:
+        fields = memory % 16 | exports << 4 | lds << 8 | memory // 16 << 14
+    else:
+        fields = exports | lds << 4 | memory << 10
+    site.code.call("@llvm.amdgcn.s.waitcnt", None, i32(fields))

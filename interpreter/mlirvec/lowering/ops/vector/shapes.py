@@ -1,0 +1,107 @@
+"""Lowerings of the `vector` ops that make, move and reshape lanes."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from mlirvec.analysis.provenance import MOVERS, trace_lanes
+from mlirvec.dialects.shared.common import constant_integer
+from mlirvec.ir.types import VectorType
+from mlirvec.lowering.core.lanes import Picker, moved
+from mlirvec.lowering.core.representation import CannotLower, Rows, regs, scalar
+from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.llvm.code import Reg, i64, steps
+from mlirvec.lowering.llvm.indices import weighted_sum
+from mlirvec.numerics.lanes import coordinates_in
+
+_POSITIONED = ("vector.extract", "vector.insert", "vector.extractelement", "vector.insertelement")
+
+
+@lowers(*sorted(MOVERS.difference(_POSITIONED)))
+def _move(site: Site, *_: Any) -> Any:
+    """The interpreter says where each lane goes."""
+    traced = trace_lanes(site.interpreted)
+    if traced is None:
+        raise CannotLower(f"{site.op.name} can be lowered only with constant shapes")
+    sources, results = traced
+    picker = Picker(site.code, *(site.scope.values[use.value] for use in sources))
+    values = [
+        picker.pick(np.where(lanes.poison_mask(), -1, lanes.data), as_scalar=not isinstance(type_, VectorType))
+        for lanes, type_ in zip(results, site.result_types, strict=True)
+    ]
+    return values if site.op.kind in ("vector.to_elements", "vector.deinterleave") else values[0]
+
+
+def _is_fixed(site: Site, shape: Sequence[int], position: Sequence[Reg]) -> bool:
+    """A constant that is out of range is undefined only if the op runs, so it counts as a run-time position."""
+    is_known = all(constant_integer(use) is not None for use in site.op.operands["position"])
+    return is_known and all(-1 <= (index.number or 0) < size for index, size in zip(position, shape, strict=False))
+
+
+def _position(site: Site, position: list[Rows] | Rows | None) -> list[Reg]:
+    if isinstance(position, list):
+        return site.mixed("static_position", position)
+    return [site.code.resize(position.reg, "i64")] if position else []
+
+
+def _matches(site: Site, shape: Sequence[int], position: Sequence[Reg]) -> list[Reg]:
+    """For each run of rows that the position may mean, whether it does."""
+    leading = shape[: min(len(position), len(shape) - 1)]
+    strides = [i64(math.prod(leading[axis + 1 :])) for axis in range(len(leading))]
+    run = weighted_sum(site.code, i64(0), position[: len(leading)], strides)
+    return [site.code.compare("eq", run, number) for number in range(math.prod(leading))]
+
+
+@lowers("vector.extract", "vector.extractelement")
+def _extract(site: Site, source: Rows, given: list[Rows] | Rows | None) -> Any:
+    code, position = site.code, _position(site, given)
+    if _is_fixed(site, source.shape, position):
+        return _move(site)
+    matches = _matches(site, source.shape, position)
+    each = len(source.rows) // len(matches)
+    rows = list(source.rows[:each])
+    for run, is_meant in enumerate(matches[1:], 1):
+        rows = [code.select(is_meant, source.rows[run * each + place], row) for place, row in enumerate(rows)]
+    part = Rows(source.shape[len(position) :], rows)
+    if len(position) == len(source.shape):
+        part = scalar(code.extract(rows[0], position[-1]))
+    shape, is_scalar = site.shape(), not isinstance(site.op.type("result"), VectorType)
+    return moved(code, part, lambda numbers: np.resize(numbers, shape), is_scalar)
+
+
+@lowers("vector.insert", "vector.insertelement")
+def _insert(site: Site, source: Rows, destination: Rows, given: list[Rows] | Rows | None) -> Any:
+    code, position = site.code, _position(site, given)
+    if _is_fixed(site, destination.shape, position):
+        return _move(site)
+    matches = _matches(site, destination.shape, position)
+    each = len(destination.rows) // len(matches)
+    if len(position) == len(destination.shape):
+        changed = [code.insert(row, code.extract(source.reg, 0), position[-1]) for row in destination.rows]
+    else:
+        part = moved(code, source, lambda numbers: np.resize(numbers, destination.shape[len(position) :]))
+        changed = list(part.rows) * len(matches)
+    pairs = enumerate(zip(changed, destination.rows, strict=True))
+    return Rows(destination.shape, [code.select(matches[place // each], new, old) for place, (new, old) in pairs])
+
+
+@lowers("vector.bitcast")
+def _bitcast(site: Site, source: Rows) -> Rows:
+    return site.poison().each(lambda like, row: site.code.bitcast(row, like), source)
+
+
+@lowers("vector.create_mask")
+def _create_mask(site: Site, operands: list[Rows]) -> Rows:
+    code, shape, (*outer, last) = site.code, site.shape() or (1,), regs(operands)
+    # Lanes are compared in 32 bits, which takes half the registers.
+    bound = code.resize(code.intrinsic("smin", code.intrinsic("smax", last, 0), shape[-1]), "i32")
+    row = code.compare("slt", steps(shape[-1], "i32"), code.splat(bound, shape[-1]))
+
+    def inside(whole: Reg, place: tuple[Reg, int]) -> Reg:
+        return code.select(code.compare("sgt", *place), whole, 0)
+
+    rows = [reduce(inside, zip(outer, point, strict=True), row) for point in coordinates_in(shape[:-1])]
+    return Rows(site.shape(), rows)

@@ -1,0 +1,1 @@
+"""`--wave`: one wave runs a function, and its threads share each contraction."""

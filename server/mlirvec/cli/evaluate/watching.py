@@ -1,0 +1,99 @@
+"""What `vector-eval` shows on standard error while a program runs."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+from mlirvec.cli.report import place, printable
+from mlirvec.interpreter.core.machine import Frame, Listener, Step
+from mlirvec.interpreter.entry import Entry
+from mlirvec.interpreter.io.printing import summary
+from mlirvec.ir.operations import Block, Operation, Value
+
+_TRACED_LANES = 64
+_SOURCE_WIDTH = 72
+_QUIET_SECONDS = 1.0
+_SECONDS_BETWEEN_UPDATES = 0.2
+_CLEAR_LINE = "\r\x1b[K"
+
+
+class Tracer(Listener):
+    def __init__(self, entry: Entry, as_hex: bool) -> None:
+        self._entry = entry
+        self._as_hex = as_hex
+
+    def _tracing(self, op: Operation, values: list[Value]) -> Step:
+        source = self._entry.program.source
+        number = source.line_of(self._entry.chunk.locate(op, values[0].span)[0])
+        text = printable(source.line(number).strip()[: 4 * _SOURCE_WIDTH].decode(errors="replace"))
+        text = text if len(text) <= _SOURCE_WIDTH else text[: _SOURCE_WIDTH - 1] + "…"
+
+        def trace(frame: Frame) -> None:
+            shown = (f"{v.name or 'result'} = {summary(frame[v], v.type, _TRACED_LANES, self._as_hex)}" for v in values)
+            sys.stdout.flush()
+            print(f"{number + 1:>5} | {text:<{_SOURCE_WIDTH}} | {'; '.join(shown)}", file=sys.stderr)
+
+        return trace
+
+    def wrap_step(self, op: Operation, step: Step) -> Step:
+        if not op.results:
+            return step
+        trace = self._tracing(op, op.results)
+
+        def traced(frame: Frame) -> None:
+            step(frame)
+            trace(frame)
+
+        return traced
+
+    def wrap_block(self, block: Block, run: Step) -> Step:
+        if not block.arguments:
+            return run
+        trace = self._tracing(block.region.op, block.arguments)
+
+        def traced(frame: Frame) -> Any:
+            trace(frame)
+            return run(frame)
+
+        return traced
+
+
+class Progress:
+    """One line on a terminal, once a run takes long enough to wonder."""
+
+    def __init__(self, name: str, entry: Entry) -> None:
+        self._name, self._entry = name, entry
+        self._start = time.monotonic()
+        self._next = self._start + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
+        self._is_shown = False
+        self._is_mid_line = False
+
+    def show(self, steps: int, op: Operation) -> None:
+        now = time.monotonic()
+        if now < self._next or self._is_mid_line:
+            return
+        where = place(self._name, self._entry.program.source, self._entry.chunk.locate(op, op.name_span)[0])
+        print(
+            f"{_CLEAR_LINE}{steps:,} steps in {now - self._start:.0f} s, at {where}",
+            end="",
+            file=sys.stderr,
+            flush=True,
+        )
+        self._next, self._is_shown = now + _SECONDS_BETWEEN_UPDATES, True
+
+    def clear(self) -> None:
+        if self._is_shown:
+            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
+            self._is_shown = False
+
+    def around(self, write: Callable[[str], object]) -> Callable[[str], None]:
+        """Keeps the line out of the way of the program's own output."""
+        shares_terminal = sys.stdout.isatty()
+
+        def writing(text: str) -> None:
+            self.clear()
+            self._is_mid_line = shares_terminal and not text.endswith("\n")
+            write(text)
+
+        return writing

@@ -1,0 +1,1 @@
+"""The AMDGPU code of a document's functions."""

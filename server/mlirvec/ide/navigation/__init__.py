@@ -1,0 +1,1 @@
+"""Definitions, references, renaming, outlines and folds."""

@@ -1,0 +1,48 @@
+"""The symbols of a file, nested as they are in it."""
+
+from dataclasses import dataclass, field
+
+from mlirvec.ir.operations import symbol_name
+from mlirvec.ir.program.program import Program
+from mlirvec.syntax.pieces import BROKEN_OP
+from mlirvec.syntax.source import Span
+
+
+@dataclass(frozen=True, slots=True)
+class Symbol:
+    name: str
+    kind: str
+    """The op that defines it."""
+    detail: str
+    span: Span
+    name_span: Span
+    children: list["Symbol"] = field(default_factory=list)
+
+
+def symbols(program: Program) -> list[Symbol]:
+    outermost: list[Symbol] = []
+    around: list[Symbol] = []
+    for chunk in program.chunks:
+        # A foreign op that names a symbol may only be using it, unless it has a body.
+        for op in (op for op in chunk.declarations if (op.row or op.regions) and symbol_name(op)):
+            type_ = op.properties.get("function_type") or op.properties.get("type") or op.name.removeprefix(BROKEN_OP)
+            name = f"@{symbol_name(op)}".encode(errors="replace").decode()
+            symbol = Symbol(
+                name, op.kind, str(type_), chunk.locate(op, op.span), chunk.locate(op, op.locate("sym_name"))
+            )
+            while around and around[-1].span[1] <= symbol.span[0]:
+                around.pop()
+            (around[-1].children if around else outermost).append(symbol)
+            around.append(symbol)
+    return outermost
+
+
+def has_letters(name: str, query: str) -> bool:
+    """In their order, in either case."""
+    letters = iter(name.lower())
+    return all(letter in letters for letter in query.lower())
+
+
+def matching(found: list[Symbol], query: str) -> list[Symbol]:
+    """At any depth."""
+    return [each for s in found for each in [s] * has_letters(s.name, query) + matching(s.children, query)]
