@@ -16,7 +16,7 @@ SPECIAL_FLOATS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Vector:
     name: str
     shape: tuple[int, ...]

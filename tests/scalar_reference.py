@@ -77,7 +77,7 @@ INTEGER_BINARY = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Format:
     exponent_bits: int
     fraction_bits: int

@@ -1,6 +1,7 @@
 """The `arith` dialect."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from mlirvec.dialects.shared.common import FASTMATH, INTEGER_PREDICATES, flag
 from mlirvec.dialects.shared.elementwise import ROUNDING, check_same_shape, uniform
@@ -11,7 +12,6 @@ from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property, Row
 from mlirvec.ir.schema.spellings import Spelling, newer_attribute, newer_op, renamed
 from mlirvec.ir.types import I1, INDEX, IntegerType, MemRefType, ShapedType, Type, element_of, width_of, with_element
-from mlirvec.syntax.records import replace
 
 _OVERFLOW = Property("overflowFlags", decoders.flags("none nsw nuw"), frozenset(), "overflow")
 _EXACT = flag("isExact", "exact")

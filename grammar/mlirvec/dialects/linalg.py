@@ -2,16 +2,16 @@
 constraints are checked only when they run."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mlirvec.dialects.shared.common import integers
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.types import TensorType, Type
-from mlirvec.syntax.records import record
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Pattern:
     """A named op as an index formula. In `subscripts`, an operand's entries are letters, or `hH` for a window: output
     position `h` times its stride plus filter position `H` times its dilation."""

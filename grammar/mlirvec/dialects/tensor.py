@@ -1,5 +1,7 @@
 """The `tensor` dialect."""
 
+from dataclasses import replace
+
 from mlirvec.dialects.shared.common import (
     check_dynamic_sizes,
     check_indices,
@@ -27,7 +29,6 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.types import INDEX, Size, Type, product, shapes_agree, sizes_agree, width_of
-from mlirvec.syntax.records import replace
 
 
 def _check_cast_shape(op: Operation) -> None:

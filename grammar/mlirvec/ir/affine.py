@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.ir.types import Attribute, joined
-from mlirvec.syntax.records import record
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Variable:
     is_symbol: bool
     position: int
@@ -17,7 +17,7 @@ class Variable:
         return f"{'s' if self.is_symbol else 'd'}{self.position}"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Binary:
     operator: str
     lhs: "Expression"
@@ -106,7 +106,7 @@ def _header(dimensions: int, symbols: int) -> str:
     return names + (f"[{joined(Variable(True, i) for i in range(symbols))}]" if symbols else "")
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class AffineMap(Attribute):
     """Maps whose sums differ only in order are equal."""
 
@@ -153,7 +153,7 @@ class AffineMap(Attribute):
         return f"affine_map<{_header(self.dimensions, self.symbols)} -> ({joined(self.results)})>"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class IntegerSet(Attribute):
     """Each result of `map` is at least zero, or exactly zero where `equalities` says so."""
 

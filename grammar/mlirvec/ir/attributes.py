@@ -1,9 +1,9 @@
 """The builtin attributes, apart from affine maps and sets."""
 
 import re
+from dataclasses import dataclass, field
 
 from mlirvec.ir.types import I1, I64, UNKNOWN, Attribute, FloatType, ShapedType, Size, Type, joined, show_size
-from mlirvec.syntax.records import field, record
 
 DYNAMIC = -(2**63)
 """In a list of constants, the place of an operand."""
@@ -12,7 +12,7 @@ Literal = int | float | str
 """With a float type, an `int` is the bit pattern."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class NumberAttribute(Attribute):
     value: int | float
     type: Type = I64
@@ -24,7 +24,7 @@ class NumberAttribute(Attribute):
         return text if self.type in (I64, UNKNOWN) else f"{text} : {self.type}"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class StringAttribute(Attribute):
     value: str
 
@@ -32,7 +32,7 @@ class StringAttribute(Attribute):
         return f'"{self.value}"'
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class ArrayAttribute(Attribute):
     """Both `[1, 2]` and `array<i64: 1, 2>`."""
 
@@ -42,7 +42,7 @@ class ArrayAttribute(Attribute):
         return f"[{joined(self.items)}]"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class DictionaryAttribute(Attribute):
     entries: tuple[tuple[str, Attribute], ...]
 
@@ -50,7 +50,7 @@ class DictionaryAttribute(Attribute):
         return "{" + joined(f"{key} = {value}" for key, value in self.entries) + "}"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class TypeAttribute(Attribute):
     type: Type
 
@@ -58,7 +58,7 @@ class TypeAttribute(Attribute):
         return str(self.type)
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class SymbolAttribute(Attribute):
     path: tuple[str, ...]
 
@@ -66,7 +66,7 @@ class SymbolAttribute(Attribute):
         return "::".join(f"@{name}" for name in self.path)
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class ElementsAttribute(Attribute):
     """`dense`, `sparse` and `dense_resource`."""
 
@@ -82,7 +82,7 @@ class ElementsAttribute(Attribute):
         return f"dense<{self.values[0] if splat else '…'}> : {self.type}"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class StridedLayout(Attribute):
     strides: tuple[Size, ...]
     offset: Size = 0
@@ -92,7 +92,7 @@ class StridedLayout(Attribute):
         return f"strided<[{joined(map(show_size, self.strides))}]{offset}>"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class OpaqueAttribute(Attribute):
     """A dialect's attribute, a location or `unit`. A body counts in comparisons only if it is a single word, since
     anything longer may have several spellings."""

@@ -1,8 +1,8 @@
 """What the checks report."""
 
+from dataclasses import dataclass
 from typing import Literal
 
-from mlirvec.syntax.records import record
 from mlirvec.syntax.source import Span
 
 Severity = Literal["error", "warning", "info", "hint"]
@@ -10,19 +10,19 @@ Severity = Literal["error", "warning", "info", "hint"]
 REFERENCE_VERSION = 22
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Edit:
     span: Span
     text: str
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Note:
     message: str
     span: Span | None = None
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Diagnostic:
     code: str
     message: str

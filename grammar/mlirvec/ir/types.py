@@ -2,9 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
-
-from mlirvec.syntax.records import field, record, replace
 
 Size = int | None
 """A size, stride or offset; None is `?`."""
@@ -24,7 +23,7 @@ class Attribute:
     __slots__ = ()
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class IntegerType(Type):
     width: int
     sign: str = ""
@@ -34,7 +33,7 @@ class IntegerType(Type):
         return f"{self.sign}i{self.width}"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class FloatType(Type):
     name: str
 
@@ -46,7 +45,7 @@ class FloatType(Type):
         return self.name
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class KeywordType(Type):
     name: str
 
@@ -54,7 +53,7 @@ class KeywordType(Type):
         return self.name
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class DialectType(Type):
     """Only the name is compared: a dialect may have several spellings for one body."""
 
@@ -65,7 +64,7 @@ class DialectType(Type):
         return self.name + self.body
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class ComplexType(Type):
     element: Type
 
@@ -73,7 +72,7 @@ class ComplexType(Type):
         return f"complex<{self.element}>"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class TupleType(Type):
     members: tuple[Type, ...]
 
@@ -81,7 +80,7 @@ class TupleType(Type):
         return f"tuple<{joined(self.members)}>"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class FunctionType(Type):
     inputs: tuple[Type, ...]
     results: tuple[Type, ...]
@@ -91,7 +90,7 @@ class FunctionType(Type):
         return f"({joined(self.inputs)}) -> " + (str(self.results[0]) if bare else f"({joined(self.results)})")
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class ShapedType(Type):
     shape: tuple[Size, ...]
     element: Type
@@ -117,7 +116,7 @@ Dimension = tuple[int, bool]
 """A vector's size, and whether it is scalable."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class VectorType(ShapedType):
     shape: tuple[int, ...]
     scalable: tuple[bool, ...]
@@ -148,7 +147,7 @@ class VectorType(ShapedType):
         return f"vector<{''.join(show_dimension(dimension) + 'x' for dimension in self.dimensions)}{self.element}>"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class TensorType(ShapedType):
     encoding: Attribute | None = None
 
@@ -156,7 +155,7 @@ class TensorType(ShapedType):
         return f"tensor<{self._body(self.encoding)}>"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class MemRefType(ShapedType):
     layout: Attribute | None = None
     """None is the identity."""

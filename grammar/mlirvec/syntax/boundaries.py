@@ -3,7 +3,7 @@
 import re
 from sys import intern
 
-from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, lazy_pattern, opens_region
+from mlirvec.syntax.patterns import COMMENT, CONSTANT, STATEMENT, STRING, opens_region
 from mlirvec.syntax.source import Span
 
 PLAIN_FUNCTION = "func.func"
@@ -14,16 +14,16 @@ Damage = dict[int, int]
 
 _BRACES = rb"%b|%b|(?P<open>\{)|(?P<close>\})" % (COMMENT, STRING)
 _KIND = rb"(?:[a-z]\w*\.func|transform\.named_sequence)(?![\w$.]|[ \t]*[=,])"
-_OUTER_TOKEN = lazy_pattern(_BRACES + rb"|%b|^(?P<indent>[ \t]*)(?P<function>%b)" % (CONSTANT, _KIND), re.MULTILINE)
-_TO_NEXT_BRACE = lazy_pattern(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
-_PLAIN_HEADER = lazy_pattern(rb'[^{}"/\n]*+\{')
-_WORD = lazy_pattern(rb"[\w.]*")
-_NAME = lazy_pattern(
+_OUTER_TOKEN = re.compile(_BRACES + rb"|%b|^(?P<indent>[ \t]*)(?P<function>%b)" % (CONSTANT, _KIND), re.MULTILINE)
+_TO_NEXT_BRACE = re.compile(rb'(?:[^{}"/]++|%b|%b|["/])*+([{}])' % (COMMENT, STRING))
+_PLAIN_HEADER = re.compile(rb'[^{}"/\n]*+\{')
+_WORD = re.compile(rb"[\w.]*")
+_NAME = re.compile(
     rb"(?:func\.func\s+(?:(?:public|private|nested)\s+)?|(?:gpu|spirv)\.func\s+"
     rb"|(?!(?:func|gpu|spirv)\.)[\w.]+\s+(?:[a-z_]+[ \t]+)*)@([A-Za-z_][\w$.]*)\s*\("
 )
-_OP_END = lazy_pattern(rb"(?:\s++|%b)*+(?:loc\(|\}|\{-#|\Z|%b)" % (COMMENT, STATEMENT))
-_HEADER_TOKEN = lazy_pattern(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT, re.MULTILINE)
+_OP_END = re.compile(rb"(?:\s++|%b)*+(?:loc\(|\}|\{-#|\Z|%b)" % (COMMENT, STATEMENT))
+_HEADER_TOKEN = re.compile(_BRACES + rb"|^[ \t]*(?P<statement>%b)" % STATEMENT, re.MULTILINE)
 _BOUNDARY = rb"\n([ \t]{0,%%d}+)(?:(\})|%b|(?:\w+\.)?module\b|[#!][\w$.-]+\s*=)" % _KIND
 
 

@@ -4,7 +4,7 @@ import re
 import sys
 from itertools import accumulate
 
-from mlirvec.syntax.patterns import COMMENT, STRING, lazy_pattern
+from mlirvec.syntax.patterns import COMMENT, STRING
 
 LARGEST_FILE = 1 << 30
 LARGEST_PIECE = 64 << 20
@@ -13,7 +13,7 @@ DEEPEST = 200
 
 # A region takes up to ten frames, and the deepest may hold the deepest type.
 _FRAMES = 30 * DEEPEST
-_NO_CODE = lazy_pattern(b"%b|%b" % (STRING, COMMENT))
+_NO_CODE = re.compile(b"%b|%b" % (STRING, COMMENT))
 _STEPS = bytes.maketrans(b"([{<)]}>", b"\x01\x01\x01\x01\xff\xff\xff\xff")
 
 

@@ -1,11 +1,10 @@
 """Where the lines of a text start. It is kept in blocks, so that an edit costs the same in a text of any size."""
 
+import re
 from bisect import bisect_right
 from itertools import accumulate
 
-from mlirvec.syntax.patterns import lazy_pattern
-
-_LINE_END = lazy_pattern(rb"\r\n?|\n")
+_LINE_END = re.compile(rb"\r\n?|\n")
 _BLOCK_BYTES = 1 << 14
 
 

@@ -7,14 +7,13 @@ spans all of its text, from which `ir/reading/lists.py` takes the numbers.
 import re
 from collections.abc import Iterator
 
-from mlirvec.syntax.patterns import lazy_pattern
 from mlirvec.syntax.source import Span
 
 SHORTEST_SKIPPED = 10_000
 
-_LIST = lazy_pattern(rb"dense<\s*\[(?=[\s\[(]*+[-\w])([-+.,()\[\]\w \t\r\n]{%d,}+)>" % SHORTEST_SKIPPED)
+_LIST = re.compile(rb"dense<\s*\[(?=[\s\[(]*+[-\w])([-+.,()\[\]\w \t\r\n]{%d,}+)>" % SHORTEST_SKIPPED)
 # What recovery leaves of a broken statement.
-_BLANKS = lazy_pattern(b" " * 64 + b"( *+)")
+_BLANKS = re.compile(b" " * 64 + b"( *+)")
 
 
 def _strings(text: bytes) -> Iterator[Span]:

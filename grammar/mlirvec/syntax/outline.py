@@ -4,22 +4,22 @@ import codecs
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from mlirvec.syntax.boundaries import Damage, damage_of, function_spans, kind_of
-from mlirvec.syntax.patterns import COMMENT, lazy_pattern
-from mlirvec.syntax.records import record, replace
+from mlirvec.syntax.patterns import COMMENT
 from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
 """What stands for functions in the skeleton."""
 
-_SPLIT = lazy_pattern(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
-_DASHES = lazy_pattern(rb"// -----")
-_TRIVIA = lazy_pattern(rb"(?:\s++|%b)*+" % COMMENT)
-_LINE_END = lazy_pattern(rb"[ \t\r]*\n")
+_SPLIT = re.compile(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
+_DASHES = re.compile(rb"// -----")
+_TRIVIA = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
+_LINE_END = re.compile(rb"[ \t\r]*\n")
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Piece:
     """A text to parse, made of stretches of the file."""
 
@@ -39,7 +39,7 @@ class Piece:
         return self.starts[stretch] + offset - self.base - self.file_starts[stretch]
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Outline:
     """Of one chunk. The lists have an entry for each function with a body."""
 

@@ -1,6 +1,6 @@
 """The grammar as Python objects."""
 
-import _thread
+import threading
 from functools import cache
 
 from tree_sitter import Language, Node, Parser, Range
@@ -11,7 +11,7 @@ from mlirvec.syntax.source import Span
 
 _STEP = 1024
 _PARSED_AT_ONCE = 4096
-_local = _thread._local()  # This is `threading.local`, without the import.
+_local = threading.local()
 
 
 @cache

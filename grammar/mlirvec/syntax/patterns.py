@@ -1,21 +1,6 @@
 """What the quick scans look for. They only find boundaries: the grammar does all the parsing."""
 
 import re
-from typing import Any, AnyStr, cast
-
-
-class _LazyPattern:
-    def __init__(self, pattern: str | bytes, flags: int) -> None:
-        self._pattern, self._flags = pattern, flags
-
-    def __getattr__(self, name: str) -> Any:
-        return vars(self).setdefault(name, getattr(re.compile(self._pattern, self._flags), name))
-
-
-def lazy_pattern(pattern: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
-    """Compiled on first use. That takes up to 2 ms, and a short run needs few of them."""
-    return cast("re.Pattern[AnyStr]", _LazyPattern(pattern, flags))
-
 
 COMMENT = rb"//[^\n]*"
 STRING = rb'"[^"\\\n]*(?:\\.[^"\\\n]*)*"'
@@ -38,10 +23,10 @@ STATEMENT = b"|".join(
 _TRIVIA = rb"(?:\s|%b)*+" % COMMENT
 _DICTIONARY_KEY = rb'(?:[\w$.]++|"[^"\n]*")[ \t]*[=,]'
 # A statement, or on a line of its own anything that is no key, since the first statement may be the broken one.
-_REGION_CONTENT = lazy_pattern(
+_REGION_CONTENT = re.compile(
     rb"%b(?![\w.]+[ \t]*\})(?:%b)|[ \t\r]*(?:%b)?\n%b(?!%b)" % (_TRIVIA, STATEMENT, COMMENT, _TRIVIA, _DICTIONARY_KEY)
 )
-_AFTER_ATTRIBUTES = lazy_pattern(rb"attributes\s*$")
+_AFTER_ATTRIBUTES = re.compile(rb"attributes\s*$")
 
 
 def opens_region(text: bytes, brace: int) -> bool:

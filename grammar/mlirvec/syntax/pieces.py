@@ -1,6 +1,8 @@
 """Parses a piece of a file within the limits, and gives a tree without errors or says why there is none."""
 
+import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tree_sitter import Node
@@ -8,23 +10,21 @@ from tree_sitter import Node
 from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
 from mlirvec.syntax.long_constants import kept_spans
 from mlirvec.syntax.parser import parse, parse_to_error
-from mlirvec.syntax.patterns import lazy_pattern
-from mlirvec.syntax.records import field, mutable_record, record
 from mlirvec.syntax.source import Span, why_no_text
 
 BROKEN_OP = "x."
 """What recovery puts in the place of a statement with an error."""
-_SPACE = lazy_pattern(rb"\s*")
+_SPACE = re.compile(rb"\s*")
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class SyntaxFault:
     span: Span
     message: str
     code: str = "syntax"
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class Parsed:
     root: Node | None
     """A tree without errors, or None if the text is beyond repair."""

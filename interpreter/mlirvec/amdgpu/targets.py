@@ -1,6 +1,6 @@
 """The GPUs that code is lowered for."""
 
-from mlirvec.syntax.records import record
+from dataclasses import dataclass
 
 TRIPLE = "amdgcn-amd-amdhsa"
 MOST_THREADS = 1024
@@ -10,7 +10,7 @@ _OCP = ("f8E4M3FN", "f8E5M2")
 _FNUZ = ("f8E4M3FNUZ", "f8E5M2FNUZ")
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Target:
     name: str
     family: str

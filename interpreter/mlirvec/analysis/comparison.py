@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,11 @@ from mlirvec.numerics.faults import AssertionFailed, Fault, LimitReached, Undefi
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import format_of, scalar_of
 from mlirvec.numerics.lanes import Array, Lanes, Mask, Struct, in_lane
-from mlirvec.syntax.records import field, mutable_record
 
 _LARGEST_DYNAMIC_SIZE = 8
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class Difference:
     trial: int
     inputs: list[Lanes]
@@ -31,7 +31,7 @@ class Difference:
     """Set if the second version stopped."""
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class Comparison:
     agreed: int = 0
     skipped: list[Fault] = field(default_factory=list)

@@ -4,6 +4,7 @@ import copy
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NamedTuple, NoReturn
 
@@ -18,7 +19,6 @@ from mlirvec.ir.operations import Block, Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
 from mlirvec.numerics.lanes import Lanes, Mask, index_value
-from mlirvec.syntax.records import field, mutable_record, record
 
 _MOST_STEPS = 50_000
 # Of this thread's processor time, so that a busy machine shows the same values.
@@ -46,7 +46,7 @@ class _Unknown:
 _UNKNOWN = _Unknown()
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class Observation:
     last: Lanes
     visits: int = 1
@@ -58,7 +58,7 @@ class Observation:
     """The lanes of `last` that a mask kept the op from."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Findings:
     seen: dict[Value | Operation, Observation] = field(default_factory=dict)
     """Under a loop, its number of trips; under an op that prints, what it prints."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,6 @@ from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.types import VectorType, joined
 from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.lanes import Lanes, Shape, coordinates_in, index_value
-from mlirvec.syntax.records import record
 
 MOST_LANES = 4096
 
@@ -34,7 +34,7 @@ _WRITES = ("store", "maskedstore", "compressstore", "scatter", "transfer_write")
 _ACCESSES = {f"vector.{name}" for name in _READS + _WRITES}
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Provenance:
     value: str
     """The result; for a write, the vector that is written."""

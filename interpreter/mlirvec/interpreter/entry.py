@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.base.suggestions import did_you_mean, nearest
@@ -15,7 +16,6 @@ from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.types import FunctionType, joined
 from mlirvec.numerics.faults import CannotRun, Fault
-from mlirvec.syntax.records import record
 
 # Each call of the program takes about a dozen of Python's frames. Many more than this overflow the C stack.
 _PYTHON_FRAMES = 50_000
@@ -26,7 +26,7 @@ class NoEntry(ValueError):
     """The message says why, and what would do."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Entry:
     program: Program
     chunk: Chunk

@@ -1,6 +1,7 @@
 """Lowers functions, and all that they call, into one LLVM module."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,12 +14,11 @@ from mlirvec.lowering.core.representation import Options
 from mlirvec.lowering.core.site import is_host_side
 from mlirvec.lowering.functions import declare, define, is_kernel
 from mlirvec.numerics.faults import Fault
-from mlirvec.syntax.records import record
 
 __all__ = ["Function", "Lowered", "Options", "Remark", "lower", "lowerable_functions"]
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Function:
     op: Operation
     """A function, or a `gpu.launch`."""
@@ -26,7 +26,7 @@ class Function:
     is_kernel: bool
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Lowered:
     llvm: str
     """Not optimised."""

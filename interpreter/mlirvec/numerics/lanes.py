@@ -1,6 +1,7 @@
 """What a program computes with: lanes of bits, each of which may be poison."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from mlirvec.ir.types import Type
 from mlirvec.numerics.faults import UndefinedBehaviour
-from mlirvec.syntax.records import record
 
 Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Mask = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
@@ -44,7 +44,7 @@ class Lanes:
         return Lanes(self.data, self.poison_mask() | where) if np.any(where) else self
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Struct:
     """Of `!spirv.struct`."""
 

@@ -2,9 +2,7 @@
 
 import re
 
-from mlirvec.syntax.patterns import lazy_pattern
-
-_CONTROL = lazy_pattern(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def _ticks(text: str, least: int) -> str:

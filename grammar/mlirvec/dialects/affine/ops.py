@@ -1,6 +1,7 @@
 """The `affine` dialect."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mlirvec.dialects.affine.scopes import check_no_dimension_as_symbol, check_operands
 from mlirvec.dialects.memref.memory import PREFETCH_HINTS, check_atomic_kind, verify_dma_strides
@@ -25,7 +26,6 @@ from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Check, Property, Row, TypeList
 from mlirvec.ir.schema.spellings import OpText, newer, old
 from mlirvec.ir.types import INDEX, Attribute, Type, joined
-from mlirvec.syntax.records import replace
 
 _LONE_SYMBOL = AffineMap(0, 1, (Variable(True, 0),))
 _BOUNDS = {"lower": "lowerBoundMap", "upper": "upperBoundMap"}

@@ -1,5 +1,7 @@
 """The `amdgpu` ops for buffers, LDS, lane exchange and packed floats."""
 
+from dataclasses import replace
+
 from mlirvec.dialects.amdgpu.types import FP6, FP8, FP8_FNUZ, check_space, lanes_of, one_of
 from mlirvec.dialects.shared.common import (
     all_of,
@@ -20,7 +22,6 @@ from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer, newer_attribute
 from mlirvec.ir.types import UNKNOWN, DialectType, Type, element_of, is_scalar, width_of
-from mlirvec.syntax.records import replace
 
 _DPP_KINDS = (
     "quad_perm row_shl row_shr row_ror wave_shl wave_shr wave_ror wave_rol row_mirror row_half_mirror row_bcast_15"

@@ -1,11 +1,11 @@
 """The types of OpenCL C and GLSL, and the patterns from which a built-in's overloads follow."""
 
+import re
 from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
 from mlirvec.ir.types import FloatType, IntegerType, Type, VectorType, joined
-from mlirvec.syntax.patterns import lazy_pattern
 
 SIGNED = ("char", "short", "int", "long")
 UNSIGNED = ("uchar", "ushort", "uint", "ulong")
@@ -29,7 +29,7 @@ _GLSL_NAMES = {
     "half": ("float16_t", "f16"), "float": ("float", ""), "double": ("double", "d"), "bool": ("bool", "b"),
 }  # fmt: skip
 _SPACES = ("global", "local", "private", "generic")
-_TOKEN = lazy_pattern(r"(?:(const|volatile) )?(?:(\w+) )?([A-Z]|[a-z_]+[A-Z]?)(N|M|\d*)(\*?)")
+_TOKEN = re.compile(r"(?:(const|volatile) )?(?:(\w+) )?([A-Z]|[a-z_]+[A-Z]?)(N|M|\d*)(\*?)")
 
 
 class CType(NamedTuple):

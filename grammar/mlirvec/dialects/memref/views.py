@@ -1,5 +1,7 @@
 """The `memref` ops that view memory in another way, or ask about a view."""
 
+from dataclasses import replace
+
 from mlirvec.dialects.memref.memory import check_identity_layouts, check_same_space
 from mlirvec.dialects.shared.common import all_of, check_dynamic_sizes, check_same_element, check_type
 from mlirvec.dialects.shared.slices import (
@@ -24,7 +26,6 @@ from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer, old
 from mlirvec.ir.types import MemRefType, Size, Type, product, shapes_agree, show_size, sizes_agree
-from mlirvec.syntax.records import replace
 
 
 def _strides(op: Operation, group: str) -> StridedLayout:

@@ -1,6 +1,7 @@
 """Runs the checks of each op's row over a unit. An op gets one error, and then its results silence all others."""
 
 from collections.abc import Callable, Container, Mapping
+from dataclasses import replace
 from itertools import islice
 
 from mlirvec.ir.checking.regions import check_block_ends, check_placement, type_regions
@@ -12,7 +13,6 @@ from mlirvec.ir.reading.scopes import distrust
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.spellings import OpText
 from mlirvec.ir.types import UNKNOWN
-from mlirvec.syntax.records import replace
 
 ForeignCheck = Callable[[Operation, OpText], Diagnostic | None]
 

@@ -1,11 +1,11 @@
 """Which functions of a chunk need their symbols checked again after edits."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.program.units import Reading, Unit
 from mlirvec.syntax.boundaries import header
-from mlirvec.syntax.records import field, record
 
 
 def _seen_from_outside(unit: Unit) -> object:
@@ -15,7 +15,7 @@ def _seen_from_outside(unit: Unit) -> object:
     return header(text) if unit.root.reading.name else text, [(op.name, op.broken) for op in unit.outermost_definitions]
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Changes:
     """What has happened since the chunk was last checked. Functions go by their numbers."""
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from operator import attrgetter
 
 from mlirvec.base.suggestions import did_you_mean, nearest
@@ -13,7 +14,6 @@ from mlirvec.ir.program.units import Reading, Root, Unit
 from mlirvec.ir.reading.reader import diagnose
 from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.outline import Outline, Piece
-from mlirvec.syntax.records import replace
 from mlirvec.syntax.source import Source, Span
 
 _LONG_FUNCTION = 1 << 14

@@ -1,9 +1,10 @@
 """The lines on which a test file says that it expects an error."""
 
-from mlirvec.syntax.patterns import lazy_pattern
+import re
+
 from mlirvec.syntax.source import Source
 
-_EXPECTATION = lazy_pattern(
+_EXPECTATION = re.compile(
     rb"expected-(error|warning|remark|note)(?:-re)?[ \t]*(?:@[ \t]*([+-]\d{1,9}|above|below|unknown))?[ \t]*\{\{"
 )
 

@@ -3,6 +3,7 @@
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
 
@@ -14,7 +15,6 @@ from mlirvec.ir.program.units import PLAIN_MODULE, Dialects, Reading
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.syntax.boundaries import plain_name
 from mlirvec.syntax.outline import Outline, is_one_function, outline, with_line_feeds, with_plain_functions
-from mlirvec.syntax.records import replace
 from mlirvec.syntax.source import Source, Span, difference
 
 _SMALL_FILE = 1 << 18

@@ -1,7 +1,8 @@
 """A unit is what is read and checked in one go: a function, or the skeleton of a chunk."""
 
-from _thread import allocate_lock
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from threading import Lock
 from typing import TYPE_CHECKING
 
 from mlirvec.ir.checking.verifier import ForeignCheck, verify
@@ -11,7 +12,6 @@ from mlirvec.ir.reading.reader import Reader
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.pieces import parse_tolerantly
-from mlirvec.syntax.records import field, mutable_record, record
 from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ PLAIN_MODULE = "builtin.module"
 _WORTH_REUSE = 2000
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Dialects:
     """All that is known about particular ops."""
 
@@ -41,7 +41,7 @@ class Root(Operation):
     """The symbols inside a function, by their scope, as far as they have been asked for."""
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class Unit:
     """It depends only on its text, its chunk's aliases and the kind of its module, so it outlives edits elsewhere."""
 
@@ -66,7 +66,7 @@ class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
 
     __slots__ = ("_aliases", "_dialects", "_digest", "_earlier", "_unit", "module", "name", "text")
-    _choosing = allocate_lock()
+    _choosing = Lock()
 
     def __init__(
         self, text: bytes, dialects: Dialects, aliases: Aliases | None, module: str = PLAIN_MODULE,

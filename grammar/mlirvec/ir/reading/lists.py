@@ -1,18 +1,18 @@
 """Reads a long `dense<[...]>` in bulk, from its text, since the parser has left out its inside."""
 
 import math
+import re
 import sys
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
 from tree_sitter import Node
 
 from mlirvec.ir.diagnostics import Violation, count
 from mlirvec.ir.types import ComplexType, FloatType, IntegerType, ShapedType, Type, VectorType, width_of
 from mlirvec.syntax.long_constants import SHORTEST_SKIPPED
-from mlirvec.syntax.patterns import lazy_pattern
-from mlirvec.syntax.records import record
 from mlirvec.syntax.source import Span
 
 _BATCH_BYTES = 1 << 16
@@ -21,17 +21,17 @@ _LITERALS = {
     "integer_literal": rb"-?(?:0x[0-9a-fA-F]++|[0-9]++)",
     "boolean_literal": rb"true|false",
 }
-_LITERAL = lazy_pattern(b"|".join(b"(?P<%b>%b)" % (kind.encode(), pattern) for kind, pattern in _LITERALS.items()))
+_LITERAL = re.compile(b"|".join(b"(?P<%b>%b)" % (kind.encode(), pattern) for kind, pattern in _LITERALS.items()))
 _ITEMS = rb"[\s\[(]*+(?:%b)[\s\])]*+(?:,|\Z)"
-_ONLY_FLOATS = lazy_pattern(b"(?:%b)*+" % (_ITEMS % _LITERALS["float_literal"]))
-_ONLY_DECIMALS = lazy_pattern(b"(?:%b)*+" % (_ITEMS % rb"-?[0-9]{1,20}+"))
-_ITEM = lazy_pattern(rb"[\s\[(]*+([^,]*?)[\s\])]*+(?:,|\Z)")
+_ONLY_FLOATS = re.compile(b"(?:%b)*+" % (_ITEMS % _LITERALS["float_literal"]))
+_ONLY_DECIMALS = re.compile(b"(?:%b)*+" % (_ITEMS % rb"-?[0-9]{1,20}+"))
+_ITEM = re.compile(rb"[\s\[(]*+([^,]*?)[\s\])]*+(?:,|\Z)")
 _NO_PUNCTUATION = bytes(set(range(256)) - set(b"[](),"))
 _INTEGER_CODES = {8: "b", 16: "h", 32: "i", 64: "q"}
 _FLOAT_CODES = {"f32": "f", "f64": "d"}
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Token:
     """As much of a node as a number needs."""
 

@@ -23,9 +23,8 @@ from mlirvec.ir.types import (
     width_of,
 )
 from mlirvec.syntax.parser import parts, text_of
-from mlirvec.syntax.patterns import lazy_pattern
 
-_ESCAPE = lazy_pattern(rb"\\([0-9a-fA-F]{2}|.)")
+_ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 # Python refuses to convert longer decimals, since that takes quadratic time.
 _MOST_DIGITS = 4000

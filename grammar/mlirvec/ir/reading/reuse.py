@@ -5,20 +5,21 @@ it finds the same boundaries as in the whole text. Those between are copied with
 follow from an op's own text. Names are bound anew, and every check that looks beyond one op runs again.
 """
 
+import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from mlirvec.ir.operations import Block, Operation, Use, Value, WrittenAttribute, WrittenType
 from mlirvec.ir.types import UNKNOWN
-from mlirvec.syntax.patterns import COMMENT, lazy_pattern, opens_region
-from mlirvec.syntax.records import record
+from mlirvec.syntax.patterns import COMMENT, opens_region
 from mlirvec.syntax.source import Span, difference
 
 _SHORTEST_RUN = 4
-_LINE_BREAK = lazy_pattern(rb"(?:[ \t\r]*+(?:%b)?\n)++([ \t]*)" % COMMENT)
+_LINE_BREAK = re.compile(rb"(?:[ \t\r]*+(?:%b)?\n)++([ \t]*)" % COMMENT)
 _new, _new_tuple = object.__new__, tuple.__new__
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Run:
     first: Span
     """In the new text: from the name of its first op to the end of that op."""

@@ -1,19 +1,19 @@
 """Binds names to values and labels to blocks, and checks that each definition comes before its uses."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 from mlirvec.base.suggestions import did_you_mean, nearest
 from mlirvec.ir.diagnostics import Diagnostic, Note, count
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.pieces import BROKEN_OP
-from mlirvec.syntax.records import field, mutable_record
 
 # Past this many diagnostics, a suggestion for each would take longer than it helps.
 _MOST_SUGGESTIONS = 50
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class _Reference:
     use: Use
     op: Operation
@@ -22,7 +22,7 @@ class _Reference:
     is_forward: bool
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class _Scope:
     region: Region
     isolated: bool

@@ -1,6 +1,7 @@
 """The kinds of type that a row can ask of an operand or result, by the names that rows use."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 from mlirvec.ir.layouts import strided_layout
 from mlirvec.ir.types import (
@@ -23,12 +24,11 @@ from mlirvec.ir.types import (
     is_scalar,
     is_signless,
 )
-from mlirvec.syntax.records import record
 
 Test = Callable[[Type], bool]
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Constraint:
     description: str
     accepts: Test

@@ -1,6 +1,8 @@
 """The shape of an op's row: all that the reader, the verifier, hover and the docs know about an op."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -8,8 +10,6 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.constraints import ANY, CONSTRAINTS, Constraint
 from mlirvec.ir.schema.decoders import Decoder
 from mlirvec.ir.types import Type
-from mlirvec.syntax.patterns import lazy_pattern
-from mlirvec.syntax.records import field, mutable_record, record
 
 if TYPE_CHECKING:
     from mlirvec.ir.schema.spellings import Spelling
@@ -22,10 +22,10 @@ REQUIRED = object()
 FUNCTIONAL = "(operands) -> results"
 """The annotation of an op that writes all its types as a function type."""
 
-_GROUP = lazy_pattern(r"(\w+)(?:@(\w+))?([?*]?): (?:(\w+)(?![\w(]))? ?(?:(=|element\(|bools\()(\w+)\)?)?")
+_GROUP = re.compile(r"(\w+)(?:@(\w+))?([?*]?): (?:(\w+)(?![\w(]))? ?(?:(=|element\(|bools\()(\w+)\)?)?")
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Group:
     """Operands or results with one role."""
 
@@ -40,7 +40,7 @@ class Group:
     other: str
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Property:
     """An attribute that belongs to the op, under MLIR's name for it."""
 
@@ -53,7 +53,7 @@ class Property:
     """In the generic form of earlier releases."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Body:
     """A region."""
 
@@ -69,7 +69,7 @@ class Body:
     arity: str = ""
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class Row:
     """One op.
 

@@ -7,15 +7,15 @@ from itertools import islice
 from tree_sitter import LogType, Node, Parser
 
 from mlirvec.syntax.parser import language
-from mlirvec.syntax.patterns import STRING, lazy_pattern
+from mlirvec.syntax.patterns import STRING
 from mlirvec.syntax.pieces import SyntaxFault
 
 # The log has a line for each character, so a huge statement gets the coarser place that the tree gives.
 _LONGEST_LOGGED = 20_000
 # Each token that is tried parses the text before it again.
 _LONGEST_PROBED = 2000
-_STEP = lazy_pattern(r"process version:\d+, version_count:\d+, state:(\d+), row:(\d+), col:(\d+)")
-_TOKEN = lazy_pattern(rb"\s*(%b|[%%@^#!]?[\w$.]+|->|[\x80-\xff]+|\S|)" % STRING)
+_STEP = re.compile(r"process version:\d+, version_count:\d+, state:(\d+), row:(\d+), col:(\d+)")
+_TOKEN = re.compile(rb"\s*(%b|[%%@^#!]?[\w$.]+|->|[\x80-\xff]+|\S|)" % STRING)
 _PUNCTUATION = [",", ":", "=", "->", "(", ")", "[", "]", "<", ">", "{", "}"]
 _SAMPLES = {"%v": "a value", "vector": "a type", "1": "a number", "@s": "a symbol name", "^b": "a block label"}
 _MOST_LISTED = 5

@@ -5,13 +5,13 @@ overwritten in place by an op of no dialect, which keeps its names and regions. 
 """
 
 import re
+from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
 from mlirvec.syntax.parser import parse_to_error
-from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, lazy_pattern, opens_region
+from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, opens_region
 from mlirvec.syntax.pieces import BROKEN_OP, Parsed, SyntaxFault, after_space
-from mlirvec.syntax.records import field, mutable_record
 from mlirvec.syntax.recovery.errors import first_fault
 from mlirvec.syntax.source import Span
 
@@ -21,19 +21,19 @@ _MOST_ADVISED = 5000
 _HOPELESS = 500
 """So many broken statements, if they are the most, show that the text is something else."""
 _BLOCK_PREFIX = b"x.x {\n"
-_STRING_OR_COMMENT = lazy_pattern(rb"%b|(%b)" % (STRING, COMMENT))
-_TOKEN = lazy_pattern(
+_STRING_OR_COMMENT = re.compile(rb"%b|(%b)" % (STRING, COMMENT))
+_TOKEN = re.compile(
     rb"(?P<metadata>\{-#[\s\S]*?#-\})|^[ \t]*+(?=%b)(?P<statement>)|%b|(?P<open>\{)|(?P<close>\})| {16,}+"
     % (STATEMENT, STRING),
     re.MULTILINE,
 )
-_KEPT = lazy_pattern(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
-_WELL_FORMED = lazy_pattern(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
+_KEPT = re.compile(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
+_WELL_FORMED = re.compile(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
 _TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-_ONLY_CLOSERS = lazy_pattern(rb"[ \t\r}]*(?:\n|\Z)")
+_ONLY_CLOSERS = re.compile(rb"[ \t\r}]*(?:\n|\Z)")
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class _Statement:
     start: int
     indent: int

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
 
 from mlirvec.amdgpu.matrix.instructions import MATRIX_OPS, Instruction, NoInstruction, instruction_of, instructions
@@ -9,7 +10,6 @@ from mlirvec.amdgpu.targets import TARGETS, Target
 from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import element_of, joined
-from mlirvec.syntax.records import record
 
 CONTRACTIONS = ("vector.contract", "llvm.intr.matrix.multiply")
 _WIDENING = ("arith.extf", "arith.extsi", "arith.extui")
@@ -17,7 +17,7 @@ _WIDENING = ("arith.extf", "arith.extsi", "arith.extui")
 _ROLES = {(True, False, True): "M", (False, True, True): "N", (True, True, False): "K", (True, True, True): "batch"}
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Factor:
     value: Value | None
     """The operand, or what it was widened from."""
@@ -25,7 +25,7 @@ class Factor:
     is_unsigned: bool = False
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Product:
     """A contraction as a nest of loops."""
 
@@ -49,7 +49,7 @@ class Product:
         return f"{self.lhs.element} * {self.rhs.element} + {self.acc}"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Fit:
     """An instruction laid over a product's loops."""
 
@@ -187,7 +187,7 @@ def fit(op: Operation, target: Target, row_major: bool = False) -> Fit:
     )
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Verdict:
     """What the matrix cores make of an op."""
 

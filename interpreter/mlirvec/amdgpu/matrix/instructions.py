@@ -1,6 +1,7 @@
 """The MFMA and WMMA instructions of each target, and the one that an `amdgpu` op stands for."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 from itertools import product
 
@@ -9,7 +10,6 @@ from mlirvec.amdgpu.targets import TARGETS, Target
 from mlirvec.dialects.amdgpu.matrix import fragment_of
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import FLOAT_WIDTHS, joined
-from mlirvec.syntax.records import record
 
 MATRIX_OPS = ("amdgpu.mfma", "amdgpu.scaled_mfma", "amdgpu.sparse_mfma", "amdgpu.wmma", "amdgpu.scaled_wmma")
 SMALL_FLOATS = ("f8E4M3FN", "f8E5M2", "f6E2M3FN", "f6E3M2FN", "f4E2M1FN")
@@ -46,7 +46,7 @@ class NoInstruction(Exception):
     """The message says why."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Instruction:
     """D = A * B + C, where A is M x K and B is K x N, for each block."""
 

@@ -6,9 +6,8 @@ each digit moves along one axis of the matrix. That one rule covers every instru
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
-
-from mlirvec.syntax.records import record
 
 Axis = Literal["block", "row", "column", "copy"]
 """Lanes that differ only along `copy` hold the same elements."""
@@ -36,7 +35,7 @@ def along(axis: Axis, digits: Sequence[Digit], number: Any) -> Any:
     return sum((number // weight % d.size * d.step for d, weight in weighted(digits) if d.axis == axis), number * 0)
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Layout:
     shape: tuple[int, int, int]
     """Blocks, rows and columns. Blocks are products that one instruction computes side by side."""

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +16,6 @@ from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.types import ShapedType, Type, VectorType
 from mlirvec.numerics.faults import CannotRun, Fault, Interrupted, LimitReached, UndefinedBehaviour
 from mlirvec.numerics.lanes import Lanes, Shape
-from mlirvec.syntax.records import record
 
 if TYPE_CHECKING:
     from mlirvec.interpreter.launch.threads import Thread
@@ -32,7 +32,7 @@ _LANES_FOR_A_STEP = 1000
 _FROM_OUTSIDE = (KeyboardInterrupt, MemoryError, RecursionError)
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Settings:
     vscale: int = 1
     row_major_matrices: bool = False
@@ -47,7 +47,7 @@ class Settings:
     """Decides the size of a wave, and the layouts of matrix instructions."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Context:
     """The part of a machine that each thread of a launch has to itself."""
 
@@ -57,7 +57,7 @@ class Context:
     iteration_points: dict[Operation | None, Shape]
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Jump:
     """What a branch gives instead of results."""
 

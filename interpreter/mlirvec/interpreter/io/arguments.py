@@ -20,10 +20,9 @@ from mlirvec.numerics.formats import format_of, scalar_of
 from mlirvec.numerics.lanes import Array, Lanes, Shape
 from mlirvec.numerics.literals import literal_value
 from mlirvec.syntax.parser import child, parse, parts
-from mlirvec.syntax.patterns import lazy_pattern
 
 FORMS = "3, [[1,2],[3,4]], dense<…>, @file.npy, iota or random:SEED"
-_GENERATED = lazy_pattern(r"(?:iota|random(?::(\d+)(?!x|\d))?)(?::(\d+(?:x\d+)*)x?)?")
+_GENERATED = re.compile(r"(?:iota|random(?::(\d+)(?!x|\d))?)(?::(\d+(?:x\d+)*)x?)?")
 _JSON_WORDS = {"inf": "Infinity", "nan": "NaN"}
 _SAMPLE_SIZE = 4
 _STARTS = ("indices", "position", "offsets", "lower")

@@ -7,6 +7,7 @@ threads: there it waits, in `Thread.meet`. So a run is repeatable, and one that 
 import contextvars
 import math
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any, Literal
 
@@ -18,7 +19,6 @@ from mlirvec.interpreter.launch.trails import Trail
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import joined
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
-from mlirvec.syntax.records import field, mutable_record, record
 
 Triple = tuple[int, ...]
 """x, y and z."""
@@ -29,7 +29,7 @@ Combine = Callable[[dict[int, Any]], Mapping[int, Any]]
 _MOST_RANGES = 4
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Grid:
     blocks: Triple
     threads: Triple
@@ -50,7 +50,7 @@ def places(sizes: Triple) -> Iterator[Triple]:
     return ((number % x, number // x % y, number // (x * y)) for number in range(math.prod(sizes)))
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class _Meeting:
     op: Operation
     scope: Scope
@@ -61,7 +61,7 @@ class _Meeting:
     whole: bool
 
 
-@mutable_record
+@dataclass(eq=False, slots=True)
 class Workgroup:
     grid: Grid
     id: Triple

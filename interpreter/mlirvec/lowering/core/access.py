@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,10 +14,9 @@ from mlirvec.lowering.core.site import Site
 from mlirvec.lowering.llvm.code import Code, Reg, i64, steps
 from mlirvec.lowering.llvm.indices import plus, times, weighted_sum
 from mlirvec.numerics.lanes import Shape, coordinates_in
-from mlirvec.syntax.records import record
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Run:
     """Where the lanes of one row lie."""
 
@@ -89,7 +89,7 @@ def write_row(site: Site, run: Run, value: Reg, bytes_: int) -> None:
         code.call(f"@llvm.masked.{name}", None, value, _aligned(run, bytes_), mask)
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Box:
     """The elements that an access spans, from `start` on. The lanes of an element that is a vector come last."""
 

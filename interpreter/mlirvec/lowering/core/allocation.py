@@ -1,6 +1,7 @@
 """Where new memory comes from: the stack, the heap or a variable of the module."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
 from mlirvec.ir.operations import Operation
@@ -23,7 +24,6 @@ from mlirvec.lowering.core.site import Site
 from mlirvec.lowering.llvm.code import Reg, i64, pointer_type, quoted
 from mlirvec.lowering.llvm.indices import plus, product, row_major, times, weighted_sum
 from mlirvec.numerics.literals import literal_value
-from mlirvec.syntax.records import replace
 
 _HOST_ALIGNMENT = 64
 _POINTER = Reg("ptr", 0)

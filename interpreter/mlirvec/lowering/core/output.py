@@ -1,6 +1,7 @@
 """The LLVM module that is being written: its globals, declarations, debug information and remarks."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TRIPLE
 from mlirvec.interpreter.core.machine import Machine, Settings
@@ -10,7 +11,6 @@ from mlirvec.ir.program.program import Program
 from mlirvec.ir.types import Type
 from mlirvec.lowering.core.representation import FAT_BUFFER, Options, Types
 from mlirvec.lowering.llvm.code import Reg, global_name, pointer_type, quoted
-from mlirvec.syntax.records import record
 
 _GPU_DATA_LAYOUT = (
     "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
@@ -21,7 +21,7 @@ _CODE_OBJECT_VERSION = 500
 _UNIT = "distinct !DICompileUnit(file: %s, language: DW_LANG_%s, emissionKind: DebugDirectivesOnly)"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Remark:
     op: Operation
     message: str

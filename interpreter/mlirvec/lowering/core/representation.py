@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.amdgpu.targets import Target
@@ -15,7 +16,6 @@ from mlirvec.lowering.llvm.indices import row_major
 from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.formats import scalar_of
 from mlirvec.numerics.lanes import Shape
-from mlirvec.syntax.records import record
 
 FLAT, GLOBAL, WORKGROUP, CONSTANT, PRIVATE, FAT_BUFFER = 0, 1, 3, 4, 5, 7
 _SPACES = {"global": GLOBAL, "workgroup": WORKGROUP, "constant": CONSTANT, "private": PRIVATE}
@@ -33,7 +33,7 @@ class CannotLower(Fault):
     code = "cannot-lower"
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Options:
     target: Target | None
     """None is the host."""
@@ -43,7 +43,7 @@ class Options:
     row_major_matrices: bool = False
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Rows:
     """A vector, as one LLVM vector for each run of its last dimension. A scalar or a function is one row, no vector."""
 
@@ -68,7 +68,7 @@ def regs(values: Sequence[Rows]) -> list[Reg]:
     return [value.reg for value in values]
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class View:
     """A memref. Offset and strides count elements, and an element that is a vector has no padding."""
 

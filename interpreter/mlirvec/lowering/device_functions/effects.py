@@ -16,12 +16,11 @@ from mlirvec.lowering.gpu.cross_lane import from_lane, reduce_wave, reduce_workg
 from mlirvec.lowering.llvm.code import Reg, i64
 from mlirvec.lowering.llvm.indices import plus, times
 from mlirvec.lowering.ops.gpu import launch as gpu
-from mlirvec.syntax.patterns import lazy_pattern
 
 Effect = Callable[..., Reg | None]
 
 _F16 = FloatType("f16")
-_TRANSFER = lazy_pattern(r"v(load|store)(a?)(_half)?(\d*)(_rt.)?")
+_TRANSFER = re.compile(r"v(load|store)(a?)(_half)?(\d*)(_rt.)?")
 _COORDINATES = {
     "get_global_id": "global_id", "get_group_id": "block_id", "get_local_id": "thread_id", "get_num_groups": "grid_dim",
     "get_local_size": "block_dim", "get_enqueued_local_size": "block_dim",

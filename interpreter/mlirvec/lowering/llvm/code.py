@@ -11,12 +11,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from mlirvec.syntax.patterns import lazy_pattern
-
 FLOAT_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64}
 _LANES_FOR_AN_INSTRUCTION = 64
 _LONGEST_READABLE = 10_000
-_PLAIN_SYMBOL = lazy_pattern(r"[A-Za-z_$.][\w$.]*", re.ASCII)
+_PLAIN_SYMBOL = re.compile(r"[A-Za-z_$.][\w$.]*", re.ASCII)
 
 
 class Reg(NamedTuple):

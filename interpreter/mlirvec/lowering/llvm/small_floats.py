@@ -1,16 +1,16 @@
 """Converts floats that are held as bits, and rounds in the modes that LLVM lacks, with integer arithmetic."""
 
+import re
+from dataclasses import dataclass
 from functools import cache
 
 from mlirvec.lowering.llvm.code import Code, Reg
-from mlirvec.syntax.patterns import lazy_pattern
-from mlirvec.syntax.records import record
 
 _FIELDS = {"f16": "E5M10", "bf16": "E8M7", "tf32": "E8M10", "f32": "E8M23", "f64": "E11M52"}
-_NAME = lazy_pattern(r"E(\d+)M(\d+)(?:B(\d+))?(\w*)")
+_NAME = re.compile(r"E(\d+)M(\d+)(?:B(\d+))?(\w*)")
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Format:
     exponent_bits: int
     fraction_bits: int

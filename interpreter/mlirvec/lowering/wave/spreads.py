@@ -1,6 +1,7 @@
 """How a whole vector lies across the lanes of a wave: an instruction's layout, repeated over the vector's tiles."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -8,7 +9,6 @@ from mlirvec.amdgpu.matrix.fitting import Fit
 from mlirvec.amdgpu.matrix.layouts import AXES, weighted
 from mlirvec.interpreter.core.memory import row_major_strides
 from mlirvec.numerics.lanes import Shape
-from mlirvec.syntax.records import record
 
 LHS, RHS, ACC = range(3)
 
@@ -22,7 +22,7 @@ class LaneTerm(NamedTuple):
     step: int
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Spread:
     """A lane's element in some slot has the index of that slot, plus the lane's terms."""
 

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
@@ -28,7 +29,6 @@ from mlirvec.dialects import read_program
 from mlirvec.ide.upgrade import upgraded
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.folders import mlir_files
-from mlirvec.syntax.records import record
 from mlirvec.syntax.source import Source, encode_like
 
 # Checking this much takes a few times as long as starting a worker.
@@ -72,7 +72,7 @@ def _check(name: str, options: argparse.Namespace, processes: int | None) -> tup
     return program.source, program.diagnostics(options.mlir_version)
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class _Outcome:
     status: int
     messages: list[str]

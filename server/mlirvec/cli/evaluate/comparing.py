@@ -3,6 +3,7 @@
 import argparse
 import shlex
 import sys
+from dataclasses import replace
 
 from mlirvec.analysis.comparison import Comparison, FaultIn, compare
 from mlirvec.cli.common import FINE, INPUT_ERROR, Refusal
@@ -11,7 +12,6 @@ from mlirvec.cli.report import printable, render
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.printing import exact_texts, nested
 from mlirvec.ir.diagnostics import count
-from mlirvec.syntax.records import replace
 
 _GENERATE = "_"
 # An edge value can make a loop all but endless, and there are many trials.

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from mlirvec.analysis.partial import Findings, Observation, PartialRun
@@ -13,7 +14,6 @@ from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.types import UNKNOWN
-from mlirvec.syntax.records import field, record, replace
 from mlirvec.syntax.source import Span
 
 _QUICK_STEPS = 1000
@@ -27,7 +27,7 @@ class Seen(NamedTuple):
     """The kind that it rests on; empty if it holds for all arguments."""
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Evaluation:
     plan: Plan
     constant: Findings

@@ -1,5 +1,6 @@
 """The functions that a program only declares: those of `mlir-runner`'s support libraries, and built-ins."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -16,11 +17,10 @@ from mlirvec.ir.types import F64, I8, I64, FunctionType, IntegerType, ShapedType
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import scalar_of
 from mlirvec.numerics.lanes import Lanes, Shape
-from mlirvec.syntax.patterns import lazy_pattern
 
 _TEXTS = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
-_SCALAR = lazy_pattern(r"print(F16|BF16|F32|F64|I64|U64)")
-_MEMREF = lazy_pattern(r"printMemref(Shape)?(?:[0-4]d)?(F16|BF16|F32|F64|I8|I16|I32|I64|Ind)")
+_SCALAR = re.compile(r"print(F16|BF16|F32|F64|I64|U64)")
+_MEMREF = re.compile(r"printMemref(Shape)?(?:[0-4]d)?(F16|BF16|F32|F64|I8|I16|I32|I64|Ind)")
 _CLOCKS: dict[str, tuple[Type, Callable[[], Any]]] = {
     "rtclock": (F64, lambda: np.float64(time.time())),
     "nanoTime": (I64, lambda: np.int64(time.time_ns())),

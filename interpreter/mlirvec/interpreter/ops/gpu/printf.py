@@ -10,9 +10,8 @@ from mlirvec.ir.types import FloatType, Type, width_of
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.floats import widened
 from mlirvec.numerics.lanes import Lanes
-from mlirvec.syntax.patterns import lazy_pattern
 
-_CONVERSION = lazy_pattern(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L|)(.?)", re.DOTALL)
+_CONVERSION = re.compile(r"%([-+ #0]*)(\*|\d*)(?:\.(\*|\d*))?(hh|h|ll|l|j|z|t|L|)(.?)", re.DOTALL)
 _BITS = {"hh": 8, "h": 16, "": 32}
 _FLOATS, _INTEGERS = frozenset("fFeEgG"), frozenset("diuxXoc")
 _WIDEST = 4096

@@ -1,6 +1,7 @@
 """The loops that a structured op of `linalg` stands for, which its evaluator and its lowering both follow."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mlirvec.dialects.linalg import PATTERNS
 from mlirvec.ir.affine import AffineMap
@@ -10,7 +11,6 @@ from mlirvec.ir.types import I1, FloatType, MemRefType, TensorType, Type, Vector
 from mlirvec.numerics import scalar_functions
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import scalar_of
-from mlirvec.syntax.records import record
 
 _POOLING_KINDS = {
     "sum": ("addf", "addi"),
@@ -72,7 +72,7 @@ def short_combiner(op: Operation) -> str:
     return str(name)
 
 
-@record
+@dataclass(frozen=True, slots=True)
 class Formula:
     """A named op. See `Pattern` for the subscripts."""
 

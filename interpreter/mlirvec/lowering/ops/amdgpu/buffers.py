@@ -1,5 +1,6 @@
 """Lowerings of the `amdgpu` ops that go through a buffer descriptor, or move data between lanes and LDS."""
 
+from dataclasses import replace
 from functools import reduce
 
 from mlirvec.amdgpu.targets import CDNA
@@ -11,7 +12,6 @@ from mlirvec.lowering.core.site import Site, lowers
 from mlirvec.lowering.llvm.code import Reg, constant, i32, i64, pointer_type
 from mlirvec.lowering.llvm.indices import times, weighted_sum
 from mlirvec.lowering.ops.amdgpu.lanes import require
-from mlirvec.syntax.records import replace
 
 _DESCRIPTOR = 8
 # The last word of a descriptor: 32-bit floats as the format, which raw accesses ignore but must have.

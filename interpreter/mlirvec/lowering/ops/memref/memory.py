@@ -1,6 +1,7 @@
 """Lowerings of the `memref` ops that make, free and access memory."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from mlirvec.ir.layouts import has_identity_layout
@@ -14,7 +15,6 @@ from mlirvec.lowering.llvm.code import Reg, i32, i64, pointer_type
 from mlirvec.lowering.llvm.indices import product, times
 from mlirvec.numerics.formats import format_of
 from mlirvec.numerics.scalar_functions import op_name
-from mlirvec.syntax.records import replace
 
 _ATOMICS = {
     "addi": "add", "andi": "and", "ori": "or", "xori": "xor", "maxsi": "max", "minsi": "min", "maxui": "umax",

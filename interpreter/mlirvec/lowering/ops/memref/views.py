@@ -1,6 +1,7 @@
 """Lowerings of the `memref` ops that view memory in another way."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from mlirvec.dialects.memref.views import subview_dimensions
@@ -10,7 +11,6 @@ from mlirvec.lowering.core.representation import MOST_DIMENSIONS, CannotLower, R
 from mlirvec.lowering.core.site import Site, lowers
 from mlirvec.lowering.llvm.code import Reg, i64
 from mlirvec.lowering.llvm.indices import product, row_major, times, weighted_sum
-from mlirvec.syntax.records import replace
 
 
 def _viewed(site: Site, source: View, offset: Reg, sizes: Sequence[Reg], strides: Sequence[Reg]) -> View:
