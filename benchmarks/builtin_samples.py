@@ -9,8 +9,8 @@ import numpy as np
 
 from mlirvec.dialects import read_program
 from mlirvec.dialects.device_functions.table import BUILTINS
-from mlirvec.interpreter.core.machine import Settings
 from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.device_functions.calls import call_builtin
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.numerics.formats import dtype_of
@@ -18,7 +18,7 @@ from mlirvec.numerics.lanes import Lanes, move
 from mlirvec.syntax.source import Source
 
 _OUTSIDE_A_LAUNCH = find_entries(read_program(Source(b"func.func @main() { return }")), None)[0].start(
-    Settings(), print
+    RunSettings(), print
 )
 _SMALL_COUNTS = {"ldexp": (-40, 40), "pown": (-9, 9), "rootn": (-9, 9), "shiftLeft": (0, 33), "shiftRight": (0, 33)}
 

@@ -28,7 +28,7 @@ from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.cli.report import as_json, render
 from mlirvec.dialects import read_program
 from mlirvec.ide.upgrade import upgraded
-from mlirvec.interpreter.core.machine import Settings
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.io.arguments import parse_argument, samples
 from mlirvec.interpreter.io.printing import show
@@ -145,7 +145,7 @@ def evaluate(program: Program) -> None:
             entry = Entry(program, chunk, function)
             if entry.errors():
                 continue
-            site = entry.start(Settings(max_steps=2000, max_memory=32 << 20), len)
+            site = entry.start(RunSettings(max_steps=2000, max_memory=32 << 20), len)
             with suppress(Fault):
                 texts = zip(samples(site, entry.parameters), entry.parameters, strict=True)
                 try:

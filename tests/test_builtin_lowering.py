@@ -16,8 +16,8 @@ from mlirvec.dialects.device_functions.mangling import mangle
 from mlirvec.dialects.device_functions.matching import mlir_type, resolve
 from mlirvec.dialects.device_functions.rows import Call
 from mlirvec.dialects.device_functions.table import BUILTINS
-from mlirvec.interpreter.core.machine import Settings
 from mlirvec.interpreter.core.registry import BUILDERS
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.ir.types import joined
@@ -36,7 +36,7 @@ ONLY_ON_A_GPU = (
 
 def natively(text, *arguments):
     (entry,) = find_entries(read(text), "main")
-    site = entry.start(Settings(), print)
+    site = entry.start(RunSettings(), print)
     values = [from_array(site, each, type_) for each, type_ in zip(arguments, entry.signature.inputs, strict=True)]
     try:
         with Worker() as worker:

@@ -11,7 +11,8 @@ from launching import below, by_thread, launch
 from support import command, printed, read
 
 from mlirvec.interpreter import MlirError, loads
-from mlirvec.interpreter.core.machine import Listener, Settings
+from mlirvec.interpreter.core.settings import RunSettings
+from mlirvec.interpreter.core.steps import Listener
 from mlirvec.interpreter.entry import find_entries, run
 
 LDS = "memref<64xi32, #gpu.address_space<workgroup>>"
@@ -341,7 +342,7 @@ def test_an_interruption_in_a_background_thread_leaves_nothing_behind(raised, se
         except Exception as error:
             outcome.extend([type(error).__name__, suspended(), site.machine.thread, site.machine.depth])
 
-    site, outcome = find_entries(read(ENDLESS), None)[0].start(Settings(), print, [Stopping()]), []
+    site, outcome = find_entries(read(ENDLESS), None)[0].start(RunSettings(), print, [Stopping()]), []
     worker = threading.Thread(target=work)
     worker.start()
     worker.join()

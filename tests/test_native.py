@@ -22,7 +22,7 @@ from test_arithmetic import float_patterns
 
 from mlirvec.backend.native_client import Worker
 from mlirvec.interpreter import loads
-from mlirvec.interpreter.core.machine import Settings
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.interpreter.io.arrays import from_array
 from mlirvec.native.engine import run_native
@@ -198,7 +198,7 @@ def test_memory_larger_than_one_message_goes_there_and_back():
     given = np.arange(last + 1, dtype=np.int32)
     program = read(in_function(body))
     entry = find_entries(program, None)[0]
-    site = entry.start(Settings(), print)
+    site = entry.start(RunSettings(), print)
     memory = from_array(site, given, entry.signature.inputs[0])
     with Worker() as worker:
         run_native(worker, entry, site, [memory])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
-from mlirvec.base.op_table import OpTable
+from mlirvec.base.homed_table import OpTable
 from mlirvec.dialects.foreign import foreign_check
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation

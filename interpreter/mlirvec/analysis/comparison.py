@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Settings, Site
 from mlirvec.interpreter.core.memory import MemRef, contents, is_freed
+from mlirvec.interpreter.core.settings import RunSettings
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.io.arguments import parse_argument, random_lanes
 from mlirvec.interpreter.io.arrays import as_argument, expected_shape
@@ -61,7 +62,7 @@ def _sample(site: Site, type_: Type, trial: int, generator: np.random.Generator,
     """First each edge value in all lanes, then in turn mixed edge values and random ones."""
     expected = expected_shape(site, type_)
     sizes = [common_size if size is None else size for size in ([None] if expected is None else expected)]
-    shape, edges = site.machine.check_size(sizes), edge_values(type_)
+    shape, edges = site.machine.heap.check_size(sizes), edge_values(type_)
     if trial < len(edges):
         return Lanes(np.broadcast_to(edges[trial, ...], shape))
     if trial % 2:
@@ -116,7 +117,7 @@ def _compare_output(before: str, after: str) -> str | None:
     return None if len(old) == len(new) else f"the output has {len(old) - 1} lines, then {len(new) - 1}"
 
 
-def _observe(entry: Entry, settings: Settings, inputs: Sequence[Lanes]) -> tuple[list[tuple[str, Any, Type]], str]:
+def _observe(entry: Entry, settings: RunSettings, inputs: Sequence[Lanes]) -> tuple[list[tuple[str, Any, Type]], str]:
     output = io.StringIO()
     site = entry.start(settings, output.write)
     arguments = [as_argument(site, value, type_) for value, type_ in zip(inputs, entry.signature.inputs, strict=True)]
@@ -127,7 +128,7 @@ def _observe(entry: Entry, settings: Settings, inputs: Sequence[Lanes]) -> tuple
 
 
 def compare(
-    before: Entry, after: Entry, settings: Settings, fixed: Sequence[str | None], trials: int, seed: int, ulps: int
+    before: Entry, after: Entry, settings: RunSettings, fixed: Sequence[str | None], trials: int, seed: int, ulps: int
 ) -> Comparison:
     """`fixed` has the text of each argument, or None to have it generated. Raises ValueError for a wrong text."""
     generator, outcome = np.random.default_rng(seed), Comparison()

@@ -11,8 +11,11 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from mlirvec.dialects.vector.compute import masked_op
-from mlirvec.interpreter.core.machine import Frame, Listener, Machine, Settings, Site, Step
+from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.memory import Allocation, MemRef
+from mlirvec.interpreter.core.settings import RunSettings
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.interpreter.ops.func.runtime import is_builtin
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
 from mlirvec.ir.operations import Block, Operation, Value, symbol_name
@@ -112,7 +115,7 @@ class PartialRun(Listener):
     def __init__(
         self, chunk: Chunk, function: Operation, vscale: int | None, checkpoint: Callable[[], None] = lambda: None
     ) -> None:
-        settings = Settings(vscale or 1, max_depth=_MOST_DEPTH, max_memory=_MOST_MEMORY)
+        settings = RunSettings(vscale or 1, max_depth=_MOST_DEPTH, max_memory=_MOST_MEMORY)
         self._machine = Machine(chunk, settings, lambda text: None, [self])
         self.site = Site(function, self._machine)
         """For making its arguments."""

@@ -9,8 +9,10 @@ import numpy as np
 
 from mlirvec.dialects.shared.common import constant_integer
 from mlirvec.dialects.vector.memory import permutation_map
-from mlirvec.interpreter.core.machine import Machine, Settings, Site
+from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.registry import BUILDERS
+from mlirvec.interpreter.core.settings import RunSettings
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.printing import POISON
 from mlirvec.ir.operations import Operation, Use
 from mlirvec.ir.program.chunks import Chunk
@@ -131,7 +133,7 @@ def _accessed(site: Site) -> list[Provenance]:
     return [Provenance(value, shape, places, is_write, which and f"lanes that are {which} {fallback}")]
 
 
-def provenance(chunk: Chunk, op: Operation, settings: Settings) -> list[Provenance]:
+def provenance(chunk: Chunk, op: Operation, settings: RunSettings) -> list[Provenance]:
     """One for each result. Empty if the op does not just move data, is too large, or has a run-time position."""
     if op.broken or not op.row or (op.kind not in MOVERS and op.kind not in _ACCESSES):
         return []

@@ -8,8 +8,8 @@ import numpy as np
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.dialects import read_to_run
-from mlirvec.interpreter.core.machine import Settings
 from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.ir.diagnostics import Diagnostic
@@ -18,7 +18,7 @@ from mlirvec.numerics.faults import Fault, Interrupted
 from mlirvec.numerics.lanes import Array
 from mlirvec.syntax.source import NotText, Source, decode
 
-_DEFAULTS = Settings()
+_DEFAULTS = RunSettings()
 
 
 class MlirError(Exception):
@@ -81,7 +81,7 @@ class Module:
             raise ValueError(f"vscale must be positive, not {vscale}")
         if target not in TARGETS:
             raise ValueError(f"target must be one of {joined(TARGETS)}, not {target!r}")
-        settings = Settings(
+        settings = RunSettings(
             vscale, max_steps=max_steps, max_depth=max_depth, max_memory=max_memory, target=TARGETS[target]
         )
         try:

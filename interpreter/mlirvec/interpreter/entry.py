@@ -9,7 +9,10 @@ from typing import Any
 from mlirvec.base.suggestions import did_you_mean, nearest
 from mlirvec.dialects.shared.control import CALLABLES
 from mlirvec.interpreter.core.budget import Budget
-from mlirvec.interpreter.core.machine import Listener, Machine, Settings, Site
+from mlirvec.interpreter.core.machine import Machine
+from mlirvec.interpreter.core.settings import RunSettings
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Listener
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
@@ -55,7 +58,7 @@ class Entry:
 
     def start(
         self,
-        settings: Settings,
+        settings: RunSettings,
         write: Callable[[str], object],
         listeners: Sequence[Listener] = (),
         on_progress: Callable[[int, Operation], None] | None = None,

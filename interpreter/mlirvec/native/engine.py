@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.backend.native_client import START, Worker, WorkerEnded
-from mlirvec.interpreter.core import machine
+from mlirvec.interpreter.core import site as interpreter
 from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.interpreter.entry import Entry
 from mlirvec.ir.types import Type
@@ -29,7 +29,7 @@ def _starter(output: Output, entry: Entry) -> str:
     return f"define void @{START}({buffer}) {{\n{code.text()}\n}}"
 
 
-def _answerer(site: machine.Site, passed: Sequence[Type], exchange: Exchange) -> Callable[[int, bytes], None]:
+def _answerer(site: interpreter.Site, passed: Sequence[Type], exchange: Exchange) -> Callable[[int, bytes], None]:
     """The interpreter prints, and words the failures, so that both engines say the same."""
     op = site.op
     if op.kind in ("memref.alloc", "memref.realloc"):
@@ -46,14 +46,14 @@ def _answerer(site: machine.Site, passed: Sequence[Type], exchange: Exchange) ->
 
 
 def _run_loaded(
-    entry: Entry, site: machine.Site, output: Output, worker: Worker, arguments: Sequence[Any]
+    entry: Entry, site: interpreter.Site, output: Output, worker: Worker, arguments: Sequence[Any]
 ) -> list[Any]:
     exchange, signature, requests = Exchange(output.types, worker), entry.signature, output.requests
 
     @cache
     def answerer(number: int) -> Callable[[int, bytes], None]:
         op, passed = requests[number]
-        return _answerer(machine.Site(op, site.machine), passed, exchange)
+        return _answerer(interpreter.Site(op, site.machine), passed, exchange)
 
     def answer(number: int, buffer: int, raw: bytes) -> None:
         try:
@@ -70,7 +70,7 @@ def _run_loaded(
     return exchange.reader(signature.results)(worker.read(buffer, exchange.size(signature.results)))
 
 
-def run_native(worker: Worker, entry: Entry, site: machine.Site, arguments: Sequence[Any]) -> Sequence[Any]:
+def run_native(worker: Worker, entry: Entry, site: interpreter.Site, arguments: Sequence[Any]) -> Sequence[Any]:
     """As `interpreter.entry.run`. The site's machine only prints."""
     settings = site.machine.settings
     output = Output(entry.program, entry.chunk, Options(None, settings.vscale, False, settings.row_major_matrices))

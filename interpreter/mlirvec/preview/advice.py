@@ -34,7 +34,7 @@ Pattern = tuple[tuple[int, int], ...]
 """Each active lane, and its address."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Subject:
     """One function at each stage."""
 

@@ -29,7 +29,7 @@ _UNIFORM = "it is the same in all active lanes, so scalar registers can hold it"
 Selection = Sequence[tuple[Chunk, Operation]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Part:
     """The functions of one chunk."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from mlirvec.interpreter.core.machine import Frame, Listener, Step
+from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.ir.operations import Block, Operation
 from mlirvec.numerics.faults import LimitReached
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from mlirvec.dialects.device_functions.overloads import CType
 from mlirvec.dialects.device_functions.rows import Call
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.device_functions.effects import CallKit, Pointer
 from mlirvec.interpreter.device_functions.kit import from_numbers, to_numbers
 from mlirvec.ir.types import Type

@@ -8,8 +8,8 @@ import numpy as np
 
 from mlirvec.dialects.device_functions.overloads import CType
 from mlirvec.dialects.device_functions.rows import Call, Formula
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef, row_major_strides
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.device_functions.kit import Kit, from_numbers, to_numbers
 from mlirvec.interpreter.launch.threads import Scope, Thread, share
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
@@ -109,7 +109,7 @@ class CallKit(Kit):
             if sizes[0]:
                 steps = (sizes[1], 1) if to.type.space == "global" else (1, sizes[1])
                 if not all(steps):
-                    self._site.machine.check_size(sizes[:1])
+                    self._site.machine.heap.check_size(sizes[:1])
                 values = source.flat.buffer.read(source.elements(sizes[0], steps[1], "reads"))
                 to.flat.buffer.write(to.elements(sizes[0], steps[0], "writes"), values)
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.arrays import as_argument, expected_shape, from_array
 from mlirvec.ir.attributes import ElementsAttribute
 from mlirvec.ir.diagnostics import Unreadable, Violation
@@ -43,7 +43,7 @@ def _generate(site: Site, match: re.Match[str], type_: Type) -> Lanes:
     expected = [int(size) for size in match[2].split("x")] if match[2] else expected_shape(site, type_)
     if expected is None or None in expected:
         raise ValueError(f"{type_} has no static shape, so give one, as in {example(site, type_)}")
-    shape, stored = site.machine.check_size([size or 0 for size in expected]), format_of(type_)
+    shape, stored = site.machine.heap.check_size([size or 0 for size in expected]), format_of(type_)
     if match[0].startswith("random"):
         return Lanes(random_lanes(np.random.default_rng(int(match[1] or 0)), type_, shape))
     counted = np.arange(math.prod(shape)).reshape(shape)
@@ -62,7 +62,7 @@ def _dense(site: Site, text: str, type_: Type) -> Lanes:
         raise ValueError(str(error) or "its type is not known") from None
     if not isinstance(attribute, ElementsAttribute) or attribute.type.element != scalar_of(type_):
         raise ValueError(f"its elements must be {scalar_of(type_)}")
-    return literal_value(attribute, site.machine.check_size(site.shape(attribute.type)), {})
+    return literal_value(attribute, site.machine.heap.check_size(site.shape(attribute.type)), {})
 
 
 def _load(path: str) -> Any:

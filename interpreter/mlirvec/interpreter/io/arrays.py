@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Site
+from mlirvec.interpreter.core.allocation import allocate
 from mlirvec.interpreter.core.memory import MemRef, contents
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.printing import show
-from mlirvec.interpreter.ops.memref.memory import allocate
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, IntegerType, MemRefType, ShapedType, Size, Type, VectorType, show_size, sizes_agree
 from mlirvec.numerics.floats import FloatFormat, widened
@@ -52,7 +52,7 @@ def from_array(site: Site, given: Any, type_: Type) -> Lanes | MemRef:
 def as_argument(site: Site, value: Lanes, type_: Type) -> Lanes | MemRef:
     expected = expected_shape(site, type_)
     if expected is not None and not value.shape and None not in expected:
-        full: Shape = site.machine.check_size([size or 0 for size in expected])
+        full: Shape = site.machine.heap.check_size([size or 0 for size in expected])
         value = move(lambda data: np.broadcast_to(data, full), value)
     if expected is not None and (len(expected) != len(value.shape) or not all(map(sizes_agree, expected, value.shape))):
         raise ValueError(f"its shape is {list(value.shape)}, but {type_} needs [{', '.join(map(show_size, expected))}]")

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef, is_freed
-from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, INDEX, IntegerType, Type
 from mlirvec.numerics.floats import FloatFormat, widened
@@ -18,7 +16,6 @@ from mlirvec.numerics.lanes import Array, Lanes, Struct, move
 
 POISON = "poison"
 BYTES_PER_PRINTED_LANE = 100
-_PUNCTUATION = {"no_punctuation": "", "newline": "\n", "comma": ", ", "open": "( ", "close": " )"}
 
 
 def show_float(number: float) -> str:
@@ -103,13 +100,3 @@ def _first_lanes(texts: list[str], shape: Sequence[int]) -> str:
         rows_ended = sum(lane % math.prod(shape[axis:]) == 0 for axis in range(1, len(shape)))
         pieces.append("]" * rows_ended + ", " + "[" * rows_ended + text)
     return "".join(pieces)
-
-
-@evaluates("vector.print")
-def _print(site: Site, source: Lanes | None) -> None:
-    if site["stringLiteral"] is not None:
-        site.machine.write(site["stringLiteral"])
-        return
-    site.machine.check_size(source.shape if source else (), BYTES_PER_PRINTED_LANE)
-    text = "" if source is None else show(source, site.op.type("source"), site.machine.settings.as_hex)
-    site.machine.write(text + _PUNCTUATION[site["punctuation"]])

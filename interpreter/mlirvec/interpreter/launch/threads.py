@@ -13,8 +13,9 @@ from typing import Any, Literal
 
 from greenlet import greenlet
 
-from mlirvec.interpreter.core.machine import Context, Machine, Site
+from mlirvec.interpreter.core.machine import Machine, ThreadState
 from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.trails import Trail
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import joined
@@ -131,7 +132,7 @@ class Scheduler:
         ]
         size = workgroup.grid.wave_size
         self._waves = [self._threads[first : first + size] for first in range(0, len(self._threads), size)]
-        self._contexts = {thread: Context(thread, machine.depth, [], {}) for thread in self._threads}
+        self._contexts = {thread: ThreadState(thread, machine.depth, [], {}) for thread in self._threads}
 
     def run(self) -> None:
         try:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Frame, Site
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.ops.memref import memory as memref
-from mlirvec.interpreter.ops.shared.control import points, trips
+from mlirvec.interpreter.ops.shared.control import points, trips, yield_all
 from mlirvec.interpreter.ops.vector.memory import load_box, store_box
 from mlirvec.ir.affine import OPERATORS, AffineMap, Expression, Variable
 from mlirvec.numerics.faults import UndefinedBehaviour
@@ -135,3 +136,9 @@ def _linearize(site: Site, indices: list[Lanes], basis: list[Lanes]) -> Lanes:
     terms = (index.data * index_value(math.prod(sizes[axis:])).data for axis, index in enumerate(indices))
     total = np.asarray(sum(terms, np.zeros(site.shape(), np.int64)))
     return Lanes(total, poison_in(indices, total.shape))
+
+
+evaluates("affine.yield")(yield_all)
+
+
+evaluates("affine.prefetch", "affine.dma_wait")(memref.no_effect)

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.registry import Evaluator
-from mlirvec.interpreter.ops.arith.arithmetic import elementwise, short_name
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.ops.shared.elementwise import elementwise, short_name
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.floats import round_half_away, widened
 from mlirvec.numerics.formats import floats_of, integers_of
@@ -59,7 +59,7 @@ def _sincos(site: Site) -> Evaluator:
     return lambda operand: (sin(operand), cos(operand))
 
 
-@elementwise("math.fma", "vector.fma")
+@elementwise("math.fma")
 def _fma(site: Site) -> Evaluator:
     stored, mode = floats_of(site.op.type("result")), site.op.properties.get("roundingmode")
     return lanewise(lambda a, b, c: stored.fma(a, b, c, mode))

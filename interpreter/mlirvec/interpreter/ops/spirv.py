@@ -8,8 +8,8 @@ from mlirvec.dialects.device_functions.table import BY_OP
 from mlirvec.dialects.spirv.core import WITH_STAND_IN, stand_in
 from mlirvec.dialects.spirv.device_functions import call_of
 from mlirvec.dialects.spirv.types import members
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.device_functions.calls import call_builtin
 from mlirvec.ir.types import DialectType, VectorType
 from mlirvec.numerics.faults import UndefinedBehaviour

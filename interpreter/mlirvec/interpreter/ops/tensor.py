@@ -6,15 +6,19 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.shared.slices import slice_dimensions
-from mlirvec.interpreter.core.machine import Frame, Site
 from mlirvec.interpreter.core.memory import check_place, grid, readable
-from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.registry import BUILDERS, builds, evaluates
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.ops.shared.control import yield_one
 from mlirvec.interpreter.ops.shared.shapes import (
     check_fits,
     check_slice,
     collapsed_shape,
+    dimension_size,
     expanded_shape,
     outer_shape,
+    rank,
     requested_shape,
     slice_lists,
 )
@@ -35,7 +39,7 @@ from mlirvec.numerics.lanes import (
 
 
 def _full_shape(site: Site, shape: Sequence[int]) -> Shape:
-    return site.machine.check_size((*shape, *site.element_shape()))
+    return site.machine.heap.check_size((*shape, *site.element_shape()))
 
 
 def stacked(site: Site, elements: Sequence[Lanes], shape: Shape) -> Lanes:
@@ -101,7 +105,7 @@ def _concat(site: Site, parts: list[Lanes]) -> Lanes:
     axis = site["dim"]
     if len({part.shape[:axis] + part.shape[axis + 1 :] for part in parts}) > 1:
         raise UndefinedBehaviour(f"the shapes {[list(part.shape) for part in parts]} differ outside dimension {axis}")
-    site.machine.check_size([sum(part.data.size for part in parts)])
+    site.machine.heap.check_size([sum(part.data.size for part in parts)])
     result = move(lambda *arrays: np.concatenate(arrays, axis), *parts)
     check_fits(outer_shape(site, result, "result"), site.op.shaped("result"))
     return result
@@ -128,7 +132,7 @@ def _slice(site: Site, whole: Lanes, part: str, operands: Sequence[list[Lanes]])
     """The slice as a NumPy index, its shape, and that shape without the sizes that the part leaves out."""
     offsets, sizes, strides = slice_lists(site, *operands)
     check_slice(whole.shape, offsets, sizes, strides)
-    site.machine.check_size(sizes)
+    site.machine.heap.check_size(sizes)
     kept = slice_dimensions(site.op, part) or []
     index = tuple(offset + lanes * stride for offset, lanes, stride in zip(offsets, grid(sizes), strides, strict=True))
     element = whole.shape[len(sizes) :]
@@ -177,7 +181,7 @@ def _reshape(site: Site, source: Lanes, request: Lanes) -> Lanes:
 def _coordinates(site: Site, shape: Shape, rows: Lanes, axes: Sequence[int]) -> tuple[list[Any], Shape]:
     """An index for each dimension of the whole, over the rows and then the dimensions that they leave free."""
     free = [axis for axis in range(len(shape)) if axis not in axes]
-    space = site.machine.check_size((*rows.shape[:-1], *(shape[axis] for axis in free)))
+    space = site.machine.heap.check_size((*rows.shape[:-1], *(shape[axis] for axis in free)))
     indices = dict(zip(free, grid(space)[len(rows.shape) - 1 :], strict=True))
     for column, axis in enumerate(axes):
         indices[axis] = (
@@ -213,3 +217,11 @@ def _scatter(site: Site, source: Lanes, destination: Lanes, rows: Lanes) -> Lane
     memory = readable(destination, len(shape))
     memory.scatter(indices, np.ones(space, bool), reshaped(source, full))
     return memory.read_all()
+
+
+evaluates("tensor.yield")(yield_one)
+
+
+builds("tensor.bitcast")(lambda site: BUILDERS["arith.bitcast"](site))
+evaluates("tensor.dim")(dimension_size)
+evaluates("tensor.rank")(rank)

@@ -166,7 +166,9 @@ def global_view(site: Site, definition: Operation) -> View:
         if isinstance(value, ElementsAttribute) and not is_left_out:
             if holds_vectors(view) or type_.layout:
                 raise CannotLower("the initial value of a global of vectors, or with a layout, cannot be lowered")
-            lanes = literal_value(value, output.machine.check_size(type_.shape), output.chunk.skeleton.unit.resources)
+            lanes = literal_value(
+                value, output.machine.heap.check_size(type_.shape), output.chunk.skeleton.unit.resources
+            )
             contents = "c" + quoted(to_bytes(site.types, lanes, type_))
         bytes_ = max(definition["alignment"] or 1, _HOST_ALIGNMENT if site.on_host else natural_alignment(site, view))
         if is_foreign:

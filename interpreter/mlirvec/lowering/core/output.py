@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TRIPLE
-from mlirvec.interpreter.core.machine import Machine, Settings
+from mlirvec.interpreter.core.machine import Machine
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
@@ -32,7 +33,7 @@ class Output:
         self.chunk = chunk
         self.options = options
         self.types = Types(options)
-        settings = Settings(options.vscale, options.row_major_matrices, target=options.target or DEFAULT_TARGET)
+        settings = RunSettings(options.vscale, options.row_major_matrices, target=options.target or DEFAULT_TARGET)
         self.machine = Machine(chunk, settings, str)
         """For what the interpreter already knows: constants, and where an op moves lanes."""
         self.notes: list[Remark] = []

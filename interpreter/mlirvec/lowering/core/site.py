@@ -5,8 +5,8 @@ from functools import cache
 from typing import Any, TypeVar
 
 from mlirvec.amdgpu.targets import Target
-from mlirvec.base.op_table import OpTable
-from mlirvec.interpreter.core import machine
+from mlirvec.base.homed_table import OpTable
+from mlirvec.interpreter.core import site as interpreter
 from mlirvec.ir.operations import Block, Operation, Region, Value
 from mlirvec.ir.types import FunctionType, Type
 from mlirvec.lowering.core.output import Output, Remark
@@ -186,8 +186,8 @@ class Site:
         return self.require_gpu()
 
     @property
-    def interpreted(self) -> machine.Site:
-        return machine.Site(self.op, self.output.machine)
+    def interpreted(self) -> interpreter.Site:
+        return interpreter.Site(self.op, self.output.machine)
 
     @property
     def result_types(self) -> list[Type]:

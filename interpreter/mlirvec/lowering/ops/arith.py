@@ -5,7 +5,6 @@ from typing import Any
 
 from mlirvec.dialects.index import COUNTERPARTS
 from mlirvec.interpreter.core.registry import BUILDERS
-from mlirvec.interpreter.ops.arith.casts import UNSIGNED_CASTS
 from mlirvec.ir.types import Type, element_of
 from mlirvec.lowering.core.constants import constant_rows
 from mlirvec.lowering.core.representation import CannotLower, Rows
@@ -14,6 +13,7 @@ from mlirvec.lowering.core.site import Site, lowers
 from mlirvec.lowering.llvm.code import Reg
 from mlirvec.lowering.llvm.small_floats import format_named
 from mlirvec.numerics import scalar_functions
+from mlirvec.numerics.conversions import UNSIGNED_CASTS
 from mlirvec.numerics.floats import NEAREST_EVEN
 
 RowLowering = Callable[..., Reg | tuple[Reg, ...]]

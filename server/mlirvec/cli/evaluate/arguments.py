@@ -6,7 +6,7 @@ from typing import Any
 
 from mlirvec.cli.common import Refusal
 from mlirvec.cli.report import printable
-from mlirvec.interpreter.core.machine import Site
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.arguments import example, parse_argument
 from mlirvec.ir.diagnostics import count

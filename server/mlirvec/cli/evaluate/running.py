@@ -13,8 +13,9 @@ from mlirvec.cli.common import FINE, INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refus
 from mlirvec.cli.evaluate.watching import Progress, Tracer
 from mlirvec.cli.report import as_json, place, printable, render
 from mlirvec.dialects import read_to_run
-from mlirvec.interpreter.core.machine import Settings, Site
 from mlirvec.interpreter.core.memory import MemRef, contents, is_freed
+from mlirvec.interpreter.core.settings import RunSettings
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry, NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.io.printing import BYTES_PER_PRINTED_LANE, show
 from mlirvec.ir.diagnostics import Diagnostic
@@ -37,14 +38,14 @@ class HasErrors(Exception):
         return INTERRUPTED if self.errors[0].code == Interrupted.code else INPUT_ERROR
 
 
-def settings_of(options: argparse.Namespace) -> Settings:
+def settings_of(options: argparse.Namespace) -> RunSettings:
     limits = {
         "max_steps": options.max_steps,
         "max_depth": options.max_depth,
         "max_memory": options.max_memory and options.max_memory << 20,
     }
     given = {name: limit for name, limit in limits.items() if limit is not None}
-    return Settings(
+    return RunSettings(
         options.vscale, options.matrix_layout == "row-major", options.hex, target=TARGETS[options.target], **given
     )
 
@@ -90,7 +91,7 @@ def _run(options: argparse.Namespace, engine: Engine, output: TextIO) -> tuple[N
         # What would stop the printing of a value is a fault of the run.
         for _, value, _ in results + buffers:
             if isinstance(value, Lanes | MemRef) and not is_freed(value):
-                site.machine.check_size(value.shape, BYTES_PER_PRINTED_LANE)
+                site.machine.heap.check_size(value.shape, BYTES_PER_PRINTED_LANE)
                 contents(value)
     except Fault as fault:
         raise HasErrors(options.file, entry.program, [entry.describe(fault)]) from None

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from mlirvec.cli.report import place, printable
-from mlirvec.interpreter.core.machine import Frame, Listener, Step
+from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.printing import summary
 from mlirvec.ir.operations import Block, Operation, Value

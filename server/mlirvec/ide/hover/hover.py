@@ -15,7 +15,7 @@ from mlirvec.ide.hover.type_facts import effect_of, shapes_of, size_of
 from mlirvec.ide.inline.evaluation import Values
 from mlirvec.ide.markdown import code, escaped, fenced
 from mlirvec.ide.navigation.trees import tree_of
-from mlirvec.interpreter.core.machine import Settings
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.io.printing import lane_texts
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import Unreadable, Violation
@@ -104,7 +104,7 @@ def _describe_op(target: Target, values: Values) -> list[str]:
     if not op.row:
         return []
     sections = [fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*"), *filter(None, [shapes_of(op)])]
-    found = provenance(target.chunk, op, Settings(values.vscale or 1))[:_MOST_VALUES]
+    found = provenance(target.chunk, op, RunSettings(values.vscale or 1))[:_MOST_VALUES]
     sections += [fenced(provenance_text(each, _MOST_SOURCES), "text") for each in found]
     if found and op.has_scalable_type:
         sections.append(f"At a vscale of {values.vscale or 1}.")

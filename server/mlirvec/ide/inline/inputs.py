@@ -8,8 +8,8 @@ from typing import Literal
 from mlirvec.analysis.partial import Arguments, PartialRun
 from mlirvec.ide.dependencies import callers_of, placed_behind
 from mlirvec.ide.inline.eval_comments import comment_of, read_options
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.arguments import parse_argument, samples
 from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation, Value, symbol_name

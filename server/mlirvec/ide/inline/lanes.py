@@ -11,7 +11,7 @@ from mlirvec.analysis.provenance import MOST_LANES, provenance
 from mlirvec.ide.cursor import Target, function_of, target_at
 from mlirvec.ide.inline.evaluation import Values
 from mlirvec.ide.inline.inputs import Checkpoint
-from mlirvec.interpreter.core.machine import Settings
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.io.printing import lane_texts
 from mlirvec.ir.operations import Value
 from mlirvec.ir.program.program import Program
@@ -41,7 +41,7 @@ def _view(program: Program, values: Values, target: Target, value: Value, checkp
         return LaneView(
             value.name, str(value.type), (), None, None, None, f"Only up to {MOST_LANES:,} lanes are drawn."
         )
-    moves = provenance(target.chunk, value.op, Settings(vscale)) if value.op else []
+    moves = provenance(target.chunk, value.op, RunSettings(vscale)) if value.op else []
     moved = next((each for each in moves if each.value == value.name and not each.is_write), None)
     notes = [
         "The value does not follow from constants." if seen is None else "",

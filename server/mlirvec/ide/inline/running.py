@@ -3,8 +3,8 @@
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, Target
 from mlirvec.ide.inline.inputs import BadComment, Checkpoint, given_inputs, parameters_of, plan_for, sample_inputs
 from mlirvec.interpreter.core.budget import Checkpoints
-from mlirvec.interpreter.core.machine import Settings
 from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.io.printing import BYTES_PER_PRINTED_LANE, show
 from mlirvec.ir.diagnostics import Diagnostic
@@ -65,14 +65,16 @@ def run_function(
         return f"error: there are no samples for all arguments of @{entry.name}; give them in a vector-eval comment\n"
     if inputs:
         output.line(f"@{entry.name} with {inputs.label}:")
-    settings = Settings((inputs.vscale if inputs else vscale) or 1, max_memory=_MOST_MEMORY, target=target)
+    settings = RunSettings((inputs.vscale if inputs else vscale) or 1, max_memory=_MOST_MEMORY, target=target)
     site = entry.start(settings, output.write, [Checkpoints(checkpoint)])
     try:
         shown = [("", *each) for each in zip(run(site, arguments), entry.signature.results, strict=True)]
         pairs = zip(parameters, arguments, strict=True)
         shown += [(f"{each.name} = ", value, each.type) for each, value in pairs if isinstance(value, MemRef)]
         for name, value, type_ in shown:
-            site.machine.check_size(value.shape if isinstance(value, Lanes | MemRef) else (), BYTES_PER_PRINTED_LANE)
+            site.machine.heap.check_size(
+                value.shape if isinstance(value, Lanes | MemRef) else (), BYTES_PER_PRINTED_LANE
+            )
             output.line(name + show(value, type_))
     except Fault as fault:
         output.line(_error(program, entry.describe(fault)))

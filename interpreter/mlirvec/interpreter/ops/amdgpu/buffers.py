@@ -8,9 +8,9 @@ import numpy as np
 
 from mlirvec.amdgpu.targets import CDNA
 from mlirvec.dialects.amdgpu.types import lanes_of
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import Buffer, MemRef
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.threads import current_thread
 from mlirvec.interpreter.ops.amdgpu.lanes import require
 from mlirvec.interpreter.ops.gpu.collectives import stacked, unstacked, wave_offers

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from mlirvec.amdgpu.targets import CDNA, TARGETS
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.threads import current_thread
-from mlirvec.interpreter.ops.gpu.collectives import wave_offers
+from mlirvec.interpreter.ops.gpu.collectives import barrier, wave_offers
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.types import joined
 from mlirvec.numerics.faults import CannotRun
@@ -85,3 +85,6 @@ def _permlane_swap(site: Site, source: Lanes) -> Lanes:
 @evaluates("amdgpu.sched_barrier", "amdgpu.memory_counter_wait")
 def _no_effect(site: Site) -> None:
     """Ops run in order here, and an access is done as soon as it starts."""
+
+
+evaluates("amdgpu.lds_barrier")(barrier)

@@ -10,8 +10,8 @@ import numpy as np
 from mlirvec.amdgpu.matrix.instructions import Instruction, NoInstruction, instruction_of
 from mlirvec.amdgpu.matrix.layouts import Layout
 from mlirvec.dialects.amdgpu.matrix import is_unsigned
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.registry import Evaluator, builds
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.threads import current_thread
 from mlirvec.interpreter.ops.gpu.collectives import stacked, unstacked
 from mlirvec.ir.types import IntegerType

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.floats import widened
 from mlirvec.numerics.formats import floats_of

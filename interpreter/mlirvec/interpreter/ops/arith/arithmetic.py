@@ -1,4 +1,4 @@
-"""Evaluators of `arith` and `index`."""
+"""Evaluators of the constants, arithmetic and comparisons of `arith`."""
 
 import operator
 from collections.abc import Callable
@@ -6,17 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.dialects.index import COUNTERPARTS
-from mlirvec.interpreter.core.machine import Site
-from mlirvec.interpreter.core.memory import Buffer, MemRef, row_major_strides
 from mlirvec.interpreter.core.registry import Evaluator, builds
-from mlirvec.ir.types import MemRefType, TensorType
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.ops.shared.elementwise import elementwise, short_name, with_shape_check
+from mlirvec.ir.types import MemRefType
 from mlirvec.numerics import scalar_functions
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import floats_of, format_of, integers_of
 from mlirvec.numerics.integers import from_bool
-from mlirvec.numerics.lanes import Array, Lanes, all_poison, defined, in_lane, index_value, poison_in, select
+from mlirvec.numerics.lanes import Array, Lanes, defined, in_lane, poison_in, select
 from mlirvec.numerics.literals import literal_value
 from mlirvec.numerics.scalar_functions import combiner, lanewise
 
@@ -30,79 +29,12 @@ _EXACT_RESULTS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def elementwise(*names: str) -> Callable[[Callable[[Site], Evaluator]], None]:
-    """Registers `arith` ops with their twins in `index`, and adds the checks that all lanewise ops share."""
-    twins = [ours for ours, theirs in COUNTERPARTS.items() if theirs in names]
-
-    def register(builder: Callable[[Site], Evaluator]) -> None:
-        builds(*names, *twins)(lambda site: _with_assumptions(site, _with_shape_check(site, builder(site))))
-
-    return register
-
-
-def short_name(site: Site) -> str:
-    return COUNTERPARTS.get(site.op.kind, site.op.kind).partition(".")[2]
-
-
-def _with_shape_check(site: Site, evaluate: Evaluator) -> Evaluator:
-    is_tensor = [isinstance(use.type, TensorType) for use in site.op.uses()]
-    if sum(is_tensor) < 2:
-        return evaluate
-
-    def checked(*operands: Lanes) -> Any:
-        first, *others = (operand.shape for operand, counts in zip(operands, is_tensor, strict=True) if counts)
-        if different := [shape for shape in others if shape != first]:
-            raise UndefinedBehaviour(f"the operands have different shapes: {list(first)} and {list(different[0])}")
-        return evaluate(*operands)
-
-    return checked
-
-
-def _with_assumptions(site: Site, evaluate: Evaluator) -> Evaluator:
-    """With `nnan` or `ninf`, such an operand or result makes the lane poison."""
-    flags = site.op.properties.get("fastmath", ())
-    tests = [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in flags or "fast" in flags]
-    if not tests or len(site.op.results) != 1:
-        return evaluate
-
-    def assuming(*operands: Lanes) -> Lanes:
-        result: Lanes = evaluate(*operands)
-        for value in (*operands, result):
-            for test in tests:
-                result = result.poisoned(test(widened(value.data)))
-        return result
-
-    return assuming
-
-
 @builds("arith.constant")
 def _constant(site: Site) -> Evaluator:
     if isinstance(site.op.type("result"), MemRefType):
         raise CannotRun("a constant memref cannot be evaluated, since it has no memory; memref.global gives it some")
-    shape = site.machine.check_size(site.shape())
+    shape = site.machine.heap.check_size(site.shape())
     value = literal_value(site["value"], shape, site.machine.chunk.skeleton.unit.resources)
-    return lambda: value
-
-
-@builds("index.constant", "index.bool.constant", "index.sizeof")
-def _index_constant(site: Site) -> Evaluator:
-    value = site.op.properties.get("value", 64)
-    result = Lanes(from_bool(value)) if isinstance(value, bool) else index_value(value)
-    return lambda: result
-
-
-@builds("ub.poison")
-def _poison(site: Site) -> Evaluator:
-    type_ = site.op.type("result")
-    if isinstance(type_, MemRefType):
-        shape = tuple(size or 0 for size in type_.shape)
-        buffer = Buffer.uninitialised("poison", 0, format_of(type_).dtype)
-        buffer.allocation.ended = True
-        memory = MemRef(buffer, 0, shape, row_major_strides(shape), site.element_shape())
-        return lambda: memory
-    if isinstance(type_, TensorType) and not type_.is_static:
-        raise CannotRun(f"poison of type {type_} has no shape")
-    value = all_poison(site.machine.check_size(site.shape()), format_of(type_).dtype)
     return lambda: value
 
 
@@ -239,7 +171,7 @@ def _select(site: Site) -> Evaluator:
     def by_lane(condition: Lanes, lhs: Lanes, rhs: Lanes) -> Lanes:
         return select(condition.data != 0, lhs, rhs).poisoned(condition.poison_mask())
 
-    return whole if str(site.op.type("condition")) == "i1" else _with_shape_check(site, by_lane)
+    return whole if str(site.op.type("condition")) == "i1" else with_shape_check(site, by_lane)
 
 
 @elementwise("arith.negf")

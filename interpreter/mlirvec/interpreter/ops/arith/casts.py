@@ -1,37 +1,17 @@
-"""Evaluators of the casts of `arith` and `index`, and the conversion that other ops imply."""
-
-from collections.abc import Callable
+"""Evaluators of the casts of `arith`."""
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.registry import Evaluator, builds
-from mlirvec.interpreter.ops.arith.arithmetic import elementwise, short_name
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.ops.shared.elementwise import elementwise, short_name
 from mlirvec.ir.types import MemRefType
+from mlirvec.numerics.conversions import UNSIGNED_CASTS, converter
 from mlirvec.numerics.faults import CannotRun
-from mlirvec.numerics.floats import FloatFormat, to_integer, widened
+from mlirvec.numerics.floats import widened
 from mlirvec.numerics.formats import Format, floats_of, format_of, from_pattern, integers_of, to_pattern
 from mlirvec.numerics.lanes import Array, Lanes
 from mlirvec.numerics.scalar_functions import lanewise
-
-UNSIGNED_CASTS = ("extui", "index_castui", "uitofp", "fptoui")
-
-
-def converter(source: Format, target: Format, signed: bool = True, mode: str | None = None) -> Callable[[Lanes], Lanes]:
-    """Between any two element types, by value."""
-    if source is target:
-        return lambda value: value
-    if isinstance(source, FloatFormat):
-        if isinstance(target, FloatFormat):
-            return lanewise(lambda data: target.round(widened(data), mode))
-
-        def truncate(value: Lanes) -> Lanes:
-            data, too_large = to_integer(value.data, target, signed)
-            return Lanes(data, value.poison).poisoned(too_large)
-
-        return truncate
-    store = target.from_exact if isinstance(target, FloatFormat) else target.wrap
-    return lanewise(store if signed else lambda data: store(source.unsigned(data)))
 
 
 def _formats(site: Site) -> tuple[Format, Format]:
@@ -66,7 +46,7 @@ def _convert(site: Site) -> Evaluator:
     return keeping_promises
 
 
-@builds("arith.bitcast", "tensor.bitcast")
+@builds("arith.bitcast")
 def _bitcast(site: Site) -> Evaluator:
     source, target = _formats(site)
     return lanewise(lambda data: from_pattern(to_pattern(data, source), target))

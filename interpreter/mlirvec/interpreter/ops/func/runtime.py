@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.device_functions import declared_call
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef, readable
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.printing import BYTES_PER_PRINTED_LANE, lane_texts
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import F64, I8, I64, FunctionType, IntegerType, ShapedType, Type, is_scalar
@@ -49,7 +49,7 @@ def _print_memref(site: Site, value: Any, type_: ShapedType, shape_only: bool) -
         f" offset = {memory.offset} sizes = {list(memory.shape)} strides = {list(memory.strides)}"
     )
     if not shape_only:
-        site.machine.check_size(memory.shape, BYTES_PER_PRINTED_LANE)
+        site.machine.heap.check_size(memory.shape, BYTES_PER_PRINTED_LANE)
         texts = lane_texts(memory.read_all(), type_, site.machine.settings.as_hex)
         texts = list(map(_as_character, texts)) if type_.element == I8 else texts
         text += " data = \n" + _rows(texts, memory.shape or (1,))

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.gpu.device import reduction_kind
-from mlirvec.interpreter.core.machine import Frame, Site
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.launch.threads import Scope, current_thread, listed, share
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.formats import format_of
@@ -40,8 +41,8 @@ def waves_of(site: Site) -> str:
     return f"a wave has {target.wave_size} lanes on {target.name}"
 
 
-@evaluates("gpu.barrier", "amdgpu.lds_barrier")
-def _barrier(site: Site) -> None:
+@evaluates("gpu.barrier")
+def barrier(site: Site) -> None:
     current_thread(site).meet(site, "workgroup", None, lambda offers: offers)
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.registry import BUILDERS, evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.ops.gpu.launch import token_of
 from mlirvec.numerics.lanes import Lanes, move
 
@@ -35,7 +35,7 @@ def _memcpy(site: Site, dependencies: list[Any], destination: MemRef, source: Me
 
 @evaluates("gpu.memset")
 def _memset(site: Site, dependencies: list[Any], destination: MemRef, value: Lanes) -> list[Any]:
-    shape = site.machine.check_size(destination.shape + destination.element_shape)
+    shape = site.machine.heap.check_size(destination.shape + destination.element_shape)
     destination.write_all(move(lambda data: np.broadcast_to(data, shape), value))
     return token_of(site)
 

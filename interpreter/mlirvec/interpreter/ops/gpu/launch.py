@@ -8,11 +8,13 @@ import numpy as np
 
 from mlirvec.amdgpu.targets import MOST_THREADS
 from mlirvec.dialects.shared.kernels import is_kernel, is_workgroup, known_size, workgroup_buffers
-from mlirvec.interpreter.core.machine import Frame, Site
+from mlirvec.interpreter.core.allocation import allocate
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.launch.threads import Grid, Scheduler, Thread, Triple, Workgroup, current_thread, places
-from mlirvec.interpreter.ops.memref.memory import allocate
+from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import MemRefType, joined
 from mlirvec.numerics.faults import CannotRun, Fault, UndefinedBehaviour
@@ -57,7 +59,7 @@ def _end_memory(site: Site, workgroup: Workgroup) -> None:
     machine = site.machine
     own = [machine.globals.pop(definition) for definition in list(machine.globals) if is_workgroup(definition["type"])]
     for memory in [*own, *workgroup.allocated.values()]:
-        machine.release(memory.buffer.allocation)
+        machine.heap.release(memory.buffer.allocation)
 
 
 def _run_grid(
@@ -67,7 +69,7 @@ def _run_grid(
     """The first `shared_count` of the buffers belong to the workgroup, and the others to the thread."""
     machine, target = site.machine, site.machine.settings.target
     dynamic = as_int(shared_bytes, "the size of the shared memory") if shared_bytes else 0
-    machine.check_size([dynamic], 1)
+    machine.heap.check_size([dynamic], 1)
 
     def run_workgroup(block: Triple) -> Workgroup:
         shared = [_buffer(site, value) for value in buffers[:shared_count]]
@@ -76,16 +78,16 @@ def _run_grid(
             raise UndefinedBehaviour(message)
 
         def run_thread(thread: Thread) -> None:
-            with machine.allocation_scope():
+            with machine.heap.allocation_scope():
                 body(thread, shared + [_buffer(site, value) for value in buffers[shared_count:]])
 
-        bytes_ = MemRef(machine.allocate("alloca", dynamic, np.dtype(np.int8)), 0, (dynamic,), (1,))
+        bytes_ = MemRef(machine.heap.allocate("alloca", dynamic, np.dtype(np.int8)), 0, (dynamic,), (1,))
         workgroup = Workgroup(grid, block, bytes_)
         Scheduler(machine, workgroup, run_thread).run()
         return workgroup
 
     for block in places(grid.blocks):
-        with machine.allocation_scope():
+        with machine.heap.allocation_scope():
             _end_memory(site, run_workgroup(block))
 
 
@@ -180,3 +182,6 @@ def _query(site: Site) -> Lanes:
 @evaluates("gpu.dynamic_shared_memory")
 def _dynamic_shared_memory(site: Site) -> MemRef:
     return current_thread(site).workgroup.dynamic_memory
+
+
+evaluates("gpu.return", "gpu.yield")(yield_all)

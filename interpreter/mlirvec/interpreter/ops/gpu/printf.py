@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Iterator
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.ir.types import FloatType, Type, width_of
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.floats import widened

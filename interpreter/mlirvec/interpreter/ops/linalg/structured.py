@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.linalg import PATTERNS
-from mlirvec.interpreter.core.machine import Frame, Site
 from mlirvec.interpreter.core.memory import MemRef, grid, readable
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.ops.affine import apply_map
-from mlirvec.interpreter.ops.arith.casts import converter
 from mlirvec.interpreter.ops.linalg.loops import (
     check_body,
     formula_of,
@@ -21,8 +21,10 @@ from mlirvec.interpreter.ops.linalg.loops import (
     source_axes,
 )
 from mlirvec.interpreter.ops.memref.memory import load, store
+from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.types import MemRefType, TensorType
+from mlirvec.numerics.conversions import converter
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of
 from mlirvec.numerics.lanes import Lanes, index_value, move
@@ -35,7 +37,7 @@ def _memories(site: Site, operands: Sequence[Any]) -> list[MemRef]:
     ranks = (type_.rank if isinstance(type_, MemRefType | TensorType) else 0 for type_ in operand_types(site.op))
     memories = [readable(operand, rank) for operand, rank in zip(operands, ranks, strict=True)]
     for memory in memories:
-        site.machine.check_size(memory.shape)
+        site.machine.heap.check_size(memory.shape)
     return memories
 
 
@@ -167,3 +169,6 @@ def _named(site: Site, frame: Frame, memories: list[MemRef]) -> None:
         loops.update(zip(reduced, point, strict=True))
         total = combine(total, multiply(operand(0), operand(1)) if formula.multiplies else operand(0))
     output.write_all(total)
+
+
+evaluates("linalg.yield")(yield_all)

@@ -7,36 +7,18 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.shared.kernels import is_workgroup
-from mlirvec.interpreter.core.machine import Frame, Site
-from mlirvec.interpreter.core.memory import MemRef, row_major_strides
+from mlirvec.interpreter.core.allocation import allocate
+from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.registry import evaluates
-from mlirvec.ir.affine import AffineMap
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.ops.shared.control import yield_all, yield_one
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
-from mlirvec.ir.layouts import row_major, strided_layout
-from mlirvec.ir.types import MemRefType
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
-from mlirvec.numerics.formats import dtype_of, format_of
-from mlirvec.numerics.lanes import Lanes, Shape, as_int, as_ints
+from mlirvec.numerics.formats import format_of
+from mlirvec.numerics.lanes import Lanes, as_int, as_ints
 from mlirvec.numerics.literals import literal_value
 from mlirvec.numerics.scalar_functions import combiner
-
-
-def allocate(site: Site, kind: str, type_: MemRefType, shape: Shape, symbols: Sequence[int] = ()) -> MemRef:
-    """The symbols give the layout's dynamic offset and then its dynamic strides."""
-    if isinstance(type_.element, MemRefType) or not isinstance(type_.layout, StridedLayout | AffineMap | None):
-        raise CannotRun(f"{type_} cannot be evaluated")
-    # Only ops that need strides can tell where elements lie, so a layout without strides may as well be row-major.
-    layout = strided_layout(type_) or row_major(shape)
-    if min(shape, default=0) < 0:
-        raise UndefinedBehaviour(f"a size cannot be negative, but the shape is {list(shape)}")
-    given = iter(symbols)
-    offset = next(given, 0) if layout.offset is None else layout.offset
-    pairs = zip(layout.strides, row_major_strides(shape), strict=True)
-    strides = tuple(next(given, default) if stride is None else stride for stride, default in pairs)
-    last = offset + sum(max(stride, 0) * (size - 1) for stride, size in zip(strides, shape, strict=True))
-    element_shape = site.shape(type_.element)
-    scalars = (max(last + 1, 0) if all(shape) else 0) * math.prod(element_shape)
-    return MemRef(site.machine.allocate(kind, scalars, dtype_of(type_)), offset, shape, strides, element_shape)
 
 
 @evaluates("memref.alloc", "memref.alloca")
@@ -61,7 +43,7 @@ def _dealloc(site: Site, source: MemRef) -> None:
         raise UndefinedBehaviour(f"this frees memory that came from memref.{allocation.kind}, not from memref.alloc")
     if allocation.ended:
         raise UndefinedBehaviour("this memory has already been freed")
-    site.machine.release(allocation)
+    site.machine.heap.release(allocation)
 
 
 @evaluates("memref.realloc")
@@ -77,7 +59,7 @@ def _realloc(site: Site, source: MemRef, size: Lanes | None) -> MemRef:
 
 @evaluates("memref.alloca_scope")
 def _alloca_scope(site: Site, frame: Frame) -> Sequence[Any]:
-    with site.machine.allocation_scope():
+    with site.machine.heap.allocation_scope():
         return site.run(frame)
 
 
@@ -120,7 +102,7 @@ def _store(site: Site, value: Lanes, base: MemRef, indices: list[Lanes]) -> None
 
 @evaluates("memref.copy", "memref.tensor_store")
 def _copy(site: Site, source: MemRef | Lanes, destination: MemRef) -> None:
-    site.machine.check_size(source.shape)
+    site.machine.heap.check_size(source.shape)
     value = source.read_all() if isinstance(source, MemRef) else source
     if value.shape != destination.shape + destination.element_shape:
         raise UndefinedBehaviour(f"this copies the shape {list(source.shape)} to the shape {list(destination.shape)}")
@@ -143,8 +125,8 @@ def _generic_atomic_rmw(site: Site, frame: Frame, base: MemRef, indices: list[La
     return old
 
 
-@evaluates("memref.prefetch", "affine.prefetch", "memref.dma_wait", "affine.dma_wait")
-def _no_effect(site: Site, *operands: object) -> None:
+@evaluates("memref.prefetch", "memref.dma_wait")
+def no_effect(site: Site, *operands: object) -> None:
     """A hint changes nothing, and a background copy is done as soon as it starts."""
 
 
@@ -172,3 +154,7 @@ def copy_run(
 def _dma_start(site: Site, *operands: Any) -> None:
     source, source_indices, destination, destination_indices, count, _tag, _tag_indices, strides = operands
     copy_run(source, as_ints(source_indices), destination, as_ints(destination_indices), count, strides)
+
+
+evaluates("memref.alloca_scope.return")(yield_all)
+evaluates("memref.atomic_yield")(yield_one)

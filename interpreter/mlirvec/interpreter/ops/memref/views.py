@@ -5,14 +5,16 @@ from itertools import pairwise
 from typing import Any
 
 from mlirvec.dialects.memref.views import subview_dimensions
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import Buffer, MemRef, row_major_strides
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.ops.shared.shapes import (
     check_fits,
     check_slice,
     collapsed_shape,
+    dimension_size,
     expanded_shape,
+    rank,
     requested_shape,
     slice_lists,
 )
@@ -116,3 +118,7 @@ def _extract_strided_metadata(site: Site, source: MemRef) -> list[Any]:
 @evaluates("memref.extract_aligned_pointer_as_index")
 def _address(site: Site, source: MemRef) -> Lanes:
     return index_value(source.buffer.data.ctypes.data)
+
+
+evaluates("memref.dim")(dimension_size)
+evaluates("memref.rank")(rank)

@@ -4,9 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import out_of_bounds
-from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.ir.types import ShapedType, product
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.lanes import Lanes, Shape, as_int, index_value, merged
@@ -76,14 +75,12 @@ def requested_shape(site: Site, shape: Shape, request: Lanes) -> Shape:
     return check_fits(sizes, site.op.shaped("result"))
 
 
-@evaluates("memref.dim", "tensor.dim")
-def _dim(site: Site, source: Any, index: Lanes) -> Lanes:
+def dimension_size(site: Site, source: Any, index: Lanes) -> Lanes:
     shape, axis = outer_shape(site, source), as_int(index)
     if not 0 <= axis < len(shape):
         raise UndefinedBehaviour(f"there is no dimension {axis}: the rank is {len(shape)}")
     return index_value(shape[axis])
 
 
-@evaluates("memref.rank", "tensor.rank")
-def _rank(site: Site, source: Any) -> Lanes:
+def rank(site: Site, source: Any) -> Lanes:
     return index_value(len(outer_shape(site, source)))

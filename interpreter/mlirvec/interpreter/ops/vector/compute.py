@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.vector.compute import masked_op
-from mlirvec.interpreter.core.machine import Frame, Site
-from mlirvec.interpreter.core.registry import evaluates
-from mlirvec.interpreter.ops.arith.casts import converter
+from mlirvec.interpreter.core.registry import BUILDERS, builds, evaluates
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
-from mlirvec.interpreter.ops.vector.shapes import matrix_order
+from mlirvec.numerics.conversions import converter
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.floats import FloatFormat
 from mlirvec.numerics.formats import format_of
@@ -51,7 +52,7 @@ def _contract(site: Site, lhs: Lanes, rhs: Lanes, acc: Lanes, lhs_mask: Lanes | 
     lhs, rhs = spread(widen(lhs), left, rank), spread(widen(rhs), right, rank)
     if any(lhs.shape[loop] != rhs.shape[loop] for loop in left if loop in right):
         raise CannotRun("a dimension is scalable on one side only, so the two sizes differ at this vscale")
-    site.machine.check_size(np.broadcast_shapes(lhs.shape, rhs.shape))
+    site.machine.heap.check_size(np.broadcast_shapes(lhs.shape, rhs.shape))
     products = combiner("mul", stored)(lhs, rhs)
     if acc.shape != tuple(products.shape[loop] for loop in kept):
         raise CannotRun("the result is not scalable as the operands are, so the sizes differ at this vscale")
@@ -67,7 +68,7 @@ def _contract(site: Site, lhs: Lanes, rhs: Lanes, acc: Lanes, lhs_mask: Lanes | 
 @evaluates("vector.outerproduct")
 def _outerproduct(site: Site, lhs: Lanes, rhs: Lanes, acc: Lanes | None) -> Lanes:
     stored = format_of(site.op.type("result"))
-    site.machine.check_size(lhs.shape + rhs.shape)
+    site.machine.heap.check_size(lhs.shape + rhs.shape)
     column = move(lambda data: data[:, None], lhs) if rhs.shape else lhs
     result = combiner("mul", stored)(column, rhs)
     if acc is not None and site["kind"] == "add" and isinstance(stored, FloatFormat):
@@ -91,15 +92,6 @@ def _scan(site: Site, source: Lanes, initial: Lanes) -> list[Lanes]:
     return [move(lambda data: np.moveaxis(data, 0, axis), totals), move(lambda data: data[-1, ...], totals)]
 
 
-@evaluates("llvm.intr.matrix.multiply")
-def _matrix_multiply(site: Site, lhs: Lanes, rhs: Lanes) -> Lanes:
-    stored, order = format_of(site.op.type("result")), matrix_order(site)
-    rows, inner, columns = site.machine.check_size([site["lhs_rows"], site["lhs_columns"], site["rhs_columns"]])
-    lhs = move(lambda data: data.reshape(rows, inner, 1, order=order), lhs)
-    rhs = move(lambda data: data.reshape(1, inner, columns, order=order), rhs)
-    return move(lambda data: data.ravel(order), reduce("add", stored, combiner("mul", stored)(lhs, rhs), [1], None))
-
-
 @evaluates("vector.mask")
 def _mask(site: Site, frame: Frame, mask: Lanes, pass_thru: Lanes | None) -> Sequence[Any]:
     inner = masked_op(site.op)
@@ -113,3 +105,9 @@ def _mask(site: Site, frame: Frame, mask: Lanes, pass_thru: Lanes | None) -> Seq
     if not inner and mask.shape != pass_thru.shape:
         raise CannotRun("the mask does not have a lane for each lane of the result")
     return [select(in_vector_order(inner, mask.data != 0) if inner else mask.data != 0, results[0], pass_thru)]
+
+
+evaluates("vector.yield")(yield_all)
+
+
+builds("vector.fma")(lambda site: BUILDERS["math.fma"](site))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.vector.memory import permutation_map
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import MemRef, grid, out_of_bounds, readable, row_major_strides
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.ir.operations import Operation
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import scalar_of

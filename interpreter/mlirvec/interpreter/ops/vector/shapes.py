@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.vector.legacy import reshape_sources
-from mlirvec.interpreter.core.machine import Site
 from mlirvec.interpreter.core.memory import check_place, grid
 from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.site import Site
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.formats import format_of, from_pattern, integers_of, to_pattern
 from mlirvec.numerics.integers import from_bool, integer_format
@@ -59,7 +59,7 @@ def _shape_cast(site: Site, source: Lanes) -> Lanes:
 @evaluates("vector.bitcast")
 def _bitcast(site: Site, source: Lanes) -> Lanes:
     before, after, shape = format_of(site.op.type("source")), format_of(site.op.type("result")), site.shape()
-    site.machine.check_size((*source.shape, -(-before.width // 8)))
+    site.machine.heap.check_size((*source.shape, -(-before.width // 8)))
     bits = integer_format(before.width).to_bits(to_pattern(source.data, before)).reshape(*shape, after.width)
     data = from_pattern(integer_format(after.width).from_bits(bits), after)
     if source.poison is None:
@@ -177,16 +177,6 @@ def _deinterleave(site: Site, source: Lanes) -> list[Lanes]:
 @evaluates("vector.transpose")
 def _transpose(site: Site, source: Lanes) -> Lanes:
     return move(lambda data: np.transpose(data, site["permutation"]), source)
-
-
-def matrix_order(site: Site) -> Any:
-    return "C" if site.machine.settings.row_major_matrices else "F"
-
-
-@evaluates("llvm.intr.matrix.transpose")
-def _flat_transpose(site: Site, matrix: Lanes) -> Lanes:
-    order = matrix_order(site)
-    return move(lambda data: data.reshape(site["rows"], site["columns"], order=order).T.ravel(order), matrix)
 
 
 @evaluates("vector.reshape")

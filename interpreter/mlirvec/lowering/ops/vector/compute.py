@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.vector.compute import masked_op
+from mlirvec.interpreter.ops.llvm import matrix_order
 from mlirvec.interpreter.ops.vector.compute import spread
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
-from mlirvec.interpreter.ops.vector.shapes import matrix_order
 from mlirvec.ir.types import FloatType, Type, VectorType
 from mlirvec.lowering.core.lanes import Picker, broadcast, moved, numbered
 from mlirvec.lowering.core.representation import CannotLower, Rows, scalar
