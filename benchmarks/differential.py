@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
-from random_programs import Program
+from tests.support.random_programs import Program
 
 BATCH = 25
 SEPARATOR = "----\n"

@@ -22,7 +22,6 @@ from pathlib import Path
 from unittest.mock import patch
 
 from llvmlite import binding
-from wire import Wire
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.cli.report import as_json, render
@@ -39,6 +38,7 @@ from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.limits import allow_deepest
 from mlirvec.syntax.recovery import errors
 from mlirvec.syntax.source import Source
+from tests.support.wire import Wire
 
 PATIENCE = 10
 """Seconds of CPU time after which a stage counts as hung."""

@@ -1,6 +1,6 @@
 """Compares every lane layout with the tables of AMD's matrix instruction calculator.
 
-    python benchmarks/layouts.py FOLDER
+    python -m benchmarks.layouts FOLDER
 
 FOLDER holds TARGET/INSTRUCTION.csv, each with the calculator's `--matrix-layout --csv` output for A, B and D.
 """

@@ -16,9 +16,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from wire import Wire
-
 from mlirvec.syntax.limits import DEEPEST
+from tests.support.wire import Wire
 
 MOST_MEMORY = 4 << 30
 MOST_SECONDS = 120

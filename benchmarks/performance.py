@@ -18,9 +18,9 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-import workloads
-from differential import LOWERING, Failed, call, runner
-from wire import Editor
+from benchmarks import workloads
+from benchmarks.differential import LOWERING, Failed, call, runner
+from tests.support.wire import Editor
 
 
 class Mistake(NamedTuple):

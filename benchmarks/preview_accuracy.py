@@ -1,6 +1,6 @@
 """Previews every function of some files, on the targets in turn, and holds what the preview says against LLVM's tools.
 
-python benchmarks/preview_accuracy.py FILE...
+python -m benchmarks.preview_accuracy FILE...
 """
 
 import re
@@ -8,8 +8,6 @@ import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
-
-from isa_oracle import assembled, format_of
 
 from mlirvec.amdgpu.isa.explain import UNDESCRIBED, explain
 from mlirvec.amdgpu.targets import TARGETS
@@ -20,6 +18,7 @@ from mlirvec.ide.gpu.isa_text import assembly
 from mlirvec.lowering.module import Options, lower
 from mlirvec.preview.build import preview, select_functions
 from mlirvec.syntax.source import Source
+from tests.support.isa_oracle import assembled, format_of
 
 
 def divergence_pairs(program, chunk, function, target):

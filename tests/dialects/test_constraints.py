@@ -1,0 +1,37 @@
+"""Each constraint, lint and old spelling, from the tables beside this file."""
+
+import pytest
+
+from mlirvec.ide.upgrade import upgraded
+from tests.support import findings, read
+from tests.support.cases import OP_FILES, REJECTED, UPGRADES, WARNED, as_file
+
+
+@pytest.mark.parametrize("path", OP_FILES, ids=lambda path: path.stem)
+def test_every_op_is_accepted(path):
+    assert findings(path.read_text()) == []
+
+
+@pytest.mark.parametrize(("code", "blamed", "statements"), REJECTED)
+def test_a_broken_constraint_gives_one_error_on_its_token(code, blamed, statements):
+    text = as_file(statements)
+    assert findings(text) == [(code, blamed)]
+    assert [found.severity for found in read(text).diagnostics() if found.code == code] == ["error"]
+
+
+@pytest.mark.parametrize(("code", "blamed", "statements"), WARNED)
+def test_a_provable_fault_gives_a_warning(code, blamed, statements):
+    text = as_file(statements)
+    assert findings(text) == ([] if code == "none" else [(code, blamed)])
+    assert all(found.severity != "error" for found in read(text).diagnostics())
+
+
+@pytest.mark.parametrize(("before", "after"), UPGRADES)
+def test_an_old_spelling_is_deprecated_and_upgraded(before, after):
+    program = read(as_file(before))
+    assert {(d.code, d.severity) for d in program.diagnostics() if d.code != "unused-value"} == {
+        ("deprecated", "warning")
+    }
+    fixed = upgraded(program).source.text.decode()
+    assert fixed.partition("\n")[2] == as_file(after).partition("\n")[2]
+    assert findings(fixed) == []

@@ -1,0 +1,340 @@
+"""Lazy, incremental reading must give what reading afresh and in full does."""
+
+import gc
+import random
+import re
+
+import pytest
+
+from mlirvec.dialects import read_program
+from mlirvec.ide.cursor import op_at
+from mlirvec.ide.dependencies import placed_behind
+from mlirvec.ide.navigation.folding import folds
+from mlirvec.ide.navigation.outline import symbols
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.reading.reader import Reader
+from mlirvec.lsp import readers
+from mlirvec.lsp.garbage import Collector
+from mlirvec.lsp.session import Session
+from mlirvec.syntax import lines
+from mlirvec.syntax.source import Source, difference
+from tests.support import ROOT, findings, read
+
+TEXT = """#map = affine_map<(i) -> (i)>
+memref.global @table : memref<2xf32>
+func.func @callee(%x: f32) -> f32 {
+  %unused = arith.addf %x, %x : f32
+  return %x : f32
+}
+// between
+func.func @caller(%x: f32) {
+  %r = call @callee(%x) : (f32) -> f32
+  %t = memref.get_global @table : memref<2xf32>
+  return
+}
+module @inner {
+  func.func @callee(%n: i32) {
+    return
+  }
+  func.func @"two words"(%n: i32) {
+    call @callee(%n) : (i32) -> ()
+    return
+  }
+}
+// -----
+func.func @later(%x: f32) {
+  module {
+    func.func private @twice()
+    func.func private @twice()
+  }
+  call @nowhere() : () -> ()
+  return
+}
+// -----
+module attributes {gpu.container_module} {
+  gpu.module @kernels {
+    gpu.func @kernel(%x: f32) kernel {
+      gpu.return
+    }
+    gpu.func @callee(%x: f32) {
+      gpu.return
+    }
+  }
+  func.func @host(%n: index, %x: f32) {
+    gpu.launch_func @kernels::@kernel blocks in (%n, %n, %n) threads in (%n, %n, %n) args(%x : f32)
+    return
+  }
+  llvm.func internal @caller(%x: f32) {
+    llvm.call @callee(%x) : (f32) -> ()
+    llvm.return
+  } loc(unknown)
+  spirv.module Logical GLSL450 {
+    spirv.func @callee() "None" {
+      spirv.FunctionCall @callee() : () -> ()
+      spirv.Return
+    }
+  }
+}
+"""
+TYPED = ["f32", "i32", "@callee", "@caller", "}", "{", "\n", "\r", '"', "//", "\n// -----\n", "x", "", "", " ", "é"]
+
+
+def seen(program):
+    return program.diagnostics(), symbols(program), folds(program)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_edits_give_what_a_fresh_reading_does(seed, monkeypatch):
+    generator, program = random.Random(seed), None
+    for turn in range(120):
+        text = TEXT.encode() if turn % 4 == 0 else program.source.text
+        word = generator.choice(list(re.finditer(rb"@?\w+|[{}\n]", text)))
+        source = Source(text).replaced(word.span(), generator.choice(TYPED).encode())
+        with monkeypatch.context() as patched:
+            # As in a large file, which keeps only a digest of each function.
+            patched.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
+            program = read_program(source, read_program(Source(text), program) if turn % 8 == 4 else program)
+            if generator.random() < 0.2:
+                continue
+            found = seen(program)
+        assert found == seen(read_program(Source(source.text))), source.text.decode()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_run_of_edits_to_braces_and_names_gives_what_a_fresh_reading_does(seed, monkeypatch):
+    """Each edit is undone in the end, though not in order."""
+    monkeypatch.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
+    generator, lines = random.Random(seed), TEXT.splitlines(keepends=True)
+    program, changed = None, {}
+    for _ in range(100):
+        if changed and generator.random() < 0.3 * len(changed):
+            del changed[generator.choice(list(changed))]
+        else:
+            line = lines[number := generator.randrange(len(lines))]
+            word = generator.choice(list(re.finditer(r"@\w+|f32|[{}]|(?=\n)|(?= :)", line)))
+            typed = ["@callee", "@kernel", "@table"] if "@" in word[0] else ["{", "}", "", "\n", " ", "\n}", "i32"]
+            changed[number] = line[: word.start()] + generator.choice(typed) + line[word.end() :]
+        text = "".join(changed.get(number, line) for number, line in enumerate(lines))
+        program = read_program(Source(text.encode()), program)
+        if generator.random() < 0.8:
+            assert seen(program) == seen(read(text)), text
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("%x, %x :", "%x, %x { :"), ("%x : f32\n}", "%x : f32\n"), ("%r =", "} %r =")]
+)
+def test_a_brace_without_a_partner_stays_in_its_function(old, new, monkeypatch):
+    program = read(TEXT.partition("module")[0])
+    expected = program.diagnostics()
+    monkeypatch.setattr("mlirvec.ir.program.program.outline", None)
+    edited = read_program(Source(program.source.text.replace(old.encode(), new.encode())), program)
+    assert "syntax" in {found.code for found in edited.diagnostics()}
+    assert read_program(program.source, edited).diagnostics() == expected
+
+
+def everything_in(op):
+    def of_value(value):
+        return value.name, value.span, value.type, value.block and value.block.span, [use.span for use in value.uses]
+
+    def of_use(use):
+        return str(use), use.span, use.type, use.type_span, use.value and use.value.span
+
+    own = {name: getattr(op, name) for name in Operation.__slots__}
+    return own | {
+        "block": op.block and op.block.span,
+        "operands": {group: list(map(of_use, uses)) for group, uses in op.operands.items()},
+        "results": list(map(of_value, op.defined_values())),
+        "regions": [(region.field, region.span) for region in op.regions],
+        "successors": [(each.span, each.block and each.block.span) for each in op.successors],
+        "properties": {name: value for name, value in op.properties.items() if name != "old_ops"},
+    }
+
+
+def all_ops(program):
+    return [everything_in(op) for _, placed in program.units() for op in placed.unit.root.walk()]
+
+
+MISTAKES = [
+    "",
+    "",
+    " ",
+    "\n",
+    "{",
+    "}",
+    "(",
+    '"',
+    "//",
+    "%",
+    "x",
+    "i32",
+    "0",
+    "\n^next:\n",
+    "\n  %x =",
+    " {\n",
+    "\n}\n",
+]
+
+
+def mistyped(text, generator):
+    """A word, or a whole line, becomes another of the text or a slip."""
+    pattern = generator.choice([r"%\w+", r"%\w+", r"[\w.]+|\S|\n", r"[\w.]+|\S|\n", r".*\n"])
+    place, other = generator.choices(list(re.finditer(pattern, text)), k=2)
+    typed = generator.choice([other[0], place[0] + other[0], generator.choice(MISTAKES)])
+    return text[: place.start()] + typed + text[place.end() :]
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/data/ops").glob("*.mlir")), ids=lambda path: path.stem)
+def test_statements_that_are_taken_over_are_those_of_a_fresh_reading(path, monkeypatch):
+    monkeypatch.setattr("mlirvec.ir.program.units._WORTH_REUSE", 0)
+    monkeypatch.setattr("mlirvec.ir.reading.reuse._SHORTEST_RUN", 3)
+    generator, clean = random.Random(path.stem), path.read_text()
+    program, text = read(clean), clean
+    for turn in range(20):
+        text = mistyped(text if turn % 3 else clean, generator)
+        program, fresh = read_program(Source(text.encode()), program), read(text)
+        assert all_ops(program) == all_ops(fresh), text
+        assert seen(program) == seen(fresh), text
+
+
+@pytest.mark.parametrize("typed", ["math.absf %v49 : f32", "math.absf %v49 :", "math.absf %v49 { : f32"])
+def test_an_edit_in_a_long_function_parses_only_the_statements_around_it(typed, monkeypatch):
+    body = "".join(f"  %v{n + 1} = arith.negf %v{n} : f32\n" for n in range(100))
+    text = f"func.func @f(%v0: f32) -> f32 {{\n{body}  return %v100 : f32\n}}\n"
+    edited = text.replace("arith.negf %v49 : f32", typed)
+    before, expected, parsed = read(text), all_ops(read(edited)), []
+    untouched = all_ops(before)
+    read_operation = Reader._read_operation
+    monkeypatch.setattr(Reader, "_read_operation", lambda *each: parsed.append(read_operation(*each)))
+    assert all_ops(read_program(Source(edited.encode()), before)) == expected
+    # The header, the edited line, and both ends of the runs on either side.
+    assert len(parsed) == 6
+    assert all_ops(before) == untouched
+
+
+def test_a_new_signature_is_held_against_the_callers():
+    before = read_program(Source(TEXT.encode()))
+    codes = {found.code for found in before.diagnostics()}
+    assert codes == {"unused-value", "redefined-symbol", "undefined-symbol"}
+    after = read_program(Source(TEXT.replace("%x: f32) -> f32", "%x: f32, %y: f32) -> f32").encode()), before)
+    assert {found.code for found in after.diagnostics()} == codes | {"call-signature"}
+
+
+def kinds_read_apart(text):
+    return [kind for chunk in read(text).chunks for kind in chunk.outline.kinds]
+
+
+def test_every_kind_of_function_is_a_unit():
+    assert kinds_read_apart(TEXT)[-5:] == ["gpu.func", "gpu.func", "func.func", "llvm.func", "spirv.func"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "expected"),
+    [
+        ("@kernel(%x: f32)", "@kernel(%x: i32)", ("call-signature", "%x")),
+        (") kernel {", ") {", ("symbol-kind", "@kernels::@kernel")),
+        ("gpu.func @kernel", "gpu.func @colonel", ("undefined-symbol", "@kernels::@kernel")),
+        ("gpu.func @callee", "gpu.func @kernel", ("redefined-symbol", "@kernel")),
+        ("  spirv.Return", "  %c = arith.constant 0 : i32\n spirv.Return", ("misplaced-op", "arith.constant")),
+    ],
+)
+def test_a_function_is_held_against_its_module_and_its_launches(old, new, expected):
+    text = TEXT.rpartition("// -----")[2]
+    assert not findings(text)
+    assert findings(text.replace(old, new)) == [expected]
+    before = read(text)
+    before.diagnostics()
+    after = read_program(Source(text.replace(old, new).encode()), before)
+    assert after.diagnostics() == read(text.replace(old, new)).diagnostics()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("gpu.func @f() {\n  gpu.return\n}", [("misplaced-op", "gpu.func")]),
+        ("%c = arith.constant 1 : i32\nmy.func @f() {\n  my.use %c\n}", []),
+        ("my.func @f() {\n  my.first\n} otherwise {\n  my.second\n}", []),
+    ],
+)
+def test_a_function_that_cannot_be_read_apart_stays_with_its_holder(text, expected):
+    assert not kinds_read_apart(text)
+    assert findings(text) == expected
+
+
+def test_a_launch_rests_on_its_kernel_alone():
+    program = read(TEXT)
+    chunk, host = op_at(program, TEXT.index("func.func @host"))
+    assert [placed.reading.name for placed in placed_behind(chunk, host)] == ["host", None, "kernel"]
+
+
+def test_only_the_function_that_is_looked_at_is_read():
+    program = read_program(Source(TEXT.encode()))
+    assert program.unit_at(TEXT.index("%r = call"))[1].unit.is_whole
+    assert [reading.is_read for reading in program.chunks[0].functions] == [False, True, False, False]
+
+
+def test_lines_after_edits(monkeypatch):
+    monkeypatch.setattr(lines, "_BLOCK_BYTES", 4)
+    generator, source = random.Random(0), Source(b"")
+    for _ in range(500):
+        start = generator.randint(0, len(source.text))
+        end = min(start + generator.choice([0, 1, 3, 12]), len(source.text))
+        before, source = (
+            source.text,
+            source.replaced((start, end), bytes(generator.choices(b"ab\r\n\n", k=generator.randrange(10)))),
+        )
+        starts = [0, *(match.end() for match in re.finditer(rb"\r\n?|\n", source.text))]
+        assert [source.offset(line, 0) for line in range(source.line_count)] == starts
+        assert [source.line_of(start) for start in starts] == list(range(len(starts)))
+        first, last = difference(before, source.text)
+        assert source.text.startswith(before[:first]) and source.text[first:].endswith(before[last:])
+        assert last - first <= end - start
+
+
+def test_other_processes_read_what_this_one_would(monkeypatch):
+    expected = seen(read_program(Source(TEXT.encode())))
+    monkeypatch.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
+    monkeypatch.setattr(readers, "_BYTES_FOR_EACH", 1)
+    monkeypatch.setattr(readers, "usable_cores", lambda: 3)
+    program = read_program(Source(TEXT.encode()))
+    for thread in readers.start_readers(program, lambda: True):
+        thread.join()
+    assert all(reading.is_read for chunk in program.chunks for reading in chunk.functions if reading.name)
+    assert seen(program) == expected
+
+
+def test_a_notification_leaves_nothing_behind(monkeypatch):
+    monkeypatch.setattr("sys.setswitchinterval", lambda _: None)
+    session, handled = Session("0"), []
+    session.feature("textDocument/didChange")(lambda params: handled.append(params))
+    params = {"textDocument": {"uri": "untitled:a", "version": 1}, "contentChanges": []}
+    message = {"jsonrpc": "2.0", "method": "textDocument/didChange", "params": params}
+    session.protocol.handle_message(session.protocol.structure_message(message))
+    session.close()
+    assert len(handled) == 1 and not session.protocol._request_futures
+
+
+def test_only_the_users_of_a_changed_symbol_are_checked_again(monkeypatch):
+    monkeypatch.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
+    text = "".join(f"func.func @f{n}() {{\n  call @f{(n + 1) % 9}() : () -> ()\n  return\n}}\n" for n in range(9))
+    before, check, checked = read(text), Chunk._of_unit, []
+    assert not before.diagnostics()
+    monkeypatch.setattr(Chunk, "_of_unit", lambda *each: checked.append(each[1].reading.name) or check(*each))
+    for old, new, expected in [
+        ("@f4() {", "@f4() { // more", ["f4"]),
+        ("@f4() {", "@f4(%x: f32) {", ["f3", "f4"]),
+        ("func.func @f4() {", "// more\nfunc.func @f4() {", []),
+    ]:
+        checked.clear()
+        read_program(Source(text.replace(old, new).encode()), before).diagnostics()
+        assert checked == [None, *expected]
+
+
+def test_the_collector_is_back_after_checks_that_overlap_or_fail():
+    collector = Collector()
+    with pytest.raises(KeyError), collector.later_check():
+        with collector.later_check():
+            pass
+        assert not gc.isenabled()
+        raise KeyError
+    assert gc.isenabled()
