@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import workloads
-from benchmarks.differential import LOWERING, Failed, call, runner
+from tests.support.mlir_tools import LOWERING, Failed, call, runner
 from tests.support.wire import Editor
 
 

@@ -3,46 +3,20 @@
 python -m benchmarks.preview_accuracy FILE...
 """
 
-import re
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
 
 from mlirvec.amdgpu.isa.explain import UNDESCRIBED, explain
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.analysis.uniformity import divergence
 from mlirvec.backend.client import Compiler
 from mlirvec.dialects import read_program
 from mlirvec.ide.gpu.isa_text import assembly
-from mlirvec.lowering.module import Options, lower
+from mlirvec.lowering.module import Options
 from mlirvec.preview.build import preview, select_functions
 from mlirvec.syntax.source import Source
 from tests.support.isa_oracle import assembled, format_of
-
-
-def divergence_pairs(program, chunk, function, target):
-    """For each `arith` op that has instructions of its own: its line, and whether we and LLVM hold it divergent."""
-    lowered = lower(program, chunk, [function], Options(target))
-    passes = "-passes=sroa,amdgpu-promote-kernel-arguments,infer-address-spaces,print<uniformity>"
-    line = ["opt-22", f"-mcpu={target.name}", passes, "-S"]
-    done = subprocess.run(line, input=lowered.llvm, capture_output=True, text=True, timeout=60, check=True)
-    places = {
-        key: (int(a), int(b))
-        for key, a, b in re.findall(r"(!\d+) = !DILocation\(line: (\d+), column: (\d+)", done.stdout)
-    }
-    theirs = {places[key]: False for key in re.findall(r"(?m)^  %.* !dbg (!\d+)", done.stdout)}
-    theirs |= {places[key]: True for key in re.findall(r"(?m)^ *DIVERGENT: +%.* !dbg (!\d+)", done.stderr)}
-    ours = {
-        value: origin
-        for each in lowered.functions
-        for value, origin in divergence(chunk, each.op, each.is_kernel).items()
-    }
-    return [
-        (place[0], ours[op.results[0]] is not None, theirs[place])
-        for place, op in lowered.ops.items()
-        if op.kind.startswith("arith.") and place in theirs and op.results[0] in ours
-    ]
+from tests.support.uniformity_oracle import divergence_pairs
 
 
 def measure(compiler, path, target, tally):

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from benchmarks.preview_accuracy import divergence_pairs
 from mlirvec.amdgpu.targets import DEFAULT_TARGET
 from mlirvec.analysis.uniformity import divergence
 from mlirvec.preview.build import select_functions
 from tests.support import read
+from tests.support.uniformity_oracle import divergence_pairs
 
 GLOBAL = "memref<64xindex, #gpu.address_space<global>>"
 HELPERS = """

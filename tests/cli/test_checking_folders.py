@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from tests.support import EXAMPLES, SCRIPTS, children_of, command, is_running, wait_until
+from tests.support import EXAMPLES, children_of, command, is_running, started, wait_until
 
 WRONG = "func.func @wrong() {\n  vector.print %n : f32\n  return\n}\n"
 RIGHT = (EXAMPLES / "softmax.mlir").read_text()
@@ -31,9 +31,7 @@ def many(tmp_path_factory):
 @contextmanager
 def checking(folder, stderr):
     """Once the workers are there."""
-    # A shell's background job passes on that it ignores Ctrl-C.
-    options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen([SCRIPTS / "vector-check", "--jobs", "2", folder], stderr=stderr, **options) as process:
+    with started("vector-check", "--jobs", "2", folder, stderr=stderr, start_new_session=True) as process:
         try:
             wait_until(lambda: len(children_of(process.pid)) == 2)
             yield process, children_of(process.pid)
@@ -67,9 +65,7 @@ def test_workers_give_what_one_process_gives_even_if_one_is_killed(tmp_path):
 def test_one_large_file_is_shared_out_too(tmp_path):
     path = tmp_path / "large.mlir"
     path.write_text("".join((RIGHT + WRONG * (n % 100 == 0)).replace("@", f"@f{n}") for n in range(1500)))
-    with subprocess.Popen(
-        [SCRIPTS / "vector-check", "--jobs", "2", path], stderr=subprocess.PIPE, text=True
-    ) as process:
+    with started("vector-check", "--jobs", "2", path, stderr=subprocess.PIPE, text=True) as process:
         readers = []
         wait_until(lambda: readers.extend(children_of(process.pid)) or readers)
         together = process.communicate(timeout=120)[1]

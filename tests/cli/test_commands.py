@@ -12,7 +12,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from tests.support import EXAMPLES, SCRIPTS, command, in_function
+from tests.support import EXAMPLES, SCRIPTS, command, in_function, started
 
 PRODUCT = "( ( 14, 32 ), ( 32, 77 ) )\n"
 FOREVER = "func.func @main() {\n  cf.br ^again\n^again:\n  cf.br ^again\n}\n"
@@ -216,10 +216,7 @@ def test_endless_recursion_ends_cleanly_whatever_the_limit():
 def test_a_terminal_shows_progress_and_ctrl_c_names_the_line(tmp_path):
     (tmp_path / "forever.mlir").write_text(FOREVER)
     reading, terminal = pty.openpty()
-    line = [SCRIPTS / "vector-eval", "forever.mlir"]
-    # A shell's background job passes on that it ignores Ctrl-C.
-    options = {"cwd": tmp_path, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
-    with subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=terminal, **options) as process:
+    with started("vector-eval", "forever.mlir", stdout=subprocess.DEVNULL, stderr=terminal, cwd=tmp_path) as process:
         os.close(terminal)
         shown = b""
         while b" steps in " not in shown:

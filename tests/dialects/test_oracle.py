@@ -6,12 +6,13 @@ import subprocess
 
 import pytest
 
-from benchmarks.differential import differences, run_with_mlir
 from mlirvec.ide.upgrade import upgraded
 from mlirvec.interpreter.entry import errors_of
 from tests.support import SCRIPTS, findings, read, spirv_sweep
 from tests.support.builtin_cases import OPS
 from tests.support.cases import OP_FILES, PROGRAMS, REJECTED, UPGRADES, WARNED, as_file
+from tests.support.differential import differences
+from tests.support.mlir_tools import run_with_mlir
 
 pytestmark = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="needs Debian's mlir-22-tools")
 

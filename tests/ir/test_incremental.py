@@ -1,6 +1,5 @@
 """Lazy, incremental reading must give what reading afresh and in full does."""
 
-import gc
 import random
 import re
 
@@ -15,10 +14,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.reading.reader import Reader
 from mlirvec.lsp import readers
-from mlirvec.lsp.garbage import Collector
-from mlirvec.lsp.session import Session
-from mlirvec.syntax import lines
-from mlirvec.syntax.source import Source, difference
+from mlirvec.syntax.source import Source
 from tests.support import ROOT, findings, read
 
 TEXT = """#map = affine_map<(i) -> (i)>
@@ -273,24 +269,6 @@ def test_only_the_function_that_is_looked_at_is_read():
     assert [reading.is_read for reading in program.chunks[0].functions] == [False, True, False, False]
 
 
-def test_lines_after_edits(monkeypatch):
-    monkeypatch.setattr(lines, "_BLOCK_BYTES", 4)
-    generator, source = random.Random(0), Source(b"")
-    for _ in range(500):
-        start = generator.randint(0, len(source.text))
-        end = min(start + generator.choice([0, 1, 3, 12]), len(source.text))
-        before, source = (
-            source.text,
-            source.replaced((start, end), bytes(generator.choices(b"ab\r\n\n", k=generator.randrange(10)))),
-        )
-        starts = [0, *(match.end() for match in re.finditer(rb"\r\n?|\n", source.text))]
-        assert [source.offset(line, 0) for line in range(source.line_count)] == starts
-        assert [source.line_of(start) for start in starts] == list(range(len(starts)))
-        first, last = difference(before, source.text)
-        assert source.text.startswith(before[:first]) and source.text[first:].endswith(before[last:])
-        assert last - first <= end - start
-
-
 def test_other_processes_read_what_this_one_would(monkeypatch):
     expected = seen(read_program(Source(TEXT.encode())))
     monkeypatch.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
@@ -301,17 +279,6 @@ def test_other_processes_read_what_this_one_would(monkeypatch):
         thread.join()
     assert all(reading.is_read for chunk in program.chunks for reading in chunk.functions if reading.name)
     assert seen(program) == expected
-
-
-def test_a_notification_leaves_nothing_behind(monkeypatch):
-    monkeypatch.setattr("sys.setswitchinterval", lambda _: None)
-    session, handled = Session("0"), []
-    session.feature("textDocument/didChange")(lambda params: handled.append(params))
-    params = {"textDocument": {"uri": "untitled:a", "version": 1}, "contentChanges": []}
-    message = {"jsonrpc": "2.0", "method": "textDocument/didChange", "params": params}
-    session.protocol.handle_message(session.protocol.structure_message(message))
-    session.close()
-    assert len(handled) == 1 and not session.protocol._request_futures
 
 
 def test_only_the_users_of_a_changed_symbol_are_checked_again(monkeypatch):
@@ -328,13 +295,3 @@ def test_only_the_users_of_a_changed_symbol_are_checked_again(monkeypatch):
         checked.clear()
         read_program(Source(text.replace(old, new).encode()), before).diagnostics()
         assert checked == [None, *expected]
-
-
-def test_the_collector_is_back_after_checks_that_overlap_or_fail():
-    collector = Collector()
-    with pytest.raises(KeyError), collector.later_check():
-        with collector.later_check():
-            pass
-        assert not gc.isenabled()
-        raise KeyError
-    assert gc.isenabled()

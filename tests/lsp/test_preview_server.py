@@ -13,8 +13,8 @@ from pygls.exceptions import JsonRpcException
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.lsp.settings import KEYS, Settings
-from tests.lsp.test_server import DOCUMENT, EVERYTHING, client, edit, execute, span, start  # noqa: F401
 from tests.support import EXAMPLES, ROOT, in_function
+from tests.support.editor import DOCUMENT, EVERYTHING, edit, execute, span, start
 
 KERNEL = """\
 gpu.module @kernels {
@@ -29,14 +29,14 @@ gpu.module @kernels {
 """
 
 
-async def hovered(client, line, character):  # noqa: F811
+async def hovered(client, line, character):
     request = types.HoverParams(DOCUMENT, types.Position(line, character))
     while "still being compiled" in (text := (await client.text_document_hover_async(request)).contents.value):
         await asyncio.sleep(0.1)
     return text
 
 
-async def test_hover_and_hints_tell_of_the_code_and_follow_edits_and_settings(client):  # noqa: F811
+async def test_hover_and_hints_tell_of_the_code_and_follow_edits_and_settings(client):
     await start(client, KERNEL, instructionCounts=True, sampleInputs=False)
     assert re.search(r"gfx942:.*\nv_mul_f32[^\n]*\n  ; VOP2: ", await hovered(client, 4, 12), re.DOTALL)
     assert "**Divergent:**" in await hovered(client, 4, 21) and "**Uniform:**" in await hovered(client, 4, 26)
@@ -51,12 +51,12 @@ async def test_hover_and_hints_tell_of_the_code_and_follow_edits_and_settings(cl
     assert re.search(r"gfx1100:.*\nv_add_f32", await hovered(client, 5, 12), re.DOTALL)
 
 
-async def test_an_op_that_cannot_be_lowered_is_named_and_its_text_stays_text(client):  # noqa: F811
+async def test_an_op_that_cannot_be_lowered_is_named_and_its_text_stays_text(client):
     await start(client, KERNEL.replace("    gpu.return", '    "my.[a](command:b)"() : () -> ()\n    gpu.return'))
     assert r"line 7: my.\[a\](command:b) cannot be lowered" in await hovered(client, 4, 12)
 
 
-async def test_the_matrix_instruction_of_an_op_shows_in_hover_and_in_the_inspector(client):  # noqa: F811
+async def test_the_matrix_instruction_of_an_op_shows_in_hover_and_in_the_inspector(client):
     await start(client, (EXAMPLES / "kernels/mfma_matmul.mlir").read_text(), instructionsInHover=False)
     text = await hovered(client, 23, 20)
     assert text.endswith("**Matrix cores of gfx942:** 1 x v_mfma_f32_16x16x16_f16")
@@ -66,7 +66,7 @@ async def test_the_matrix_instruction_of_an_op_shows_in_hover_and_in_the_inspect
     assert (await execute(client, "vectorLsp.lanes", 23, 20))["layout"] is None
 
 
-async def test_the_commands_give_the_code_of_the_function_on_a_line(client):  # noqa: F811
+async def test_the_commands_give_the_code_of_the_function_on_a_line(client):
     await start(client, KERNEL + in_function(""))
     (function,) = (await execute(client, "vectorLsp.assembly", 3, "gfx1201", False))["functions"]
     assert [each["line"] for each in function["instructions"] if each["text"].startswith("v_mul_f32")] == [5]
@@ -78,7 +78,7 @@ async def test_the_commands_give_the_code_of_the_function_on_a_line(client):  # 
 
 
 @pytest.mark.skipif(not Path("/proc/thread-self/children").exists(), reason="needs Linux to find the worker")
-async def test_a_back_end_that_hangs_and_dies_costs_one_message(client):  # noqa: F811
+async def test_a_back_end_that_hangs_and_dies_costs_one_message(client):
     def children():
         lists = Path(f"/proc/{client._server.pid}/task").glob("*/children")
         return [int(pid) for path in lists for pid in path.read_text().split()]

@@ -4,62 +4,16 @@ import asyncio
 import json
 import random
 import re
-import subprocess
 from functools import partial
 from pathlib import Path
 
 import pytest
-import pytest_lsp
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 from pygls.uris import to_fs_path
-from pytest_lsp import ClientServerConfig, LanguageClient, client_capabilities
 
-from tests.support import EXAMPLES, SCRIPTS, in_function, read
-
-URI = "untitled:example.mlir"
-DOCUMENT = types.TextDocumentIdentifier(URI)
-EVERYTHING = types.Range(types.Position(0, 0), types.Position(999, 0))
-
-
-@pytest_lsp.fixture(config=ClientServerConfig([str(SCRIPTS / "vector-lsp"), "--stdio"]))
-async def client(lsp_client: LanguageClient):
-    yield
-    await lsp_client.shutdown_session()
-
-
-async def start(client, text, encoding="utf-16", capabilities=None, root=None, **options):
-    capabilities = capabilities or client_capabilities("visual-studio-code")
-    capabilities.general = types.GeneralClientCapabilities(position_encodings=[encoding])
-    await client.initialize_session(types.InitializeParams(capabilities, root_uri=root, initialization_options=options))
-    client.text_document_did_open(types.DidOpenTextDocumentParams(types.TextDocumentItem(URI, "mlir", 0, text)))
-    return await published(client)
-
-
-async def published(client):
-    await client.wait_for_notification(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)
-    return [found for found in client.diagnostics[URI] if found.code != "unused-value"]
-
-
-def span(line, start, end):
-    return types.Range(types.Position(line, start), types.Position(line, end))
-
-
-async def edit(client, where, text):
-    change = types.TextDocumentContentChangePartial(where, text)
-    client.text_document_did_change(
-        types.DidChangeTextDocumentParams(types.VersionedTextDocumentIdentifier(1, URI), [change])
-    )
-    return await published(client)
-
-
-async def execute(client, command, *arguments):
-    return await client.workspace_execute_command_async(types.ExecuteCommandParams(command, [URI, *arguments]))
-
-
-async def hint_labels(client):
-    hints = await client.text_document_inlay_hint_async(types.InlayHintParams(DOCUMENT, EVERYTHING))
-    return {hint.position.line: hint.label for hint in hints}
+from tests.support import EXAMPLES, command, in_function, read
+from tests.support.editor import DOCUMENT, URI, edit, execute, hint_labels, published, span, start
 
 
 async def test_open_look_edit_and_look_again(client):
@@ -125,11 +79,8 @@ def test_exit_status(methods, status):
     messages = [{"id": 0, "method": "initialize", "params": {"capabilities": {}}}]
     messages += [{"method": method} | ({"id": 1} if method == "shutdown" else {}) for method in methods]
     bodies = [json.dumps({"jsonrpc": "2.0", **message}) for message in messages]
-    stream = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies).encode()
-    assert (
-        subprocess.run([SCRIPTS / "vector-lsp", "--stdio"], input=stream, capture_output=True, timeout=60).returncode
-        == status
-    )
+    stream = "".join(f"Content-Length: {len(body)}\r\n\r\n{body}" for body in bodies)
+    assert command("vector-lsp", "--stdio", stdin=stream).returncode == status
 
 
 async def test_navigation_and_editing(client):

@@ -7,25 +7,23 @@ import random
 import re
 import resource
 import signal
-import subprocess
 from functools import partial
 from subprocess import PIPE
 
 import numpy as np
 import pytest
 
-from benchmarks.differential import module
 from mlirvec.backend.native_client import Worker
 from mlirvec.interpreter import loads
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.interpreter.io.arrays import from_array
 from mlirvec.native.engine import run_native
-from tests.numerics.test_arithmetic import float_patterns
-from tests.support import EXAMPLES, SCRIPTS, children_of, command, in_function, printed, read, wait_until
+from tests.support import EXAMPLES, children_of, command, in_function, printed, read, started, wait_until
 from tests.support.cases import PROGRAMS, lines_of
+from tests.support.differential import module
 from tests.support.engines import compare_runs
-from tests.support.scalar_reference import FLOAT_OPS, FORMATS
+from tests.support.scalar_reference import FLOAT_OPS, FORMATS, float_patterns
 
 
 def native(*arguments, stdin=""):
@@ -168,10 +166,7 @@ def test_a_crash_costs_one_message_and_no_output():
 def test_an_endless_loop_ends_with_the_command(tmp_path, sent, status):
     path = tmp_path / "forever.mlir"
     path.write_text('func.func @main() {\nvector.print str "go\\n"\ncf.br ^a\n^a:\ncf.br ^a\n}')
-    line = [SCRIPTS / "vector-eval", path, "--engine", "native"]
-    # A shell's background job inherits SIGINT as ignored.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(line, stdout=PIPE, stderr=PIPE, text=True, preexec_fn=heed) as process:
+    with started("vector-eval", path, "--engine", "native", stdout=PIPE, stderr=PIPE, text=True) as process:
         try:
             assert process.stdout.readline() == "go\n"
             process.send_signal(sent)
@@ -183,8 +178,8 @@ def test_an_endless_loop_ends_with_the_command(tmp_path, sent, status):
 
 
 def test_a_killed_worker_costs_one_message():
-    line = [SCRIPTS / "vector-eval", "-", "--engine", "native", "--json"]
-    with subprocess.Popen(line, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as process:
+    line = ["vector-eval", "-", "--engine", "native", "--json"]
+    with started(*line, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as process:
         wait_until(lambda: children_of(process.pid))
         os.kill(children_of(process.pid)[0], signal.SIGKILL)
         output, errors = process.communicate(in_function(""), timeout=60)

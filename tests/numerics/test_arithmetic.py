@@ -12,24 +12,19 @@ import pytest
 
 from mlirvec.interpreter import MlirError, loads
 from tests.support.engines import a_sample_runs_natively_too  # noqa: F401
-from tests.support.scalar_reference import FLOAT_OPS, FORMATS, INTEGER_BINARY, POISON, UNDEFINED, exactly, signed
+from tests.support.scalar_reference import (
+    FLOAT_OPS,
+    FORMATS,
+    INTEGER_BINARY,
+    POISON,
+    UNDEFINED,
+    exactly,
+    float_patterns,
+    integer_patterns,
+    signed,
+)
 
 WIDTHS = [1, 3, 8, 13, 32, 47, 64, 65, 128]
-
-
-def integer_patterns(width, count=6):
-    generator, top = random.Random(width), 1 << width
-    edges = [0, 1, 2, width - 1, width, top - 1, top // 2, top // 2 - 1]
-    return sorted({pattern % top for pattern in edges + [generator.randrange(top) for _ in range(count)]})
-
-
-def float_patterns(format_, count=10):
-    generator, largest, normal = random.Random(format_.width), format_.largest_pattern, 1 << format_.fraction_bits
-    one, sign = format_.bias * normal, 1 << (format_.width - 1)
-    edges = [0, 1, normal, one, one + 1, one - 1, largest, min(largest + 1, sign - 1), sign - 1]
-    near_one = [one + generator.randrange(-normal, normal) for _ in range(count)]
-    anywhere = [generator.randrange(sign) for _ in range(count)]
-    return [sign, *(pattern | generator.choice([0, sign]) for pattern in edges + near_one + anywhere), 0]
 
 
 def function(parameters, body, result):

@@ -1,10 +1,12 @@
-"""Short ways to check and run a snippet."""
+"""Short ways to check and run a snippet, and to run the installed commands."""
 
 import io
 import re
+import signal
 import subprocess
 import sysconfig
 import time
+from functools import partial
 from pathlib import Path
 
 from mlirvec.dialects import read_program
@@ -56,6 +58,13 @@ def command(name, *arguments, stdin="", **options):
     done = subprocess.run(line, input=stdin, capture_output=True, text=True, timeout=120, **options)
     assert "Traceback" not in done.stderr and "Warning" not in done.stderr, done.stderr
     return done
+
+
+def started(name, *arguments, **options):
+    """Starts an installed command, for a test that acts while it runs."""
+    # A shell's background job passes on that it ignores Ctrl-C.
+    heed_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    return subprocess.Popen([SCRIPTS / name, *arguments], preexec_fn=heed_interrupts, **options)
 
 
 def children_of(pid):
