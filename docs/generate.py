@@ -8,6 +8,7 @@ from mlirvec.dialects import ROWS
 from mlirvec.dialects.device_functions.overloads import ALL_LANES, FLOATS, INTEGERS, NUMBERS, SIGNED
 from mlirvec.dialects.device_functions.rows import Builtin
 from mlirvec.dialects.device_functions.table import BUILTINS
+from mlirvec.dialects.foreign import listed_rows
 from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.ir.codes import CODES
 from mlirvec.ir.schema.rows import Group, Row
@@ -49,9 +50,8 @@ def _op_line(row: Row) -> str:
 
 def ops_page() -> str:
     dialects = defaultdict(list)
-    for name, row in ROWS.items():
-        if name == row.name:
-            dialects[name.partition(".")[0]].append(row)
+    for row in listed_rows(ROWS):
+        dialects[row.name.partition(".")[0]].append(row)
     lines = [
         "# Ops",
         NOTICE,
@@ -61,7 +61,7 @@ def ops_page() -> str:
     ]
     for dialect, rows in dialects.items():
         head = ["| Op | Operands | Results | What it does | Runs | Releases and names |", "|---|---|---|---|---|---|"]
-        lines += [f"## {dialect}", "\n".join(head + [_op_line(row) for row in sorted(rows, key=lambda row: row.name)])]
+        lines += [f"## {dialect}", "\n".join(head + list(map(_op_line, rows)))]
     return "\n\n".join(lines) + "\n"
 
 

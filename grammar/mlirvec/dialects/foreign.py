@@ -12,7 +12,7 @@ from mlirvec.ir.schema.spellings import OpText, newer_op, old
 COMPLETE_DIALECTS = (
     "vector", "arith", "math", "func", "scf", "cf", "memref", "tensor", "affine", "index", "ub", "amdgpu", "builtin",
 )  # fmt: skip
-"""Those of which every op of MLIR 22 has a row."""
+"""Those of which every op of MLIR 22 has a row, the most used first."""
 
 _MOVED = {"tensor.pack": (21, "linalg.pack"), "tensor.unpack": (21, "linalg.unpack")}
 _NEWER = {
@@ -37,10 +37,16 @@ _UNCHECKED_GPU = {
 }  # fmt: skip
 
 
+def listed_rows(rows: Mapping[str, Row]) -> list[Row]:
+    """Each row once, in the order in which a person is shown them: the complete dialects come first."""
+    places = {dialect: place for place, dialect in enumerate(COMPLETE_DIALECTS)}
+    named = (row for name, row in rows.items() if name == row.name)
+    return sorted(named, key=lambda row: places.get(row.name.partition(".")[0], len(places)))
+
+
 def current_rows(rows: Mapping[str, Row]) -> list[Row]:
     """The ops of MLIR 22, each once."""
-    named = (row for name, row in rows.items() if name == row.name)
-    return [row for row in named if not row.versions.startswith("up to") and newer_op not in row.spellings]
+    return [row for row in listed_rows(rows) if not row.versions.startswith("up to") and newer_op not in row.spellings]
 
 
 def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from types import ModuleType
 
-from mlirvec.base.homed_table import OpTable
+from mlirvec.base.op_table import OpTable
 from mlirvec.dialects.foreign import foreign_check
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
@@ -12,29 +13,12 @@ from mlirvec.ir.program.units import Dialects
 from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.source import Source
 
-_HOMES = {
-    "vector": "vector.shapes vector.compute vector.memory vector.legacy gpu.device",
-    "llvm": "vector.legacy",
-    "arith": "arith",
-    "math": "math",
-    "index": "index",
-    "builtin": "shared.control",
-    "func": "shared.control",
-    "cf": "shared.control",
-    "ub": "shared.control",
-    "scf": "scf.ops",
-    "memref": "memref.memory memref.views",
-    "tensor": "tensor",
-    "affine": "affine.ops",
-    "gpu": "gpu.device gpu.host",
-    "amdgpu": "amdgpu.ops amdgpu.matrix",
-    "linalg": "linalg",
-    "spirv": "spirv.structure spirv.core spirv.device_functions",
-}
 
-ROWS: OpTable[Row] = OpTable(
-    "mlirvec.dialects", _HOMES, lambda module: {name: row for row in module.ROWS for name in (row.name, *row.aliases)}
-)
+def _rows_of(module: ModuleType) -> dict[str, Row]:
+    return {name: row for row in getattr(module, "ROWS", ()) for name in (row.name, *row.aliases)}
+
+
+ROWS: OpTable[Row] = OpTable("mlirvec.dialects", ("device_functions", "foreign", "lints", "shared", "table"), _rows_of)
 """By every name that an op has."""
 
 

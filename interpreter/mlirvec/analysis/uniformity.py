@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from mlirvec.base.graphs import immediate_dominators, reached, reversed_graph
-from mlirvec.dialects.shared.control import branch_arguments
+from mlirvec.dialects.shared.jumps import branch_arguments
 from mlirvec.dialects.shared.kernels import address_space, is_workgroup
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.program.chunks import Chunk

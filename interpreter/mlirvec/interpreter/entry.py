@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.base.suggestions import did_you_mean, nearest
-from mlirvec.dialects.shared.control import CALLABLES
+from mlirvec.dialects.shared.functions import CALLABLES
 from mlirvec.interpreter.core.budget import Budget
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.settings import RunSettings

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlirvec.dialects.shared.control import FUNCTIONS
+from mlirvec.dialects.shared.functions import FUNCTIONS
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program

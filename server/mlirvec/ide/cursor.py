@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mlirvec.dialects.shared.control import FUNCTIONS
+from mlirvec.dialects.shared.functions import FUNCTIONS
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program

@@ -18,7 +18,7 @@ from mlirvec.dialects.shared.common import (
     results_of,
     spread_signature,
 )
-from mlirvec.dialects.shared.control import VISIBILITY
+from mlirvec.dialects.shared.functions import VISIBILITY
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import UNIT, ElementsAttribute, StridedLayout
 from mlirvec.ir.diagnostics import Diagnostic, Violation, count

@@ -4,12 +4,13 @@ import itertools
 import math
 from collections.abc import Sequence
 
-from mlirvec.dialects.shared.common import check_same_element, constant_integer, i32, integers
-from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation, count
+from mlirvec.dialects import llvm
+from mlirvec.dialects.gpu import warp
+from mlirvec.dialects.shared.common import check_same_element, constant_integer, integers
+from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.schema import decoders
-from mlirvec.ir.schema.rows import FUNCTIONAL, Property, Row
-from mlirvec.ir.schema.spellings import OpText, old, renamed
+from mlirvec.ir.schema.rows import Row
+from mlirvec.ir.schema.spellings import OpText, old
 from mlirvec.ir.types import INDEX, VectorType
 
 _MOST_SHUFFLED = 4096
@@ -45,36 +46,6 @@ def _upgrade_element_access(op: Operation, text: OpText) -> Diagnostic:
     else:
         replacement = f"vector.extract {place} : {element} from {vector}"
     return old(22, op.name, f"use {replacement.split()[0]}", op.name_span, [*fix, text.rewrite(replacement)])
-
-
-def _check_matrix(op: Operation, group: str, rows: str, columns: str) -> None:
-    if op.vector(group).lanes != op[rows] * op[columns]:
-        message = (
-            f"a {op[rows]}x{op[columns]} matrix has {op[rows] * op[columns]} elements, but this is {op.type(group)}"
-        )
-        raise Doubt(message, group)
-
-
-def _verify_matrix_multiply(op: Operation) -> None:
-    check_same_element(op, "lhs", "rhs")
-    check_same_element(op, "lhs", "result")
-    _check_matrix(op, "lhs", "lhs_rows", "lhs_columns")
-    _check_matrix(op, "rhs", "lhs_columns", "rhs_columns")
-    _check_matrix(op, "result", "lhs_rows", "rhs_columns")
-
-
-def _verify_flat_transpose(op: Operation) -> None:
-    check_same_element(op, "matrix", "result")
-    _check_matrix(op, "matrix", "rows", "columns")
-    _check_matrix(op, "result", "rows", "columns")
-
-
-def _upgrade_flat_transpose(op: Operation, text: OpText) -> Diagnostic | None:
-    if op.name == op.kind:
-        return None
-    between = (op.locate("matrix")[1], op.locate("result")[0])
-    arrow = [] if op.generic else text.substitute(between, r"\s*->\s*", " into ")
-    return old(22, op.name, f"it is {op.kind} now", op.name_span, [text.rename(op.kind), *arrow])
 
 
 def tiled_lanes(vector: VectorType, shape: Sequence[int], tile: Sequence[int]) -> list[int] | None:
@@ -134,10 +105,6 @@ def _upgrade_reshape(op: Operation, text: OpText) -> Diagnostic:
     return old(20, op.name, "use vector.shape_cast and vector.shuffle", op.name_span, fix)
 
 
-def _sizes(*names: str) -> list[Property]:
-    return [i32(name, decoders.positive) for name in names]
-
-
 ROWS = [
     Row(
         "vector.splat", "A scalar in every lane.", "source@operand: element(result) -> result: vector", "result",
@@ -154,21 +121,12 @@ ROWS = [
         verify=_verify_element_access, spellings=[_upgrade_element_access], pure=True, versions="up to 21",
     ),
     Row(
-        "llvm.intr.matrix.multiply", "The product of two matrices, each laid flat in a vector.",
-        "lhs: flat_vector, rhs: flat_vector -> result: flat_vector", FUNCTIONAL,
-        _sizes("lhs_rows", "lhs_columns", "rhs_columns"), verify=_verify_matrix_multiply,
-        aliases=("vector.matrix_multiply",), spellings=[renamed(22, "vector.matrix_multiply")], pure=True,
-    ),
-    Row(
-        "llvm.intr.matrix.transpose", "The transpose of a matrix that is laid flat in a vector.",
-        "matrix: flat_vector -> result: flat_vector", "matrix result", _sizes("rows", "columns"),
-        verify=_verify_flat_transpose, aliases=("vector.flat_transpose",), spellings=[_upgrade_flat_transpose],
-        pure=True,
-    ),
-    Row(
         "vector.reshape", "Lays the elements of one run-time shape out under another, in tiles of fixed size.",
         "source@in: fixed_vector, input_shape*: index, output_shape*: index -> result: fixed_vector", "source result",
         [integers("fixed_vector_sizes", "fixed_sizes")], verify=_verify_reshape, spellings=[_upgrade_reshape],
         pure=True, versions="up to 19",
     ),
+    # These moved to other dialects, and are still found by their old names.
+    *llvm.ROWS,
+    *warp.ROWS,
 ]  # fmt: skip

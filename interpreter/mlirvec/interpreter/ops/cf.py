@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mlirvec.dialects.shared.control import branch_arguments
+from mlirvec.dialects.shared.jumps import branch_arguments
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Jump

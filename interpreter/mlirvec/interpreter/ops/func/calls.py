@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mlirvec.dialects.shared.control import CALLABLES
+from mlirvec.dialects.shared.functions import CALLABLES
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.ops.func.runtime import call_runtime

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirvec.dialects.device_functions import declared_call
-from mlirvec.dialects.shared.control import FUNCTIONS
+from mlirvec.dialects.shared.functions import FUNCTIONS
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import FunctionType
 from mlirvec.lowering.core.representation import CannotLower, Rows

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from mlirvec.dialects.shared.control import branch_arguments
+from mlirvec.dialects.shared.jumps import branch_arguments
 from mlirvec.lowering.core.flow import if_else, loops, merge, switch
 from mlirvec.lowering.core.representation import CannotLower, Rows, regs
 from mlirvec.lowering.core.site import Site, lowers

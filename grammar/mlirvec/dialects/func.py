@@ -1,0 +1,60 @@
+"""The `func` dialect."""
+
+from mlirvec.dialects.shared.common import SYMBOL_NAME
+from mlirvec.dialects.shared.functions import (
+    FUNCTION_TYPE,
+    VISIBILITY,
+    function_body,
+    returned,
+    signature_of,
+    verify_call,
+)
+from mlirvec.ir.diagnostics import Unreadable, Violation
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.schema import decoders
+from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
+from mlirvec.ir.types import FunctionType
+
+
+def _verify_function(op: Operation) -> None:
+    is_declaration = not op.regions or (op.generic and not op.regions[0].blocks)
+    if is_declaration and op["sym_visibility"] == "public":
+        raise Violation("symbol-visibility", "a function without a body must be `private`", "sym_name")
+
+
+def _verify_function_constant(op: Operation, target: Operation) -> None:
+    if signature_of(target) != op.type("result"):
+        raise Violation("call-signature", f"@{op['value']} has the type {target['function_type']}", "result")
+
+
+def _callee(op: Operation) -> FunctionType:
+    callee = op.type("callee")
+    if not isinstance(callee, FunctionType):
+        raise Unreadable
+    return callee
+
+
+ROWS = [
+    Row(
+        "func.func", "Defines or declares a function.", properties=[SYMBOL_NAME, VISIBILITY, FUNCTION_TYPE],
+        verify=_verify_function, isolated=True,
+        bodies=[Body(arguments=function_body, terminators=None, yields=returned, single_block=False, arity="?")],
+    ),
+    Row(
+        "func.return", "Leaves the function with its results.", "operands*: any ->", "operands",
+        terminator=True, parents=("func.func",), aliases=("return",),
+    ),
+    Row(
+        "func.call", "Calls a function by name.", "operands*: any -> results*: any", FUNCTIONAL,
+        [Property("callee", decoders.symbol)], symbol="callee", verify_symbol=verify_call, aliases=("call",),
+    ),
+    Row(
+        "func.call_indirect", "Calls a function value.", "callee: function, operands*: any -> results*: any", "callee",
+        derive={"operands": lambda op: _callee(op).inputs, "results": lambda op: _callee(op).results},
+        aliases=("call_indirect",),
+    ),
+    Row(
+        "func.constant", "A function as a value.", "-> result: any", "result", [Property("value", decoders.symbol)],
+        symbol="value", verify_symbol=_verify_function_constant, aliases=("constant",), pure=True,
+    ),
+]  # fmt: skip

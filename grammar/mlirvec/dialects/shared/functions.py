@@ -1,0 +1,41 @@
+"""What the functions and calls of several dialects have in common."""
+
+from collections.abc import Sequence
+
+from mlirvec.dialects.shared.common import results_of
+from mlirvec.ir.checking.regions import check_passed
+from mlirvec.ir.diagnostics import Violation
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.schema import decoders
+from mlirvec.ir.schema.rows import Property
+from mlirvec.ir.types import FunctionType, Type, joined
+
+CALLABLES = ("func.func", "spirv.func")
+"""The functions that run by themselves, or when they are called."""
+FUNCTIONS = (*CALLABLES, "gpu.func")
+
+VISIBILITY = Property("sym_visibility", decoders.enumeration("public private nested"), "public", "visibility")
+FUNCTION_TYPE = Property("function_type", decoders.function_type)
+
+
+def signature_of(target: Operation, kind: str = "func.func") -> FunctionType:
+    if target.kind != kind:
+        raise Violation("symbol-kind", f"this names a {target.name}, not a {kind}")
+    signature: FunctionType = target["function_type"]
+    return signature
+
+
+def verify_call(op: Operation, target: Operation, kind: str = "func.func") -> None:
+    signature, name = signature_of(target, kind), f"@{op['callee']}"
+    check_passed(op.operands["operands"], signature.inputs, "call-signature", name, op.locate("operands_list"))
+    if tuple(results_of(op)) != signature.results:
+        message = f"{name} returns {joined(signature.results) or 'nothing'}, not {joined(results_of(op)) or 'nothing'}"
+        raise Violation("call-signature", message, "results" if results_of(op) else op.annotation)
+
+
+def function_body(op: Operation) -> Sequence[Type]:
+    return tuple(op["function_type"].inputs)
+
+
+def returned(op: Operation) -> Sequence[Type]:
+    return tuple(op["function_type"].results)
