@@ -14,12 +14,9 @@ from mlirvec.amdgpu.matrix.layouts import Digit, Layout
 from mlirvec.amdgpu.targets import TARGETS
 from tests.support import in_function, read
 from tests.support.launching import contract, function_of, matrix_op
+from tests.support.matrix_instructions import named
 
 each_target = pytest.mark.parametrize("target", TARGETS)
-
-
-def named(target, name):
-    return next(each for each in instructions(TARGETS[target]) if each.name == name)
 
 
 def verdicts(text, target):

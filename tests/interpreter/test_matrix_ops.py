@@ -7,6 +7,7 @@ from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter import MlirError
 from tests.support.launching import across_wave, matrix_op
+from tests.support.matrix_instructions import named
 
 each_target = pytest.mark.parametrize("target", TARGETS)
 
