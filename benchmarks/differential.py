@@ -8,7 +8,7 @@ import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.differential import differences, module
+from tests.support.differential import Outcome, compare, module
 
 BATCH = 25
 
@@ -23,14 +23,16 @@ def main() -> int:
         print(module([options.show]))
         return 0
     seeds = range(options.first_seed, options.first_seed + options.programs)
-    differing = 0
+    total = Outcome()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for found in pool.map(differences, (seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH))):
-            differing += len(found)
-            for seed, reason in found.items():
+        for found in pool.map(compare, (seeds[start : start + BATCH] for start in range(0, len(seeds), BATCH))):
+            total += found
+            for seed, reason in found.differing.items():
                 print(f"seed {seed}: {reason}", flush=True)
-    print(f"{len(seeds)} programs, {differing} differ")
-    return 1 if differing else 0
+            for seed, reason in found.oracle_crashes.items():
+                print(f"seed {seed}: not compared, since MLIR crashed ({reason})", flush=True)
+    print(f"{len(seeds)} programs: {len(total.differing)} differ, and MLIR crashed on {len(total.oracle_crashes)}")
+    return 0 if total.has_compared_enough and not total.differing else 1
 
 
 if __name__ == "__main__":

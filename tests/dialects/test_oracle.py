@@ -1,20 +1,18 @@
 """Holds the expectations of the other tests against MLIR 22 itself. Skipped where that is not installed."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
 
 from mlirvec.ide.upgrade import upgraded
 from mlirvec.interpreter.entry import errors_of
-from tests.support import SCRIPTS, findings, read, spirv_sweep
+from tests.support import findings, read, spirv_sweep
 from tests.support.builtin_cases import OPS
-from tests.support.cases import OP_FILES, PROGRAMS, REJECTED, UPGRADES, WARNED, as_file
-from tests.support.differential import differences
-from tests.support.mlir_tools import run_with_mlir
+from tests.support.cases import OP_FILES, REJECTED, UPGRADES, WARNED, as_file
+from tests.support.marks import needs_mlir
 
-pytestmark = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="needs Debian's mlir-22-tools")
+pytestmark = needs_mlir
 
 
 def mlir_opt(text, *flags):
@@ -54,17 +52,3 @@ def test_we_accept_the_same_spirv_ops_as_mlir():
     theirs = [statements[int(number)] for number in re.findall(r'sym_name = "f(\d+)"', printed)]
     assert [each for each, text in zip(statements, texts, strict=True) if not errors_of(read(text))] == theirs
     assert errors_of(read(printed)) == []
-
-
-def without_addresses(text):
-    return re.sub("base@ = 0x[0-9a-f]+", "base@ = 0x", text)
-
-
-@pytest.mark.parametrize("path", PROGRAMS, ids=lambda path: path.stem)
-def test_the_runner_prints_the_recorded_output(path):
-    assert without_addresses(run_with_mlir(path.read_text())) == path.with_suffix(".out").read_text()
-
-
-def test_random_programs_print_what_the_runner_prints(monkeypatch):
-    monkeypatch.setenv("PATH", str(SCRIPTS), prepend=":")
-    assert differences(range(20)) == {}

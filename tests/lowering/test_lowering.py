@@ -1,7 +1,6 @@
 """The lowering for GPUs: that LLVM takes it, and that it asks of the hardware what MLIR's own lowering does."""
 
 import re
-import shutil
 import subprocess
 
 import pytest
@@ -12,8 +11,7 @@ from mlirvec.lowering.core.site import LOWERINGS, is_host_side
 from mlirvec.lowering.module import Options, lower, lowerable_functions
 from tests.support import command, in_function, read
 from tests.support.cases import OP_FILES
-
-needs_mlir = pytest.mark.skipif(not shutil.which("mlir-opt-22"), reason="MLIR 22 is not installed")
+from tests.support.marks import needs_mlir
 
 
 def lowered(text, target="gfx942", **options):

@@ -1,5 +1,6 @@
 """Runs MLIR 22's own tools, under limits of time and memory."""
 
+import platform
 import subprocess
 from collections.abc import Sequence
 from functools import cache
@@ -12,15 +13,24 @@ LOWERING = [
 ]  # fmt: skip
 
 
+# The runner compiles for the host's CPU, and with AVX-512 its back end aborts on some valid programs.
+WITHOUT_AVX512 = ["--mattr=-avx512f"] if platform.machine() == "x86_64" else []
+
+
 class Failed(Exception):
-    pass
+    """A tool ended with an error."""
+
+
+class Crashed(Failed):
+    """A tool was ended by a signal."""
 
 
 def call(command: Sequence[str], text: str = "") -> str:
     limited = ["timeout", "120", "prlimit", "--as=4000000000", "--core=0", *command]
     done = subprocess.run(limited, input=text, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise Failed(f"{command[0]}: {done.stderr.strip().partition(chr(10))[0][:200]}")
+        failure = Crashed if done.returncode < 0 else Failed
+        raise failure(f"{command[0]}: {done.stderr.strip().partition(chr(10))[0][:200]}")
     return done.stdout
 
 
@@ -32,4 +42,4 @@ def runner() -> list[str]:
 
 
 def run_with_mlir(text: str) -> str:
-    return call(runner(), call(["mlir-opt-22", "--mlir-disable-threading", *LOWERING], text))
+    return call([*runner(), *WITHOUT_AVX512], call(["mlir-opt-22", "--mlir-disable-threading", *LOWERING], text))
