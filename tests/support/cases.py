@@ -8,7 +8,8 @@ DOT = "[affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>]"
 
 
 def lines_of(name):
-    return [line for line in (DATA / name).read_text().splitlines() if line and not line.startswith("#")]
+    """The cases of a table: its lines without the comments, and without the indented messages."""
+    return [line for line in (DATA / name).read_text().splitlines() if line and not line.startswith(("#", " "))]
 
 
 def as_file(statements):
