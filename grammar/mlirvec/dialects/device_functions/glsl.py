@@ -310,7 +310,7 @@ _INTEGER = [
     ),
 ]  # fmt: skip
 
-ROWS = [
+BUILTINS = [
     *section("GLSL", "Angles and exponentials", _ELEMENTARY),
     *section("GLSL", "Common", _COMMON),
     *section("GLSL", "Packing", _PACKING),

@@ -207,7 +207,7 @@ _FAST = [
     for row in sorted(_APPROXIMATED, key=lambda row: row.name)
 ]
 
-ROWS = [
+BUILTINS = [
     *section("OpenCL C", "Math", _MATH),
     *section("OpenCL C", "Fast math", _FAST),
     *section("OpenCL C", "Common", _COMMON),

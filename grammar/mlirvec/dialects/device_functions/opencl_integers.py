@@ -181,7 +181,7 @@ _CONVERSIONS = [
     for row in _conversions(target, saturates, rounding)
 ]
 
-ROWS = [
+BUILTINS = [
     *section("OpenCL C", "Conversions", _CONVERSIONS),
     *section("OpenCL C", "Integer", _INTEGER),
     *section("OpenCL C", "Integer dot products", _DOTS),

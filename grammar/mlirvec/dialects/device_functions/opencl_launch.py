@@ -110,7 +110,7 @@ _GROUPS = [
     *_group("sub", NUMBERS, [Form("TN, uint -> TN", NUMBERS)]),
 ]
 
-ROWS = [
+BUILTINS = [
     *section("OpenCL C", "Work-items", _IDS),
     *section("OpenCL C", "Barriers and fences", _BARRIERS),
     *section("OpenCL C", "Work-groups and sub-groups", _GROUPS),

@@ -163,7 +163,7 @@ _IMAGE_DOCS = {
     "get_image_num_samples": "The number of samples in a pixel.",
 }
 
-ROWS = [
+BUILTINS = [
     *section("OpenCL C", "Loads and stores", _TRANSFERS),
     *section("OpenCL C", "Atomics", _ATOMICS),
     *section("OpenCL C", "Copies", _COPIES),

@@ -3,7 +3,13 @@
 from mlirvec.dialects.device_functions import glsl, opencl_floats, opencl_integers, opencl_launch, opencl_memory
 from mlirvec.dialects.device_functions.rows import Builtin, numpy
 
-BUILTINS = [*opencl_floats.ROWS, *opencl_integers.ROWS, *opencl_memory.ROWS, *opencl_launch.ROWS, *glsl.ROWS]
+BUILTINS = [
+    *opencl_floats.BUILTINS,
+    *opencl_integers.BUILTINS,
+    *opencl_memory.BUILTINS,
+    *opencl_launch.BUILTINS,
+    *glsl.BUILTINS,
+]
 
 BY_NAME: dict[str, list[Builtin]] = {}
 """OpenCL C's rows come first."""
