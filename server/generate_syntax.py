@@ -12,7 +12,6 @@ from typing import Any
 
 from mlirvec.dialects import ROWS
 from mlirvec.dialects.foreign import current_rows
-from mlirvec.ide.completion.properties import choices_of
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import FUNCTIONAL, REQUIRED, Group, Property, Row
 from mlirvec.syntax.parser import child, parse, parts
@@ -201,7 +200,7 @@ class _Writer:
 
     def _keyword(self, field: str) -> str:
         entry = self.properties.get(field)
-        return _hole(field, "|".join(choices_of(entry) if entry else []) or field)
+        return _hole(field, "|".join(entry.choices if entry else []) or field)
 
     def _operand(self, field: str) -> str:
         group = next((group for group in self.operands if group.field == field), None)

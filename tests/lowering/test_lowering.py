@@ -6,8 +6,10 @@ import subprocess
 import pytest
 
 from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.dialects import ROWS
 from mlirvec.interpreter.core.registry import BUILDERS
-from mlirvec.lowering.core.site import LOWERINGS, is_host_side
+from mlirvec.ir.schema.traits import Trait
+from mlirvec.lowering.core.site import LOWERINGS
 from mlirvec.lowering.module import Options, lower, lowerable_functions
 from tests.support import command, in_function, read
 from tests.support.cases import OP_FILES
@@ -30,7 +32,13 @@ def tool(*line, stdin):
 def test_every_op_that_runs_on_vectors_scalars_and_memrefs_has_a_lowering():
     on_tensors = {name for name in BUILDERS if "tensor" in name}
     clusters = {name for name in BUILDERS if name.startswith("gpu.cluster")}
-    missing = set(BUILDERS) - set(LOWERINGS) - on_tensors - clusters - set(filter(is_host_side, BUILDERS))
+    missing = (
+        set(BUILDERS)
+        - set(LOWERINGS)
+        - on_tensors
+        - clusters
+        - {name for name in BUILDERS if Trait.HOST in ROWS[name].traits}
+    )
     assert {name for name in missing if not re.match(r"spirv|amdgpu.*(mfma|wmma)", name)} == set()
 
 

@@ -4,6 +4,7 @@ import random
 import re
 
 from mlirvec.dialects import ROWS
+from mlirvec.ir.schema.traits import Trait
 from tests.support import in_function
 
 TYPES = [
@@ -48,7 +49,7 @@ def statements(each, seed=0):
     """For each way to write an op, `each` random choices of types; None takes every first type."""
     chance = random.Random(seed)
     for name, row in ROWS.items():
-        if not name.startswith("spirv.") or not row.pure:
+        if not name.startswith("spirv.") or Trait.PURE not in row.traits:
             continue
         plain = [", ".join(["%a", "%b", "%c"][: len(row.operands)]) + " : T"]
         for form in next((forms for names, forms in SYNTAX.items() if re.fullmatch(names, name[6:])), plain):

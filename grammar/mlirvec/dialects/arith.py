@@ -11,6 +11,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property, Row
 from mlirvec.ir.schema.spellings import Spelling, newer_attribute, newer_op, renamed
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I1, INDEX, IntegerType, MemRefType, ShapedType, Type, element_of, width_of, with_element
 
 _OVERFLOW = Property("overflowFlags", decoders.flags("none nsw nuw"), frozenset(), "overflow")
@@ -82,18 +83,27 @@ def _cast(
 
     signature = f"source@in: {source}{', scale: floats' if scaled else ''} -> result: {result}"
     written = "source scale result" if scaled else "source result"
-    return Row(f"arith.{name}", doc, signature, written, properties, verify=verify, spellings=spellings, pure=True)
+    return Row(
+        f"arith.{name}",
+        doc,
+        signature,
+        written,
+        properties,
+        verify=verify,
+        spellings=spellings,
+        traits=Trait.ELEMENTWISE,
+    )
 
 
 def _two_results(name: str, doc: str, second: str, written: str, spellings: Sequence[Spelling] = ()) -> Row:
     signature = f"lhs: =result, rhs: =result -> result: integers, {second}"
-    return Row(f"arith.{name}", doc, signature, written, spellings=spellings, pure=True)
+    return Row(f"arith.{name}", doc, signature, written, spellings=spellings, traits=Trait.ELEMENTWISE)
 
 
 def _comparison(name: str, doc: str, constraint: str, predicates: str, *properties: Property) -> Row:
     predicate = Property("predicate", decoders.enumeration(predicates))
     signature = f"lhs: {constraint}, rhs: =lhs -> result: bools(lhs)"
-    return Row(f"arith.{name}", doc, signature, "lhs", [predicate, *properties], pure=True)
+    return Row(f"arith.{name}", doc, signature, "lhs", [predicate, *properties], traits=Trait.ELEMENTWISE)
 
 
 def _was(row: Row, old_name: str) -> Row:
@@ -117,26 +127,32 @@ _NEWER_FLAGS = [newer_attribute("isExact", "nonNeg")]
 ROWS = [
     Row(
         "arith.constant", "A constant scalar, vector or tensor.", "-> result: any", "",
-        [Property("value", decoders.anything)], {"result": _constant_type}, pure=True,
+        [Property("value", decoders.anything)], {"result": _constant_type}, traits=Trait.CONSTANT,
     ),
     *uniform("lhs rhs", "integers", {
         "arith.addi": "The sum, wrapped to the width.",
         "arith.subi": "The difference, wrapped to the width.",
         "arith.muli": "The product, wrapped to the width.",
-        "arith.shli": "Shifts left; poison from the width on.",
     }, _OVERFLOW),
+    *uniform("lhs rhs", "integers", {
+        "arith.shli": "Shifts left; poison from the width on.",
+    }, _OVERFLOW, traits=Trait.SHIFTS),
     *uniform("lhs rhs", "integers", {
         "arith.divsi": "The signed quotient, cut towards zero.",
         "arith.divui": "The unsigned quotient.",
+    }, _EXACT, traits=Trait.DIVIDES),
+    *uniform("lhs rhs", "integers", {
         "arith.shrsi": "Shifts right, copying the sign bit; poison from the width on.",
         "arith.shrui": "Shifts right, filling with zeros; poison from the width on.",
-    }, _EXACT),
+    }, _EXACT, traits=Trait.SHIFTS),
     *uniform("lhs rhs", "integers", {
         "arith.ceildivsi": "The signed quotient, rounded up.",
         "arith.ceildivui": "The unsigned quotient, rounded up.",
         "arith.floordivsi": "The signed quotient, rounded down.",
         "arith.remsi": "The signed remainder; it has the sign of lhs.",
         "arith.remui": "The unsigned remainder.",
+    }, traits=Trait.DIVIDES),
+    *uniform("lhs rhs", "integers", {
         "arith.andi": "Bitwise and.",
         "arith.ori": "Bitwise or.",
         "arith.xori": "Bitwise exclusive or.",
@@ -170,7 +186,7 @@ ROWS = [
     Row(
         "arith.select", "lhs where the condition holds, and rhs elsewhere.",
         "condition: bools, lhs: =result, rhs: =result -> result: any", "result | condition result",
-        derive={"condition": _condition}, pure=True,
+        derive={"condition": _condition}, traits=Trait.ELEMENTWISE,
     ),
     _cast("bitcast", "Reads the bits as another type of the same width.", "castable_bits", "castable_bits", _as_wide),
     _cast("extsi", "Widens, copying the sign bit.", "sized_integers", "sized_integers", _wider),

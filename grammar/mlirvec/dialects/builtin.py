@@ -3,6 +3,7 @@
 from mlirvec.dialects import func
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
+from mlirvec.ir.schema.traits import Trait
 
 ROWS = [
     Row(
@@ -11,7 +12,8 @@ ROWS = [
     ),
     Row(
         "builtin.unrealized_conversion_cast", "Stands for a change of type that a conversion has yet to resolve.",
-        "sources@in*: any -> results*: any", "sources results", aliases=("unrealized_conversion_cast",), pure=True,
+        "sources@in*: any -> results*: any", "sources results", aliases=("unrealized_conversion_cast",),
+        traits=Trait.DETERMINED,
     ),
     # Inside a function, these may be written without their dialect.
     *(row for row in func.ROWS if row.aliases),

@@ -13,6 +13,7 @@ from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType
 
 
@@ -39,22 +40,24 @@ ROWS = [
         "func.func", "Defines or declares a function.", properties=[SYMBOL_NAME, VISIBILITY, FUNCTION_TYPE],
         verify=_verify_function, isolated=True,
         bodies=[Body(arguments=function_body, terminators=None, yields=returned, single_block=False, arity="?")],
+        traits=Trait.FUNCTION,
     ),
     Row(
         "func.return", "Leaves the function with its results.", "operands*: any ->", "operands",
-        terminator=True, parents=("func.func",), aliases=("return",),
+        terminator=True, parents=("func.func",), aliases=("return",), traits=Trait.RETURN,
     ),
     Row(
         "func.call", "Calls a function by name.", "operands*: any -> results*: any", FUNCTIONAL,
         [Property("callee", decoders.symbol)], symbol="callee", verify_symbol=verify_call, aliases=("call",),
+        traits=Trait.CALL | Trait.UNIFORM,
     ),
     Row(
         "func.call_indirect", "Calls a function value.", "callee: function, operands*: any -> results*: any", "callee",
         derive={"operands": lambda op: _callee(op).inputs, "results": lambda op: _callee(op).results},
-        aliases=("call_indirect",),
+        aliases=("call_indirect",), traits=Trait.CALL | Trait.UNIFORM,
     ),
     Row(
         "func.constant", "A function as a value.", "-> result: any", "result", [Property("value", decoders.symbol)],
-        symbol="value", verify_symbol=_verify_function_constant, aliases=("constant",), pure=True,
+        symbol="value", verify_symbol=_verify_function_constant, aliases=("constant",), traits=Trait.DETERMINED,
     ),
 ]  # fmt: skip

@@ -6,6 +6,7 @@ from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX
 
 COUNTERPARTS = {
@@ -18,7 +19,7 @@ COUNTERPARTS = {
     }.items()
 }  # fmt: skip
 
-_DOCS = {row.name: row.doc for row in arith.ROWS}
+_ARITH = {row.name: row for row in arith.ROWS}
 
 
 def _verify_cast(op: Operation) -> None:
@@ -27,22 +28,40 @@ def _verify_cast(op: Operation) -> None:
 
 
 def _row(name: str) -> Row:
-    doc = _DOCS[COUNTERPARTS[name]]
+    counterpart = _ARITH[COUNTERPARTS[name]]
+    doc, traits = counterpart.doc, counterpart.traits
     if name == "index.cmp":
         predicate = Property("pred", decoders.enumeration(INTEGER_PREDICATES), field="predicate")
-        return Row(name, doc, "lhs: index, rhs: index -> result: i1", "", [predicate], pure=True)
+        return Row(name, doc, "lhs: index, rhs: index -> result: i1", "", [predicate], traits=traits)
     if name.startswith("index.cast"):
         return Row(
-            name, doc, "source@in: any_integer -> result: any_integer", "source result", verify=_verify_cast, pure=True
+            name,
+            doc,
+            "source@in: any_integer -> result: any_integer",
+            "source result",
+            verify=_verify_cast,
+            traits=traits,
         )
-    return Row(name, doc, "lhs: index, rhs: index -> result: index", pure=True)
+    return Row(name, doc, "lhs: index, rhs: index -> result: index", traits=traits)
 
 
 ROWS = [
     *map(_row, COUNTERPARTS),
     Row(
-        "index.constant", "A constant index.", "-> result: index", "", [Property("value", decoders.integer)], pure=True
+        "index.constant",
+        "A constant index.",
+        "-> result: index",
+        "",
+        [Property("value", decoders.integer)],
+        traits=Trait.CONSTANT,
     ),
-    Row("index.bool.constant", "A constant i1.", "-> result: i1", "", [Property("value", decoders.boolean)], pure=True),
-    Row("index.sizeof", "The number of bits in an index.", "-> result: index", pure=True),
+    Row(
+        "index.bool.constant",
+        "A constant i1.",
+        "-> result: i1",
+        "",
+        [Property("value", decoders.boolean)],
+        traits=Trait.CONSTANT,
+    ),
+    Row("index.sizeof", "The number of bits in an index.", "-> result: index", traits=Trait.DETERMINED),
 ]

@@ -8,6 +8,7 @@ from mlirvec.dialects.shared.common import integers
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import TensorType, Type
 
 
@@ -82,7 +83,17 @@ def _tensor_outputs(op: Operation) -> list[Type]:
 
 def _with_implied_results(name: str, doc: str, *properties: Property) -> Row:
     derive = {"results": _tensor_outputs}
-    return Row(f"linalg.{name}", doc, _OPERANDS, "", properties, derive, bodies=_BODY, split=_split_at_outputs)
+    return Row(
+        f"linalg.{name}",
+        doc,
+        _OPERANDS,
+        "",
+        properties,
+        derive,
+        bodies=_BODY,
+        split=_split_at_outputs,
+        traits=Trait.UNIFORM,
+    )
 
 
 def _split_at_outputs(op: Operation, types: Sequence[Type]) -> list[int]:
@@ -98,16 +109,20 @@ def _named(name: str, pattern: Pattern) -> Row:
         "results",
         [_MAPS, _CAST, *_WINDOW],
         bodies=_BODY,
+        traits=Trait.UNIFORM,
     )
 
 
 ROWS = [
     Row(
         "linalg.generic", "Runs its body at every point of an iteration space, on the elements that the maps pick.",
-        _OPERANDS, "results", [Property(_MAPS.name, _MAPS.decode)], bodies=_BODY,
+        _OPERANDS, "results", [Property(_MAPS.name, _MAPS.decode)], bodies=_BODY, traits=Trait.UNIFORM,
     ),
-    Row("linalg.fill", "Sets every element to one value.", _OPERANDS, "results", bodies=_BODY),
-    Row("linalg.copy", "Copies every element, converting its type.", _OPERANDS, "results", [_CAST], bodies=_BODY),
+    Row("linalg.fill", "Sets every element to one value.", _OPERANDS, "results", bodies=_BODY, traits=Trait.UNIFORM),
+    Row(
+        "linalg.copy", "Copies every element, converting its type.", _OPERANDS, "results", [_CAST], bodies=_BODY,
+        traits=Trait.UNIFORM,
+    ),
     _with_implied_results("transpose", "Copies with the dimensions reordered.", integers("permutation")),
     _with_implied_results("broadcast", "Copies, repeating along the added dimensions.", integers("dimensions")),
     _with_implied_results(
@@ -117,7 +132,7 @@ ROWS = [
     *(_named(name, pattern) for name, pattern in PATTERNS.items()),
     Row(
         "linalg.index", "The position in one dimension of the enclosing op's iteration space.", "-> result: index",
-        "result", [Property("dim", decoders.integer, field="dimension")], pure=True,
+        "result", [Property("dim", decoders.integer, field="dimension")], traits=Trait.DETERMINED,
     ),
     Row(
         "linalg.yield", "Ends the body of a structured op, and gives the new elements.", "results*: any ->", "results",

@@ -6,6 +6,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.schema.spellings import OpText, old, renamed
+from mlirvec.ir.schema.traits import Trait
 
 
 def _check_matrix(op: Operation, group: str, rows: str, columns: str) -> None:
@@ -47,12 +48,12 @@ ROWS = [
         "llvm.intr.matrix.multiply", "The product of two matrices, each laid flat in a vector.",
         "lhs: flat_vector, rhs: flat_vector -> result: flat_vector", FUNCTIONAL,
         _sizes("lhs_rows", "lhs_columns", "rhs_columns"), verify=_verify_matrix_multiply,
-        aliases=("vector.matrix_multiply",), spellings=[renamed(22, "vector.matrix_multiply")], pure=True,
+        aliases=("vector.matrix_multiply",), spellings=[renamed(22, "vector.matrix_multiply")], traits=Trait.DETERMINED,
     ),
     Row(
         "llvm.intr.matrix.transpose", "The transpose of a matrix that is laid flat in a vector.",
         "matrix: flat_vector -> result: flat_vector", "matrix result", _sizes("rows", "columns"),
         verify=_verify_flat_transpose, aliases=("vector.flat_transpose",), spellings=[_upgrade_flat_transpose],
-        pure=True,
+        traits=Trait.MOVES_LANES,
     ),
 ]  # fmt: skip

@@ -4,6 +4,7 @@ from mlirvec.dialects.shared.common import FASTMATH
 from mlirvec.dialects.shared.elementwise import ROUNDING, check_same_shape, uniform
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.spellings import newer_attribute
+from mlirvec.ir.schema.traits import Trait
 
 _CLASSES = {
     "isfinite": "Whether it is neither infinite nor NaN.",
@@ -64,14 +65,18 @@ ROWS = [
     *uniform("operand min max", "floats", {"math.clampf": "The operand, held between min and max."}, FASTMATH),
     Row(
         "math.fpowi", "A float to the power of a signed integer.", "lhs: floats, rhs: integers -> result: =lhs",
-        "lhs rhs", [FASTMATH], verify=lambda op: check_same_shape(op, "lhs", "rhs", exactly=False), pure=True,
+        "lhs rhs", [FASTMATH], verify=lambda op: check_same_shape(op, "lhs", "rhs", exactly=False),
+        traits=Trait.ELEMENTWISE,
     ),
     Row(
         "math.sincos", "The sine and the cosine.", "operand: floats -> sin: =operand, cos: =operand", "operand",
-        [FASTMATH], pure=True,
+        [FASTMATH], traits=Trait.ELEMENTWISE,
     ),
     *(
-        Row(f"math.{name}", doc, "operand: floats -> result: bools(operand)", "operand", [FASTMATH], pure=True)
+        Row(
+            f"math.{name}", doc, "operand: floats -> result: bools(operand)", "operand", [FASTMATH],
+            traits=Trait.ELEMENTWISE,
+        )
         for name, doc in _CLASSES.items()
     ),
 ]  # fmt: skip

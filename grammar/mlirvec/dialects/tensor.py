@@ -28,6 +28,7 @@ from mlirvec.ir.layouts import add
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, Size, Type, product, shapes_agree, sizes_agree, width_of
 
 
@@ -152,34 +153,39 @@ ROWS = [
     Row(
         "tensor.cast", "The same tensor, with more or less of its shape known.", "source: any_tensor ->"
         " result: any_tensor",
-        "source result", verify=_verify_cast, pure=True,
+        "source result", verify=_verify_cast, traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.bitcast", "Reads each element's bits as another type.", "source: number_tensor -> result:"
         " number_tensor",
-        "source result", verify=_verify_bitcast, pure=True,
+        "source result", verify=_verify_bitcast, traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.empty", "A tensor of a shape, with no contents.", "sizes*: index -> result: tensor", "result",
-        verify=check_dynamic_sizes, pure=True,
+        verify=check_dynamic_sizes, traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.dim", "The size of one dimension.", "source: nd_tensor, index: index -> result: index", "source",
-        pure=True,
+        traits=Trait.SHAPE_QUERY,
     ),
-    Row("tensor.rank", "The number of dimensions.", "source: any_tensor -> result: index", "source", pure=True),
+    Row(
+        "tensor.rank", "The number of dimensions.", "source: any_tensor -> result: index", "source",
+        traits=Trait.SHAPE_QUERY,
+    ),
     Row(
         "tensor.from_elements", "A tensor of the given elements, in row-major order.",
-        "elements@operands*: any -> result: static_tensor", "result", derive={"elements": _elements}, pure=True,
+        "elements@operands*: any -> result: static_tensor", "result", derive={"elements": _elements},
+        traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.splat", "One value in every element.", "source@operand: element(result), sizes*: index ->"
         " result: tensor",
-        "result", verify=check_dynamic_sizes, pure=True,
+        "result", verify=check_dynamic_sizes, traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.generate", "A tensor whose region computes each element from its indices.",
         "sizes*: index -> result: tensor", "result", verify=check_dynamic_sizes, bodies=[_GENERATOR],
+        traits=Trait.UNIFORM,
     ),
     Row(
         "tensor.yield", "Gives one element of a generated or padded tensor.", "result@results: any ->", "result",
@@ -187,59 +193,62 @@ ROWS = [
     ),
     Row(
         "tensor.concat", "Joins tensors along one dimension.", "operands*: tensor -> result: tensor", FUNCTIONAL,
-        [Property("dim", decoders.integer, field="dimension")], verify=_verify_concat, pure=True, versions="from 18",
+        [Property("dim", decoders.integer, field="dimension")], verify=_verify_concat,
+        traits=Trait.DETERMINED, versions="from 18",
     ),
     Row(
         "tensor.pad", "Surrounds a tensor with elements that the region computes.",
         "source: tensor, low*: index, high*: index -> result: tensor", "source result",
         [integers("static_low", "low"), integers("static_high", "high")], verify=_verify_pad,
-        verify_in_context=_verify_padded_elements, bodies=[_GENERATOR],
+        verify_in_context=_verify_padded_elements, bodies=[_GENERATOR], traits=Trait.UNIFORM,
     ),
     Row(
         "tensor.extract", "One element.", "source: tensor, indices*: index -> result: element(source)", "source",
-        verify=lambda op: check_indices(op, "source"), pure=True,
+        verify=lambda op: check_indices(op, "source"), traits=Trait.DETERMINED | Trait.ELEMENT_ACCESS,
     ),
     Row(
         "tensor.insert", "The tensor, with one element replaced.",
         "value: element(destination), destination: tensor, indices*: index -> result: =destination", "destination",
-        verify=lambda op: check_indices(op, "destination"), pure=True,
+        verify=lambda op: check_indices(op, "destination"), traits=Trait.DETERMINED | Trait.ELEMENT_ACCESS,
     ),
     Row(
         "tensor.extract_slice", "A strided box, which may leave out sizes of 1.",
         f"source: tensor, {SLICE_OPERANDS} -> result: tensor", "source result", SLICE_PROPERTIES,
-        verify=lambda op: check_slice(op, "source", "result"), pure=True,
+        verify=lambda op: check_slice(op, "source", "result"), traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.insert_slice", "The tensor, with a strided box replaced.", f"{_INSERTED_SLICE} result: =destination",
-        "source destination", SLICE_PROPERTIES, verify=lambda op: check_slice(op, "destination", "source"), pure=True,
+        "source destination", SLICE_PROPERTIES, verify=lambda op: check_slice(op, "destination", "source"),
+        traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.parallel_insert_slice", "Writes one trip's part of a shared tensor.", _INSERTED_SLICE,
         "source destination", SLICE_PROPERTIES, verify=lambda op: check_slice(op, "destination", "source"),
-        parents=("scf.forall.in_parallel",),
+        parents=("scf.forall.in_parallel",), traits=Trait.UNIFORM,
     ),
     Row(
         "tensor.collapse_shape", "Merges groups of dimensions.", "source: tensor -> result: tensor", "source result",
-        [REASSOCIATION], verify=lambda op: check_reassociation(op, "result", "source"), pure=True,
+        [REASSOCIATION], verify=lambda op: check_reassociation(op, "result", "source"), traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.expand_shape", "Splits dimensions into groups.", "source: tensor, sizes*: index -> result: tensor",
         "source result", [REASSOCIATION, OUTPUT_SHAPE], verify=_verify_expand, spellings=[implied_output_shape],
-        pure=True,
+        traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.reshape", "The same elements under the shape that another tensor holds.",
-        "source: any_tensor, shape: shape_tensor -> result: any_tensor", FUNCTIONAL, verify=_verify_reshape, pure=True,
+        "source: any_tensor, shape: shape_tensor -> result: any_tensor", FUNCTIONAL, verify=_verify_reshape,
+        traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.gather", "A slice of the source for each row of coordinates.",
         "source: tensor, indices: index_tensor -> result: tensor", FUNCTIONAL,
         [integers("gather_dims", "dimensions"), flag("unique")],
-        verify=lambda op: _verify_coordinates(op, "gather_dims", "source", "result"), pure=True,
+        verify=lambda op: _verify_coordinates(op, "gather_dims", "source", "result"), traits=Trait.DETERMINED,
     ),
     Row(
         "tensor.scatter", "The destination, with a slice replaced for each row of coordinates.",
         "source: tensor, destination: tensor, indices: index_tensor -> result: tensor", FUNCTIONAL,
-        [integers("scatter_dims", "dimensions"), flag("unique")], verify=_verify_scatter, pure=True,
+        [integers("scatter_dims", "dimensions"), flag("unique")], verify=_verify_scatter, traits=Trait.DETERMINED,
     ),
 ]  # fmt: skip

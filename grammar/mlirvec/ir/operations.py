@@ -5,6 +5,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlirvec.ir.attributes import DYNAMIC, StringAttribute
+from mlirvec.ir.schema.traits import DECLARED_EFFECTS, Trait
 from mlirvec.ir.types import UNKNOWN, Attribute, MemRefType, ShapedType, Type, VectorType
 from mlirvec.syntax.source import Span
 
@@ -128,6 +129,20 @@ class Operation:
     @property
     def parent(self) -> "Operation | None":
         return self.block.region.op if self.block else None
+
+    def has_trait(self, trait: Trait) -> bool:
+        """Whether the op's row has all the traits in `trait`. An op without a row has none."""
+        return self.row is not None and trait in self.row.traits
+
+    @property
+    def may_read(self) -> bool:
+        """Whether it may read memory, as any op may that does not declare its effects."""
+        return self.row is None or Trait.READS in self.row.traits or not self.row.traits & DECLARED_EFFECTS
+
+    @property
+    def may_write(self) -> bool:
+        """Whether it may write to memory, as any op may that does not declare its effects."""
+        return self.row is None or Trait.WRITES in self.row.traits or not self.row.traits & DECLARED_EFFECTS
 
     @property
     def has_scalable_type(self) -> bool:

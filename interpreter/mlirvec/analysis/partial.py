@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from mlirvec.dialects.shared.functions import is_direct_call
 from mlirvec.dialects.vector.compute import masked_op
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.memory import Allocation, MemRef
@@ -20,6 +21,7 @@ from mlirvec.interpreter.ops.func.runtime import is_builtin
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
 from mlirvec.ir.operations import Block, Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
 from mlirvec.numerics.lanes import Lanes, Mask, index_value
 
@@ -28,12 +30,6 @@ _MOST_STEPS = 50_000
 _MOST_SECONDS = 0.5
 _MOST_MEMORY = 16 << 20
 _MOST_DEPTH = 20
-_DIRECT_CALLS = ("func.call", "spirv.FunctionCall")
-_CALLS = (*_DIRECT_CALLS, "func.call_indirect")
-_LOOPS = ("scf.for", "scf.while", "scf.parallel", "scf.forall", "affine.for", "affine.parallel")
-_MASKED_BY_LANE = (
-    "vector.maskedload", "vector.expandload", "vector.gather", "vector.transfer_read", "vector.outerproduct",
-)  # fmt: skip
 
 Arguments = Sequence[Lanes | MemRef | None]
 """None for each that is not known."""
@@ -94,7 +90,7 @@ def _prints_memory(op: Operation) -> bool:
 def _masks_of(op: Operation) -> tuple[Operation, list[Value | None]]:
     """The op that makes the result, and the masks that govern it lane by lane."""
     inner = (masked_op(op) if op.kind == "vector.mask" else None) or op
-    if inner.kind not in _MASKED_BY_LANE or inner.broken or op.broken:
+    if not inner.has_trait(Trait.MASKS_LANES) or inner.broken or op.broken:
         return inner, []
     holders = [inner, *([inner.parent] if inner.parent and inner.parent.kind == "vector.mask" else [])]
     return inner, [use.value for holder in holders for use in holder.operands.get("mask", ())]
@@ -193,7 +189,7 @@ class PartialRun(Listener):
 
     def wrap_block(self, block: Block, run: Step) -> Step:
         owner = block.region.op
-        is_trip = owner.kind in _LOOPS and block in owner.regions[-1].blocks[:1]
+        is_trip = owner.has_trait(Trait.LOOP) and block in owner.regions[-1].blocks[:1]
 
         def observed(frame: Frame) -> Any:
             self._steps += len(block.ops) + 1
@@ -217,8 +213,8 @@ class PartialRun(Listener):
     def _depends_on_the_machine(self, op: Operation) -> bool:
         if not self._knows_vscale and (op.has_scalable_type or op.kind == "vector.vscale"):
             return True
-        if op.kind in _CALLS and not op.broken:
-            callee = self._machine.chunk.lookup(op, op["callee"]) if op.kind in _DIRECT_CALLS else None
+        if op.has_trait(Trait.CALL) and not op.broken:
+            callee = self._machine.chunk.lookup(op, op["callee"]) if is_direct_call(op) else None
             return callee is None or not (
                 callee.region("body") or is_builtin(callee) or (symbol_name(callee) or "").startswith("printMemref")
             )
@@ -226,14 +222,14 @@ class PartialRun(Listener):
 
     def wrap_step(self, op: Operation, step: Step) -> Step:
         self._checkpoint()
-        is_pure, never_runs = bool(op.row and op.row.pure), self._depends_on_the_machine(op)
+        is_pure, never_runs = op.has_trait(Trait.PURE), self._depends_on_the_machine(op)
         may_end_block = op.row.terminator if op.row else op.block is not None and op.block.ops[-1] is op
         sources = [use.value for use in op.uses() if use.value]
         if op.kind == "vector.print":
             return lambda frame: self._observe(op, frame.get(sources[0]) if sources and not op.broken else None)
-        if op.kind in _DIRECT_CALLS and not op.broken:
+        if is_direct_call(op) and not op.broken:
             step = self._calling(op, step)
-        is_loop, is_print, (maker, masks) = op.kind in _LOOPS, _prints_memory(op), _masks_of(op)
+        is_loop, is_print, (maker, masks) = op.has_trait(Trait.LOOP), _prints_memory(op), _masks_of(op)
 
         def attempt(frame: Frame) -> Any:
             self._checkpoint()
@@ -243,7 +239,7 @@ class PartialRun(Listener):
             if is_loop and self._machine.depth == 1:
                 self._trips[op] = 0
             try:
-                if self._sought and op.kind in _DIRECT_CALLS:
+                if self._sought and is_direct_call(op):
                     self._stop_if_sought(op, frame)
                 if never_runs or is_late or not (is_pure or may_end_block or self._is_readable(memory)):
                     raise CannotRun("this op depends on what is not known")
@@ -308,7 +304,7 @@ class PartialRun(Listener):
     def _give_up(self, op: Operation, memory: set[Allocation], frame: Frame) -> None:
         self._known_memory -= memory
         frame.update(dict.fromkeys(op.results, _UNKNOWN))
-        if op.regions or not op.row or op.kind in _CALLS:
+        if op.regions or not op.row or op.has_trait(Trait.CALL):
             self._forget_memory()
         # The op in a mask means something else without it, and a foreign op's regions may not be code at all.
         if op.row and op.kind != "vector.mask" and not op.row.isolated and self._machine.depth == 1:

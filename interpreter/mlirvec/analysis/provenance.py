@@ -16,24 +16,14 @@ from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.printing import POISON
 from mlirvec.ir.operations import Operation, Use
 from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType, joined
 from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.lanes import Lanes, Shape, coordinates_in, index_value
 
 MOST_LANES = 4096
 
-MOVERS = {
-    f"vector.{name}"
-    for name in (
-        "broadcast", "splat", "shape_cast", "from_elements", "to_elements", "extract", "insert", "extractelement",
-        "insertelement", "scalable.extract", "scalable.insert", "extract_strided_slice", "insert_strided_slice",
-        "shuffle", "interleave", "deinterleave", "transpose", "reshape",
-    )
-} | {"llvm.intr.matrix.transpose"}  # fmt: skip
 _POSITIONS = ("position", "input_shape", "output_shape")
-_READS = ("load", "maskedload", "expandload", "gather", "transfer_read")
-_WRITES = ("store", "maskedstore", "compressstore", "scatter", "transfer_write")
-_ACCESSES = {f"vector.{name}" for name in _READS + _WRITES}
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +110,7 @@ def _accessed(site: Site) -> list[Provenance]:
         )
         for lane in coordinates_in(shape)
     ]
-    is_write = op.kind.removeprefix("vector.") in _WRITES
+    is_write = op.has_trait(Trait.WRITES)
     masked = op.has("mask") or (op.parent is not None and op.parent.kind == "vector.mask")
     may_leave = "transfer" in op.kind and not all(op["in_bounds"] or [False] * len(permutation_map(op).selected))
     which = " or ".join(["masked off"] * masked + ["out of bounds"] * may_leave)
@@ -135,13 +125,13 @@ def _accessed(site: Site) -> list[Provenance]:
 
 def provenance(chunk: Chunk, op: Operation, settings: RunSettings) -> list[Provenance]:
     """One for each result. Empty if the op does not just move data, is too large, or has a run-time position."""
-    if op.broken or not op.row or (op.kind not in MOVERS and op.kind not in _ACCESSES):
+    if op.broken or not (op.has_trait(Trait.MOVES_LANES) or op.has_trait(Trait.VECTOR_ACCESS)):
         return []
     site = Site(op, Machine(chunk, settings, str))
     vectors = [type_ for types in op.types.values() for type_ in types if isinstance(type_, VectorType)]
     if any(math.prod(site.scaled(vector)) > MOST_LANES for vector in vectors):
         return []
     try:
-        return _moved(site) if op.kind in MOVERS else _accessed(site)
+        return _moved(site) if op.has_trait(Trait.MOVES_LANES) else _accessed(site)
     except Fault:
         return []

@@ -5,17 +5,17 @@ from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from mlirvec.base.graphs import immediate_dominators, reached, reversed_graph
+from mlirvec.dialects.shared.functions import is_direct_call
 from mlirvec.dialects.shared.jumps import branch_arguments
 from mlirvec.dialects.shared.kernels import address_space, is_workgroup
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import MemRefType
 
-_IDS = ("gpu.thread_id", "gpu.global_id", "gpu.lane_id")
-_EXCHANGES = ("gpu.shuffle", "gpu.rotate", "amdgpu.dpp", "amdgpu.swizzle_bitmode", "amdgpu.permlane_swap")
-_SHARES = ("amdgpu.transpose_load", "gpu.warp_execute_on_lane_0")
-_COUNTED_LOOPS = ("scf.for", "affine.for", "scf.parallel", "affine.parallel", "scf.forall")
-_CHOICES = ("scf.if", "affine.if", "scf.index_switch")
+_THREAD_TRAITS = (
+    Trait.WAVE_UNIFORM | Trait.THREAD_ID | Trait.CROSS_THREAD | Trait.COLLECTIVE | Trait.ATOMIC | Trait.ALLOCATES
+)
 _MOST_CALL_DEPTH = 8
 
 
@@ -54,8 +54,8 @@ def _ways_out(block: Block) -> list[tuple[Hashable, Sequence[Use]]]:
 
 
 def _is_understood(op: Operation) -> bool:
-    """SPIR-V keeps thread ids and private values behind pointers, which are not followed."""
-    return op.row is not None and not op.broken and (op.row.pure or not op.kind.startswith("spirv."))
+    """Whether the op's row says how it behaves across threads."""
+    return op.row is not None and not op.broken and bool(op.row.traits & _THREAD_TRAITS)
 
 
 def _source_of(op: Operation) -> str | None:
@@ -63,15 +63,15 @@ def _source_of(op: Operation) -> str | None:
     kind = op.kind
     if not _is_understood(op):
         return f"{op.name}, which is not followed"
-    if kind in _IDS:
+    if op.has_trait(Trait.THREAD_ID):
         return kind
-    if kind in _EXCHANGES + _SHARES or "mfma" in kind or "wmma" in kind:
+    if op.has_trait(Trait.CROSS_THREAD):
         return f"{kind}, which gives each lane its own part"
-    if "atomic" in kind and op.results:
+    if op.has_trait(Trait.ATOMIC):
         return f"{kind}, which gives each lane another old value"
-    if kind == "gpu.subgroup_reduce" and op["cluster_size"]:
+    if op.has_trait(Trait.COLLECTIVE) and op.properties.get("cluster_size"):
         return "a reduction within clusters"
-    if kind in ("memref.alloc", "memref.realloc") and not is_workgroup(op.memref("result")):
+    if op.has_trait(Trait.ALLOCATES) and not is_workgroup(op.memref("result")):
         return f"{kind}, which gives each lane its own buffer"
     return None
 
@@ -120,7 +120,8 @@ class _Analysis:
         uses = op.uses()
         for use in uses:
             self._flow([use.value], [use])
-        if not (op.row and (op.row.pure or op.row.terminator)):
+        # A loop writes only through the ops inside it.
+        if op.may_write and not op.has_trait(Trait.COUNTED) and not (op.row and op.row.terminator):
             self._writes += [(op, value) for value in _values(uses) if isinstance(value.type, MemRefType)]
         if op.kind == "gpu.launch":
             return
@@ -131,32 +132,31 @@ class _Analysis:
         if not _is_understood(op) and not (op.row and op.row.terminator):
             inside = [op, *(value for value in op.defined_values() if value.op is None)]
             self.sources.update(dict.fromkeys(inside, Origin(op, what or "")))
-        elif op.kind in _COUNTED_LOOPS:
+        elif op.has_trait(Trait.COUNTED):
             self._add_loop(op)
-        elif op.kind in _CHOICES:
+        elif op.has_trait(Trait.BRANCH):
             self._flow(uses, [op])
             self._join([passed for region in op.regions for passed in _passed_on(region)], op.results, op)
         elif op.kind == "scf.while":
             self._add_while(op)
-        elif op.kind in ("func.call", "func.call_indirect"):
+        elif op.has_trait(Trait.CALL):
             self._add_call(op)
-        elif op.kind in ("gpu.subgroup_reduce", "gpu.all_reduce", "gpu.subgroup_broadcast"):
+        elif op.has_trait(Trait.COLLECTIVE):
             self._flow(op.operands.get("lane", ()), op.results)
             inner = [value for value in op.defined_values() if value.op is None]
             self._flow(uses, inner)
         elif not (op.row and op.row.terminator and not op.regions):
             self._flow(uses, op.defined_values())
             for region in op.regions:
-                if len(region.blocks) == 1 and op.kind not in ("scf.execute_region", "memref.alloca_scope"):
+                if len(region.blocks) == 1 and not op.has_trait(Trait.SCOPE):
                     self._flow((use for passed in _passed_on(region) for use in passed), op.defined_values())
-        passes_results = op.kind in ("scf.execute_region", "memref.alloca_scope")
         for region in op.regions:
-            self.add_region(region, op.results if passes_results else ())
+            self.add_region(region, op.results if op.has_trait(Trait.SCOPE) else ())
 
     def _add_loop(self, op: Operation) -> None:
         body, init = op.regions[0], op.operands.get("init", [])
         arguments = body.blocks[0].arguments
-        carried = arguments[len(arguments) - len(init) :] if op.kind.endswith(".for") else []
+        carried = [] if op.has_trait(Trait.PARALLEL) else arguments[len(arguments) - len(init) :]
         self._flow([*op.operands["lower"], *op.operands.get("step", ())], arguments[: len(arguments) - len(carried)])
         self._flow((use for group in ("lower", "upper", "step") for use in op.operands.get(group, ())), [op])
         self._flow([op], op.results, by_control=True)
@@ -178,7 +178,7 @@ class _Analysis:
         self._flow([op], op.results, by_control=True)
 
     def _add_call(self, op: Operation) -> None:
-        callee = self._chunk.lookup(op, op["callee"]) if op.kind == "func.call" else None
+        callee = self._chunk.lookup(op, op["callee"]) if is_direct_call(op) else None
         if not (summary := callee and self._summarise(callee)):
             self.sources.update({node: Origin(op, "a call that cannot be followed") for node in (op, *op.results)})
             return
@@ -264,7 +264,7 @@ class _Analysis:
                         for target, _ in self._edges.get(node, ())
                         if isinstance(target, Use | Value) and isinstance(target.type, MemRefType)
                     ]
-            for op in {op for op, written in self._writes if written in views and _may_write(op)}:
+            for op in {op for op, written in self._writes if written in views}:
                 self._flow([*op.uses(), op], [buffer])
                 self._flow([op.block], [buffer], by_control=True)
                 self._flow((use for region in op.regions for passed in _passed_on(region) for use in passed), [buffer])
@@ -277,10 +277,6 @@ class _Analysis:
                     found[target] = found[node]._replace(by_control=True) if by_control else found[node]
                     pending.append(target)
         return found
-
-
-def _may_write(op: Operation) -> bool:
-    return not op.kind.endswith(("load", "read", "gather", "dealloc")) and op.kind not in _COUNTED_LOOPS
 
 
 def divergence(chunk: Chunk, function: Operation, is_kernel: bool) -> dict[Value, Origin | None]:

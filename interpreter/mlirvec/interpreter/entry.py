@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.base.suggestions import did_you_mean, nearest
-from mlirvec.dialects.shared.functions import CALLABLES
+from mlirvec.dialects.shared.functions import is_callable
 from mlirvec.interpreter.core.budget import Budget
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.settings import RunSettings
@@ -91,7 +91,7 @@ def find_entries(program: Program, name: str | None) -> list[Entry]:
         Entry(program, chunk, op)
         for chunk in program.chunks
         for op in chunk.definitions
-        if op.kind in CALLABLES and op.region("body")
+        if is_callable(op) and op.region("body")
     ]
     wanted = "main" if name is None else name.removeprefix("@")
     if found := [entry for entry in entries if entry.name == wanted] or (

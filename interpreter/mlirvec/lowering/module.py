@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlirvec.dialects.shared.functions import FUNCTIONS
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.lowering.core.output import Output, Remark
 from mlirvec.lowering.core.representation import Options
-from mlirvec.lowering.core.site import is_host_side
 from mlirvec.lowering.functions import declare, define, is_kernel
 from mlirvec.numerics.faults import Fault
 
@@ -40,7 +39,7 @@ class Lowered:
 
 
 def lowerable_functions(chunk: Chunk) -> list[Operation]:
-    return [op for op in chunk.definitions if op.row and op.kind in FUNCTIONS and op.region("body")]
+    return [op for op in chunk.definitions if op.has_trait(Trait.FUNCTION) and op.region("body")]
 
 
 def _host_code(chunk: Chunk, function: Operation, without: set[Operation]) -> list[Operation]:
@@ -52,7 +51,7 @@ def _host_code(chunk: Chunk, function: Operation, without: set[Operation]) -> li
             if callee and callee not in seen and callee not in without:
                 seen.add(callee)
                 reached.append(callee)
-            found += [op] if is_host_side(op.kind) and op is not function else []
+            found += [op] if op.has_trait(Trait.HOST) and op is not function else []
     without.update(() if found else seen)
     return found
 
@@ -69,7 +68,7 @@ def _device_code(output: Output, function: Operation, without_host_code: set[Ope
             kernels.append(op)
         elif op.kind == "gpu.launch_func" and (module := output.chunk.lookup(op, op["kernel"][0])):
             kernel = output.chunk.member(module, op["kernel"][1])
-            kernels += [kernel] if kernel and kernel.row and kernel.kind in FUNCTIONS and kernel.region("body") else []
+            kernels += [kernel] if kernel and kernel.has_trait(Trait.FUNCTION) and kernel.region("body") else []
     return kernels
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from mlirvec.dialects.shared.functions import FUNCTIONS
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.syntax.source import Span
 
 
@@ -50,7 +50,7 @@ def target_at(program: Program, offset: int) -> Target | None:
 def functions_in(program: Program, view: Span) -> Iterator[tuple[Chunk, Operation]]:
     """Those with a body."""
     for chunk, placed in program.units(view):
-        for op in (op for op in placed.unit.symbol_definitions if op.kind in FUNCTIONS and op.region("body")):
+        for op in (op for op in placed.unit.symbol_definitions if op.has_trait(Trait.FUNCTION) and op.region("body")):
             start, end = placed.to_file(op.span)
             if view[0] <= end and start <= view[1]:
                 yield chunk, op
@@ -58,7 +58,9 @@ def functions_in(program: Program, view: Span) -> Iterator[tuple[Chunk, Operatio
 
 def function_of(op: Operation) -> Operation | None:
     """The op itself, if it is one."""
-    return next((each for each in (op, *op.ancestors()) if each.kind in FUNCTIONS and each.region("body")), None)
+    return next(
+        (each for each in (op, *op.ancestors()) if each.has_trait(Trait.FUNCTION) and each.region("body")), None
+    )
 
 
 def function_on(program: Program, line: int) -> tuple[Chunk, Operation] | None:

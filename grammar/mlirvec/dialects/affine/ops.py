@@ -25,6 +25,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Check, Property, Row, TypeList
 from mlirvec.ir.schema.spellings import OpText, newer, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, Attribute, Type, joined
 
 _LONE_SYMBOL = AffineMap(0, 1, (Variable(True, 0),))
@@ -172,14 +173,14 @@ def _mapping(name: str, doc: str) -> Row:
     return Row(
         f"affine.{name}", doc, "operands*: index -> result: index", "",
         [Property("map", decoders.affine_map, field="operands")], verify=_verify_map,
-        verify_in_context=check_no_dimension_as_symbol if name == "apply" else None, pure=True,
+        verify_in_context=check_no_dimension_as_symbol if name == "apply" else None, traits=Trait.DETERMINED,
     )  # fmt: skip
 
 
-def _access(name: str, doc: str, signature: str, written: str, *checks: Check) -> Row:
+def _access(name: str, doc: str, signature: str, written: str, *checks: Check, traits: Trait) -> Row:
     return Row(
         f"affine.{name}", doc, signature, written, [Property("map", decoders.affine_map, field="indices")],
-        verify=all_of(_check_subscripts, *checks), verify_in_context=_valid_subscripts,
+        verify=all_of(_check_subscripts, *checks), verify_in_context=_valid_subscripts, traits=traits,
     )  # fmt: skip
 
 
@@ -187,7 +188,13 @@ def _dma_maps(*groups: str) -> list[Property]:
     return [Property(_DMA_MAPS[group], decoders.affine_map, field=f"{group}_indices") for group in groups]
 
 
-_PREFETCH = _access("prefetch", "Hints that an element is needed soon.", "base: memref, indices*: index ->", "base")
+_PREFETCH = _access(
+    "prefetch",
+    "Hints that an element is needed soon.",
+    "base: memref, indices*: index ->",
+    "base",
+    traits=Trait.UNIFORM,
+)
 
 ROWS = [
     _mapping("apply", "The result of an affine map."),
@@ -201,14 +208,14 @@ ROWS = [
             Property("step", decoders.integer_where("zero or more", lambda step: step >= 0), 1),
         ],
         split=_split_for, verify=_verify_for, verify_in_context=_valid_operands(_BOUNDS), spellings=[_old_bounds],
-        bodies=[_yielding("body", lambda op: [INDEX, *results_of(op)])],
+        bodies=[_yielding("body", lambda op: [INDEX, *results_of(op)])], traits=Trait.COUNTED,
     ),
     Row(
         "affine.if", "Runs one of two regions, by whether its operands lie in an affine set.",
         "operands*: index -> results*: any", "results", [Property("condition", decoders.integer_set, field="operands")],
         verify=_verify_if,
         verify_in_context=lambda op: check_operands(op, op.operands["operands"], op["condition"].map.dimensions),
-        bodies=[_yielding("then"), _yielding("else", arity="?")],
+        bodies=[_yielding("then"), _yielding("else", arity="?")], traits=Trait.BRANCH,
     ),
     Row(
         "affine.parallel", "A nest of affine loops whose trips may run in any order, with reductions.",
@@ -223,22 +230,28 @@ ROWS = [
         split=lambda op, types: [op[name].inputs for name in _PARALLEL_BOUNDS.values()],
         verify=_verify_parallel, verify_in_context=_valid_operands(_PARALLEL_BOUNDS),
         bodies=[_yielding("body", lambda op: [INDEX] * len(op["steps"]))],
-        spellings=[renamed_words(18, "reductions", OLD_ATOMIC_KINDS)],
+        spellings=[renamed_words(18, "reductions", OLD_ATOMIC_KINDS)], traits=Trait.PARALLEL,
     ),
     Row(
         "affine.yield", "Ends the region of an affine op, and passes on its values.", "results*: any ->", "results",
         terminator=True, parents=("affine.for", "affine.if", "affine.parallel"),
     ),
-    _access("load", "Reads one element.", "base: memref, indices*: index -> result: element(base)", "base"),
-    _access("store", "Writes one element.", "value: element(base), base: memref, indices*: index ->", "base"),
+    _access(
+        "load", "Reads one element.", "base: memref, indices*: index -> result: element(base)", "base",
+        traits=Trait.LOAD | Trait.ELEMENT_ACCESS,
+    ),
+    _access(
+        "store", "Writes one element.", "value: element(base), base: memref, indices*: index ->", "base",
+        traits=Trait.STORE | Trait.ELEMENT_ACCESS,
+    ),
     _access(
         "vector_load", "Reads a box of neighbouring elements.", "base: memref, indices*: index -> vector: nd_vector",
-        "base vector", lambda op: check_same_element(op, "base", "vector"),
+        "base vector", lambda op: check_same_element(op, "base", "vector"), traits=Trait.LOAD | Trait.BOX_ACCESS,
     ),
     _access(
         "vector_store", "Writes a box of neighbouring elements.", "vector@value: nd_vector, base: memref,"
         " indices*: index ->",
-        "base vector", lambda op: check_same_element(op, "base", "vector"),
+        "base vector", lambda op: check_same_element(op, "base", "vector"), traits=Trait.STORE | Trait.BOX_ACCESS,
     ),
     replace(_PREFETCH, properties=[*_PREFETCH.properties, *PREFETCH_HINTS]),
     Row(
@@ -246,23 +259,25 @@ ROWS = [
         "source: memref, source_indices*: index, destination: memref, destination_indices*: index, tag: memref,"
         " tag_indices*: index, count: index, strides*: index ->", "source destination tag", _dma_maps(*_DMA_MAPS),
         split=_split_dma, verify=all_of(_verify_dma, verify_dma_strides), verify_in_context=_valid_subscripts,
+        traits=Trait.UNIFORM,
     ),
     Row(
         "affine.dma_wait", "Waits for a background copy.", "tag: memref, tag_indices*: index, count: index ->", "tag",
-        _dma_maps("tag"), verify=_verify_dma, verify_in_context=_valid_subscripts,
+        _dma_maps("tag"), verify=_verify_dma, verify_in_context=_valid_subscripts, traits=Trait.UNIFORM,
     ),
     Row(
         "affine.delinearize_index", "Splits a flat index into one index for each size of a basis.",
         "index: any, basis*: index -> results*: indices", "results",
         [Property("static_basis", decoders.integers, None, "basis")], {"index": lambda op: results_of(op)[:1]},
         prepare=_fill_dynamic_basis, verify=_verify_delinearize, spellings=[_vector_of_indices, _without_static_basis],
-        pure=True,
+        traits=Trait.DETERMINED,
     ),
     Row(
         "affine.linearize_index", "Joins one index for each size of a basis into a flat index.",
         "indices*: =result, basis*: index -> result: indices", "result",
         [integers("static_basis", "basis"), flag("disjoint")],
-        verify=lambda op: _verify_basis(op, len(op.operands["indices"])), spellings=[_vector_of_indices], pure=True,
+        verify=lambda op: _verify_basis(op, len(op.operands["indices"])), spellings=[_vector_of_indices],
+        traits=Trait.DETERMINED,
         versions="from 20",
     ),
 ]  # fmt: skip

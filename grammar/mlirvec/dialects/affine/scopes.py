@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation, Use, Value
+from mlirvec.ir.schema.traits import Trait
 
 _SCOPES = ("func.func", "gpu.func", "gpu.launch", "builtin.module")
 _LOOPS = ("affine.for", "affine.parallel")
@@ -42,7 +43,7 @@ class _Validity:
                 if shaped and not self._is_top_level(shaped) and not (shaped.op and shaped.op.kind in _SIZED_VIEWS):
                     pending.append((shaped, False))
             elif op.row and not op.broken:
-                if not op.row.pure and not op.regions:
+                if not op.has_trait(Trait.PURE) and not op.regions:
                     return False
                 pending += [(use.value, as_dimension and op.kind in _DIMENSION_OPS) for use in op.uses()]
         return True

@@ -9,6 +9,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import F64, FloatType, IntegerType, element_of, joined, width_of
 
 _WAVE = 64
@@ -162,7 +163,7 @@ ROWS = [
         ],
         prepare=_shape((4, 16, 32), (4, 16, 32), (1, 2, 4, 8, 16, 32, 64, 128)),
         verify=all_of(one_of(lhs=_MFMA_INPUTS, rhs=_MFMA_INPUTS, acc="f64 4/16/32xf32/i32 4xf64"), _verify_mfma),
-        spellings=[_shape_in_dictionary], pure=True,
+        spellings=[_shape_in_dictionary], traits=Trait.PURE | Trait.CROSS_THREAD,
     ),
     Row(
         "amdgpu.wmma", "An RDNA matrix multiply and add, with each lane holding a fragment.", f"{_PRODUCT} ->"
@@ -171,7 +172,7 @@ ROWS = [
         [*_SHAPE, *map(flag, ("unsignedA", "unsignedB", "clamp")), i32("subwordOffset", decoders.among(0, 1), 0)],
         prepare=_shape((16,), (16,), (4, 16, 32, 64, 128)),
         verify=all_of(one_of(lhs=_WMMA_INPUTS, rhs=_WMMA_INPUTS, acc="4/8xf32/i32 4/8/16xf16/bf16"), _verify_wmma),
-        spellings=[_shape_in_dictionary], pure=True,
+        spellings=[_shape_in_dictionary], traits=Trait.PURE | Trait.CROSS_THREAD,
     ),
     Row(
         "amdgpu.sparse_mfma", "An MFMA whose lhs holds two of every four elements.",
@@ -184,7 +185,7 @@ ROWS = [
             ),
             _verify_sparse,
         ),
-        spellings=[_newer_sparsity], pure=True, versions="from 22",
+        spellings=[_newer_sparsity], traits=Trait.PURE | Trait.CROSS_THREAD, versions="from 22",
     ),
     Row(
         "amdgpu.scaled_mfma", "An MFMA on small floats, each side with a power-of-two scale.", _SCALED, _SCALED_TYPES,
@@ -194,7 +195,7 @@ ROWS = [
         ],
         prepare=_shape((16, 32), (16, 32), (64, 128)),
         verify=one_of(lhs=_SCALED_INPUTS, rhs=_SCALED_INPUTS, acc="4/16xf32", lhs_scale=_SCALES, rhs_scale=_SCALES),
-        spellings=[_shape_in_dictionary], pure=True, versions="from 21",
+        spellings=[_shape_in_dictionary], traits=Trait.PURE | Trait.CROSS_THREAD, versions="from 21",
     ),
     Row(
         "amdgpu.scaled_wmma", "A WMMA on small floats, each side with scales.", _SCALED, _SCALED_TYPES,
@@ -207,6 +208,6 @@ ROWS = [
             ),
             _verify_scaled_wmma,
         ),
-        pure=True, versions="from 22",
+        traits=Trait.PURE | Trait.CROSS_THREAD, versions="from 22",
     ),
 ]  # fmt: skip

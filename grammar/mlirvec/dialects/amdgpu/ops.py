@@ -21,6 +21,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer, newer_attribute
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import UNKNOWN, DialectType, Type, element_of, is_scalar, width_of
 
 _DPP_KINDS = (
@@ -58,7 +59,7 @@ def _atomic(name: str, doc: str, types: str) -> Row:
     return Row(
         f"amdgpu.raw_buffer_atomic_{name}", doc, f"value: any, {_BUFFER} -> old?: any", "value base indices",
         _BUFFER_PROPERTIES, derive={"old": _old_value}, verify=all_of(one_of(value=types), _verify_buffer),
-        spellings=[_atomic_result],
+        spellings=[_atomic_result], traits=Trait.ATOMIC,
     )  # fmt: skip
 
 
@@ -192,7 +193,12 @@ def _index(name: str, last: int) -> list[Property]:
 def _dma_base(name: str, doc: str, result: str) -> Row:
     verify = all_of(_dialect_types(result=result), _verify_dma_base)
     return Row(
-        f"amdgpu.{name}", doc, f"{_TWO_PLACES} -> result: any", "source destination result", verify=verify, pure=True
+        f"amdgpu.{name}",
+        doc,
+        f"{_TWO_PLACES} -> result: any",
+        "source destination result",
+        verify=verify,
+        traits=Trait.DETERMINED,
     )
 
 
@@ -204,12 +210,12 @@ ROWS = [
     Row(
         "amdgpu.raw_buffer_load", "Reads through a buffer descriptor; out of bounds gives zeros.",
         f"{_BUFFER} -> value: any", "base indices value",
-        _BUFFER_PROPERTIES, verify=_verify_buffer,
+        _BUFFER_PROPERTIES, verify=_verify_buffer, traits=Trait.LOAD,
     ),
     Row(
         "amdgpu.raw_buffer_store", "Writes through a buffer descriptor; out of bounds does nothing.",
         f"value: any, {_BUFFER} ->", "value base indices",
-        _BUFFER_PROPERTIES, verify=_verify_buffer,
+        _BUFFER_PROPERTIES, verify=_verify_buffer, traits=Trait.STORE,
     ),
     _atomic("fadd", "Adds a float into a buffer in one step.", "f32 2xf16/bf16"),
     _atomic("fmax", "Keeps the larger float in a buffer, in one step.", "f32/f64"),
@@ -218,22 +224,24 @@ ROWS = [
     Row(
         "amdgpu.raw_buffer_atomic_cmpswap", "Replaces a buffer's element if it equals another, and gives the old one.",
         f"source@value: =value, compared@value: =value, {_BUFFER} -> value: any", "value base indices",
-        _BUFFER_PROPERTIES, verify=_verify_buffer,
+        _BUFFER_PROPERTIES, verify=_verify_buffer, traits=Trait.ATOMIC,
     ),
     Row(
         "amdgpu.fat_raw_buffer_cast", "Views a memref through a buffer descriptor.",
         "source: memref, valid_bytes?: i64, swizzle_stride?: i14 -> result: memref", "source result",
         [flag("resetOffset", "reset_offset"), Property("boundsCheck", decoders.boolean, True, "bounds_check")],
-        verify=_verify_buffer_cast, pure=True,
+        verify=_verify_buffer_cast, traits=Trait.DETERMINED,
     ),
     Row(
         "amdgpu.gather_to_lds", "Copies a few bytes for each lane from global memory straight into LDS.",
         f"{_TWO_PLACES} ->", "source destination", [Property("transferType", decoders.type_, None)],
         prepare=_take_transfer_type, verify=_verify_gather_to_lds, spellings=[newer_attribute("async")],
+        traits=Trait.READS | Trait.WRITES | Trait.CROSS_THREAD,
     ),
     Row(
         "amdgpu.transpose_load", "Reads a tile from LDS, transposed across the lanes.",
         "base: memref, indices*: index -> result: nd_vector", "base result", verify=_verify_transpose_load,
+        traits=Trait.READS | Trait.CROSS_THREAD,
     ),
     Row("amdgpu.lds_barrier", "Waits for all threads of the block, and for their LDS accesses only."),
     Row(
@@ -251,12 +259,12 @@ ROWS = [
             Property("permArgument", decoders.anything, UNIT, "argument"),
             i32("row_mask", default=0xF), i32("bank_mask", default=0xF), _BOUND_CONTROL,
         ],
-        verify=_verify_dpp,
+        verify=_verify_dpp, traits=Trait.CROSS_THREAD,
     ),
     Row(
         "amdgpu.swizzle_bitmode", "The value of the lane whose number is this one's under three bit masks.",
         "source: =result -> result: lane_value", "result",
-        [i32(f"{name}_mask", decoders.integer) for name in ("and", "or", "xor")],
+        [i32(f"{name}_mask", decoders.integer) for name in ("and", "or", "xor")], traits=Trait.CROSS_THREAD,
     ),
     Row(
         "amdgpu.permlane_swap", "Swaps values between neighbouring rows of 16 or 32 lanes.",
@@ -264,18 +272,19 @@ ROWS = [
         [
             i32("row_length", decoders.among(16, 32)), Property("fetch_inactive", decoders.boolean, False),
             _BOUND_CONTROL,
-        ],
+        ], traits=Trait.CROSS_THREAD,
     ),
     Row(
         "amdgpu.ext_packed_fp8", "Widens one or two of four packed 8-bit floats.", "source: any -> result: any",
         "source result", _index("index", 3),
-        verify=one_of(source=f"{_ANY_FP8} 1/2/3/4x{_ANY_FP8}", result="f32 2xf32!"), pure=True,
+        verify=one_of(source=f"{_ANY_FP8} 1/2/3/4x{_ANY_FP8}", result="f32 2xf32!"), traits=Trait.DETERMINED,
     ),
     Row(
         "amdgpu.scaled_ext_packed", "Widens and scales two packed small floats.", "source: any, scale: f32 ->"
         " result: any",
         "source result", _index("index", 7),
-        verify=one_of(source=f"1/2/3/4x{FP8} 1/2/3/4/5/6/7/8xf4E2M1FN", result="2xf32/f16/bf16!"), pure=True,
+        verify=one_of(source=f"1/2/3/4x{FP8} 1/2/3/4/5/6/7/8xf4E2M1FN", result="2xf32/f16/bf16!"),
+        traits=Trait.DETERMINED,
     ),
     Row(
         "amdgpu.scaled_ext_packed_matrix", "Widens and scales a wave's matrix of small floats.",
@@ -289,29 +298,30 @@ ROWS = [
             one_of(source=f"8xf4E2M1FN/{FP8}! 16x{FP6}!", scale="4xf8E8M0FNU!", result="8/16xf32/f16/bf16!"),
             _verify_packed_matrix,
         ),
-        pure=True,
+        traits=Trait.PURE | Trait.WAVE_UNIFORM,
     ),
     Row(
         "amdgpu.packed_trunc_2xfp8", "Rounds two floats into one half of four packed 8-bit floats.",
         f"lhs: f32, rhs?: f32, {_PACKED_INTO}", "lhs result destination", _index("wordIndex", 1),
-        verify=one_of(result=f"4x{_ANY_FP8}!"), pure=True,
+        verify=one_of(result=f"4x{_ANY_FP8}!"), traits=Trait.DETERMINED,
     ),
     Row(
         "amdgpu.packed_scaled_trunc", "Scales and rounds two floats into packed small floats.",
         f"source: any, scale: f32, {_PACKED_INTO}", "source result destination", _index("index", 7),
-        verify=one_of(source="1/2xf32/f16/bf16", result=f"4x{FP8}! 8xf4E2M1FN!"), pure=True,
+        verify=one_of(source="1/2xf32/f16/bf16", result=f"4x{FP8}! 8xf4E2M1FN!"), traits=Trait.DETERMINED,
     ),
     Row(
         "amdgpu.packed_stoch_round_fp8", "Rounds a float at random into one of four packed 8-bit floats.",
         f"source: f32, seed: i32, {_PACKED_INTO}", "source result destination", _index("storeIndex", 3),
-        verify=one_of(result=f"4x{_ANY_FP8}!"), pure=True,
+        verify=one_of(result=f"4x{_ANY_FP8}!"), traits=Trait.DETERMINED,
     ),
     _dma_base("make_dma_base", "Pairs a global and an LDS address for a tensor transfer.", "tdm_base"),
     _dma_base("make_gather_dma_base", "Pairs a global and an LDS address for a gathering transfer.", "tdm_gather_base"),
     Row(
         "amdgpu.make_dma_descriptor", "Describes a tensor transfer between global memory and LDS.",
         f"base: any, {_DESCRIPTOR}", "base result", _DESCRIPTOR_PROPERTIES,
-        verify=all_of(_dialect_types(base="tdm_base", result="tdm_descriptor"), _verify_descriptor), pure=True,
+        verify=all_of(_dialect_types(base="tdm_base", result="tdm_descriptor"), _verify_descriptor),
+        traits=Trait.DETERMINED,
     ),
     Row(
         "amdgpu.make_gather_dma_descriptor", "Describes a transfer of the rows that the indices pick.",
@@ -321,7 +331,7 @@ ROWS = [
             one_of(indices="/".join(map(str, range(1, 9))) + "xi32 " + "/".join(map(str, range(1, 17))) + "xi16"),
             _verify_descriptor,
         ),
-        pure=True,
+        traits=Trait.DETERMINED,
     ),
     _tensor_transfer("tensor_load_to_lds", "Starts the described transfer into LDS."),
     _tensor_transfer("tensor_store_from_lds", "Starts the described transfer out of LDS."),

@@ -11,6 +11,7 @@ from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer_attribute, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, DialectType, FloatType, MemRefType, Type, element_of
 
 _UPPER_BOUND = Property("upper_bound", decoders.integer, None)
@@ -127,13 +128,13 @@ def _module_end(op: Operation, text: OpText) -> Diagnostic:
     return old(20, op.name, "leave it out", op.name_span, [Edit(text.whole_lines(op.span), "")])
 
 
-def _dimension(name: str, doc: str) -> Row:
+def _dimension(name: str, doc: str, traits: Trait) -> Row:
     properties = [Property("dimension", decoders.enumeration("x y z")), _UPPER_BOUND]
-    return Row(f"gpu.{name}", doc, "-> result: index", "", properties, pure=True)
+    return Row(f"gpu.{name}", doc, "-> result: index", "", properties, traits=Trait.PURE | traits)
 
 
-def _query(name: str, doc: str, written: str = "result") -> Row:
-    return Row(f"gpu.{name}", doc, "-> result: index", written, [_UPPER_BOUND], pure=True)
+def _query(name: str, doc: str, written: str = "result", *, traits: Trait) -> Row:
+    return Row(f"gpu.{name}", doc, "-> result: index", written, [_UPPER_BOUND], traits=Trait.PURE | traits)
 
 
 def launch_sizes(constraint: str) -> str:
@@ -154,9 +155,12 @@ ROWS = [
         parents=("gpu.module",),
         bodies=[
             Body("body", lambda op: _with_buffers(op, op["function_type"].inputs), None, returned, single_block=False)
-        ],
+        ], traits=Trait.FUNCTION | Trait.DEVICE_CODE,
     ),
-    Row("gpu.return", "Leaves a gpu.func.", "results*: any ->", "results", terminator=True, parents=("gpu.func",)),
+    Row(
+        "gpu.return", "Leaves a gpu.func.", "results*: any ->", "results", terminator=True, parents=("gpu.func",),
+        traits=Trait.RETURN,
+    ),
     Row(
         "gpu.launch", "Runs its region on every thread of a grid of blocks.",
         f"dependencies*: token, {launch_sizes('index')}, shared_memory?: i32, stream?: any -> token?: token", "",
@@ -164,46 +168,47 @@ ROWS = [
         {"token": async_token},
         prepare=_order_launch_arguments, verify=_verify_attributions,
         bodies=[Body("body", _launch_arguments, None, single_block=False)], spellings=[newer_attribute("cooperative")],
+        traits=Trait.HOST | Trait.DEVICE_CODE,
     ),
     Row("gpu.terminator", "Ends a thread of gpu.launch.", terminator=True, parents=("gpu.launch",)),
     Row(
         "gpu.yield", "Ends the region of a gpu op, and passes on its values.", "results*: any ->", "results",
         terminator=True,
     ),
-    _dimension("thread_id", "The thread's place in its block."),
-    _dimension("block_id", "The block's place in the grid."),
-    _dimension("block_dim", "The number of threads in a block."),
-    _dimension("grid_dim", "The number of blocks in the grid."),
-    _dimension("global_id", "The thread's place in the grid."),
-    _dimension("cluster_id", "The cluster's place in the grid."),
-    _dimension("cluster_dim", "The number of clusters in the grid."),
-    _dimension("cluster_block_id", "The block's place in its cluster."),
-    _dimension("cluster_dim_blocks", "The number of blocks in a cluster."),
-    _query("lane_id", "The thread's place in its subgroup.", ""),
-    _query("subgroup_id", "The subgroup's place in its block."),
-    _query("num_subgroups", "The number of subgroups in a block."),
-    _query("subgroup_size", "The number of threads in a subgroup."),
+    _dimension("thread_id", "The thread's place in its block.", traits=Trait.THREAD_ID),
+    _dimension("block_id", "The block's place in the grid.", traits=Trait.WAVE_UNIFORM),
+    _dimension("block_dim", "The number of threads in a block.", traits=Trait.UNIFORM),
+    _dimension("grid_dim", "The number of blocks in the grid.", traits=Trait.UNIFORM),
+    _dimension("global_id", "The thread's place in the grid.", traits=Trait.THREAD_ID),
+    _dimension("cluster_id", "The cluster's place in the grid.", traits=Trait.WAVE_UNIFORM),
+    _dimension("cluster_dim", "The number of clusters in the grid.", traits=Trait.UNIFORM),
+    _dimension("cluster_block_id", "The block's place in its cluster.", traits=Trait.WAVE_UNIFORM),
+    _dimension("cluster_dim_blocks", "The number of blocks in a cluster.", traits=Trait.UNIFORM),
+    _query("lane_id", "The thread's place in its subgroup.", "", traits=Trait.THREAD_ID),
+    _query("subgroup_id", "The subgroup's place in its block.", traits=Trait.WAVE_UNIFORM),
+    _query("num_subgroups", "The number of subgroups in a block.", traits=Trait.UNIFORM),
+    _query("subgroup_size", "The number of threads in a subgroup.", traits=Trait.UNIFORM),
     Row(
         "gpu.dynamic_shared_memory", "The workgroup memory whose size the launch gives.", "-> result: bytes", "result",
-        verify=_verify_dynamic_shared_memory, pure=True,
+        verify=_verify_dynamic_shared_memory, traits=Trait.PURE | Trait.WAVE_UNIFORM,
     ),
     Row("gpu.barrier", "Waits for all threads of the block.", spellings=[newer_attribute("memfence", "scope")]),
     Row(
         "gpu.shuffle", "The value of another lane, and whether that lane takes part.",
         "value: lane_value, offset: i32, width: i32 -> result: =value, valid: i1", "value",
-        [Property("mode", decoders.enumeration("xor up down idx"))],
+        [Property("mode", decoders.enumeration("xor up down idx"))], traits=Trait.CROSS_THREAD,
     ),
     Row(
         "gpu.rotate", "The value of the lane a constant number further on, round the subgroup.",
         "value: lane_value -> result: =value, valid: i1", "value",
         [Property("offset", decoders.between(0, 2**31 - 1)), Property("width", decoders.power_of_two)],
-        verify=_verify_rotate,
+        verify=_verify_rotate, traits=Trait.CROSS_THREAD,
     ),
     Row(
         "gpu.subgroup_broadcast", "One lane's value, in all lanes.",
         "value: =result, lane?: i32 -> result: any", "result",
         [Property("broadcast_type", decoders.enumeration("first_active_lane specific_lane"), field="mode")],
-        verify=_verify_broadcast,
+        verify=_verify_broadcast, traits=Trait.COLLECTIVE,
     ),
     Row(
         "gpu.subgroup_reduce", "Combines a value over the lanes of a subgroup, or of each cluster in it.",
@@ -212,13 +217,13 @@ ROWS = [
             Property("op", _KIND, field="kind"), Property("cluster_size", decoders.power_of_two, None, "size"),
             Property("cluster_stride", decoders.power_of_two, 1, "stride"), flag("uniform"),
         ],
-        verify=_verify_subgroup_reduce, spellings=[_old_kind],
+        verify=_verify_subgroup_reduce, spellings=[_old_kind], traits=Trait.COLLECTIVE,
     ),
     Row(
         "gpu.all_reduce", "Combines a value over the threads of a block.", "value: bits -> result: =value",
         FUNCTIONAL, [Property("op", _KIND, None, "kind")], verify=_verify_all_reduce,
         verify_in_context=_verify_reduction_body, bodies=[Body(arguments=None, single_block=False)], isolated=True,
-        spellings=[_old_kind],
+        spellings=[_old_kind], traits=Trait.COLLECTIVE,
     ),
     Row(
         "gpu.printf", "Prints by a C format string.", "operands*: scalar ->", "operands",

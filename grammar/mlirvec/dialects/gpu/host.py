@@ -12,6 +12,7 @@ from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation, WrittenType
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import newer_attribute
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I32, I64, INDEX, Attribute, Type
 
 _CHECKS = {row.name: row.verify for row in memref.ROWS}
@@ -64,7 +65,7 @@ def _check_unranked(op: Operation) -> None:
 
 
 def _registration(name: str, doc: str) -> Row:
-    return Row(f"gpu.{name}", doc, "source: any_memref ->", "source", verify=_check_unranked)
+    return Row(f"gpu.{name}", doc, "source: any_memref ->", "source", verify=_check_unranked, traits=Trait.HOST)
 
 
 def _asynchronous(
@@ -73,7 +74,14 @@ def _asynchronous(
 ) -> Row:  # fmt: skip
     signature = f"dependencies*: token, {operands} -> {result}, token?: token"
     return Row(
-        f"gpu.{name}", doc, signature, written, [flag("async"), *properties], {"token": async_token}, verify=verify
+        f"gpu.{name}",
+        doc,
+        signature,
+        written,
+        [flag("async"), *properties],
+        {"token": async_token},
+        verify=verify,
+        traits=Trait.HOST,
     )
 
 
@@ -84,7 +92,7 @@ ROWS = [
         " -> token?: token",
         "", [flag("async"), Property("kernel", _kernel_path)], {"token": async_token},
         prepare=_prepare_launch, verify=_verify_sizes, symbol="module", verify_symbol=_verify_module,
-        member="function", verify_member=_verify_kernel, spellings=[newer_attribute("cooperative")],
+        member="function", verify_member=_verify_kernel, spellings=[newer_attribute("cooperative")], traits=Trait.HOST,
     ),
     _asynchronous("wait", "Waits for the ops that gave these tokens, or with `async` joins them in one token.", "", ""),
     _asynchronous(
@@ -102,5 +110,8 @@ ROWS = [
     ),
     _registration("host_register", "Lets kernels reach a buffer of the host."),
     _registration("host_unregister", "Undoes gpu.host_register."),
-    Row("gpu.set_default_device", "Chooses the GPU for the ops that follow.", "device@operand: i32 ->"),
+    Row(
+        "gpu.set_default_device", "Chooses the GPU for the ops that follow.", "device@operand: i32 ->",
+        traits=Trait.HOST,
+    ),
 ]  # fmt: skip

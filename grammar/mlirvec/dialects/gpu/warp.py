@@ -8,6 +8,7 @@ from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.schema.spellings import OpText, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import UNKNOWN, Type, VectorType
 from mlirvec.syntax.source import Span
 
@@ -58,6 +59,6 @@ ROWS = [
         "lane: index, operands*: any -> results*: any", "results",
         [Property("warp_size", decoders.integer, field="size")], verify_in_context=_verify_warp,
         bodies=[Body(arguments=None, terminators=("gpu.yield", "vector.yield"), implicit_terminator=True)],
-        aliases=("vector.warp_execute_on_lane_0",), spellings=[_old_warp],
+        aliases=("vector.warp_execute_on_lane_0",), spellings=[_old_warp], traits=Trait.CROSS_THREAD,
     ),
 ]  # fmt: skip

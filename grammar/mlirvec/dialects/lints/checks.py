@@ -1,13 +1,15 @@
 """Faults that MLIR's verifier lets pass, but that constants prove; and values that nothing uses."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 
 from mlirvec.dialects.device_functions import near_miss
-from mlirvec.dialects.index import COUNTERPARTS
 from mlirvec.dialects.lints.constants import Constants, may_make_poison
 from mlirvec.dialects.vector.memory import permutation_map
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, Use
+from mlirvec.ir.schema.rows import Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import Size, VectorType, element_of, width_of
 from mlirvec.syntax.source import Span
 
@@ -93,9 +95,9 @@ def _division(op: Operation, constants: Constants) -> Iterator[Finding]:
 
 def _deciding_uses(op: Operation) -> list[Use]:
     """The operands that decide a branch, an address or output."""
-    groups = ["indices", "lower", "upper", "step", "flag"] + ["condition"] * (op.kind != "arith.select")
-    if op.row and op.row.pure:
-        groups = ["rhs"] * (_LINTS.get(op.kind) is _division)
+    groups = ["indices", "lower", "upper", "step", "flag", "condition"]
+    if op.has_trait(Trait.PURE):
+        groups = ["rhs"] * op.has_trait(Trait.DIVIDES)
     return [use for group in groups + ["source"] * (op.kind == "vector.print") for use in op.operands.get(group, ())]
 
 
@@ -105,24 +107,20 @@ def _poison_uses(op: Operation, constants: Constants) -> Iterator[Finding]:
             yield "poison-use", f"{use} holds poison, and {op.name} depends on it", use.span
 
 
-def _each(names: str, check: Lint) -> dict[str, Lint]:
-    return dict.fromkeys(names.split(), check)
-
-
-_LINTS = {
-    **_each(
-        "memref.load memref.store memref.atomic_rmw tensor.extract tensor.insert affine.load affine.store",
-        _element_access,
-    ),
-    **_each("vector.load vector.store affine.vector_load affine.vector_store", _vector_access),
-    **_each("vector.transfer_read vector.transfer_write", _transfer),
-    **_each("vector.extract vector.insert", _position),
-    **_each("arith.shli arith.shrsi arith.shrui", _shift),
-    **_each(
-        "arith.divsi arith.divui arith.ceildivsi arith.ceildivui arith.floordivsi arith.remsi arith.remui", _division
-    ),
+_LINTS: dict[Trait, Lint] = {
+    Trait.ELEMENT_ACCESS: _element_access,
+    Trait.BOX_ACCESS: _vector_access,
+    Trait.SHIFTS: _shift,
+    Trait.DIVIDES: _division,
 }
-_LINTS |= {ours: _LINTS[theirs] for ours, theirs in COUNTERPARTS.items() if theirs in _LINTS}
+_PROPERTY_LINTS: dict[str, Lint] = {"in_bounds": _transfer, "static_position": _position}
+
+
+@cache
+def _lint_for(row: Row) -> Lint | None:
+    found = [check for trait, check in _LINTS.items() if trait in row.traits]
+    found += [_PROPERTY_LINTS[entry.name] for entry in row.properties if entry.name in _PROPERTY_LINTS]
+    return found[0] if found else None
 
 
 def lint(ops: Sequence[Operation]) -> Iterator[Diagnostic]:
@@ -132,7 +130,7 @@ def lint(ops: Sequence[Operation]) -> Iterator[Diagnostic]:
             continue
         if diagnostic := near_miss(op):
             yield diagnostic
-        check = _LINTS.get(op.row.name)
+        check = _lint_for(op.row)
         # Most ops come after the last one that any lint looks at.
         if check or constants.any_poison or may_make_poison(op):
             for earlier in ops[learnt : (learnt := place + 1)]:
@@ -142,7 +140,7 @@ def lint(ops: Sequence[Operation]) -> Iterator[Diagnostic]:
         )
         if finding and constants.may_run(op):
             yield Diagnostic(*finding, severity="warning")
-        if not op.row.pure or not op.results or op.results[0].uses:
+        if not op.results or op.results[0].uses or not op.has_trait(Trait.PURE):
             continue
         is_unused = op.results[0].name and not any(value.uses for value in op.results)
         # The op inside a mask gives its results without a use.

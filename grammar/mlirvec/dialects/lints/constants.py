@@ -7,6 +7,7 @@ from mlirvec.dialects.index import COUNTERPARTS
 from mlirvec.ir.affine import OPERATORS, AffineMap, Expression, Variable
 from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute
 from mlirvec.ir.operations import Operation, Use, Value
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType, element_of, is_integer_or_index, width_of
 
 _FOLDS: dict[str, Callable[[int, int], int]] = {
@@ -15,7 +16,7 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "arith.muli": operator.mul,
 }
 _COPIES = ("vector.broadcast", "vector.splat", "arith.index_cast", "arith.extsi")
-_SIZES = ("memref.dim", "tensor.dim", "memref.rank", "tensor.rank")
+"""These and `_FOLDS` are the ops that are worked out. The result of any other is not known."""
 _PICKING = {"vector.shuffle": "mask", "vector.extract": "static_position"}
 _WIDEST = 4096
 _ALL = None
@@ -68,7 +69,7 @@ class Constants:
         if not op.results or not op.row or op.broken:
             return
         uses, result = op.uses(), op.results[0]
-        if op.kind in _SIZES or all(use.value in self._settled for use in uses) or op.regions:
+        if op.has_trait(Trait.SHAPE_QUERY) or all(use.value in self._settled for use in uses) or op.regions:
             self._settled.update(op.results)
         element = element_of(result.type)
         if (
@@ -82,7 +83,7 @@ class Constants:
 
     def _fold(self, op: Operation, uses: list[Use]) -> Sequence[int]:
         kind = COUNTERPARTS.get(op.kind, op.kind)
-        if kind.endswith(".constant") and kind != "func.constant":
+        if op.has_trait(Trait.CONSTANT):
             value = op.attributes["value"].value
             if isinstance(value, ElementsAttribute) and isinstance(value.values, tuple) and value.coordinates is None:
                 return [lane for lane in value.values if isinstance(lane, int)]
@@ -102,7 +103,8 @@ class Constants:
             position, source = op.constants("static_position"), self._poison.get(uses[0].value, frozenset())
             if -1 in position or source is _ALL or (position and source and position[0] in source):
                 self._poison[result] = _ALL
-        elif self._poison and op.kind != "arith.select" and op.kind.startswith(("arith.", "math.", "index.")):
+        elif self._poison and op.has_trait(Trait.ELEMENTWISE) and not op.has("condition"):
+            # A choice may drop the lanes that are poison, but any other op passes them on.
             for use in filter(self.has_poison, uses):
                 if isinstance(use.type, VectorType) == isinstance(result.type, VectorType):
                     self._poison[result] = self._poison[use.value]
@@ -126,7 +128,7 @@ class Constants:
 
     def _is_decided(self, op: Operation) -> bool:
         """Whether constants may decide which way the op goes."""
-        if op.kind in ("scf.while", "affine.if"):
+        if (op.has_trait(Trait.LOOP) and not op.has_trait(Trait.COUNTED)) or op.kind == "affine.if":
             return True
         groups = [
             op.operands[name] for name in ("condition", "operand", "flag", "lower", "upper") if name in op.operands

@@ -27,6 +27,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.schema.spellings import OpText, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FloatType, MemRefType, TensorType, Type, shapes_agree
 
 PREFETCH_HINTS = [
@@ -114,7 +115,7 @@ def check_atomic_kind(kind: str, type_: Type, at: str) -> None:
 
 def _verify_atomic_body(op: Operation) -> None:
     for inner in op.regions[0].blocks[0].ops:
-        if inner.row and not (inner.row.pure or inner.row.terminator or inner.regions):
+        if inner.row and not (inner.has_trait(Trait.PURE) or inner.row.terminator or inner.regions):
             raise Violation(
                 "misplaced-op", f"{inner.name} may touch memory, which this region must not", inner.name_span
             )
@@ -140,11 +141,11 @@ def _split_dma(op: Operation, types: Sequence[Type]) -> list[int]:
     return [1, starts[1] - 1, 1, starts[2] - starts[1] - 2, 1, 1, tag.rank, len(types) - starts[2] - 1 - tag.rank]
 
 
-def _allocation(name: str, doc: str) -> Row:
+def _allocation(name: str, doc: str, traits: Trait) -> Row:
     return Row(
         f"memref.{name}", doc, "sizes*: index, symbols*: index -> result: memref", "result", [ALIGNMENT],
         verify=_verify_allocation, verify_in_context=_verify_alloca_scope if name == "alloca" else None,
-        spellings=[inline_attributes],
+        spellings=[inline_attributes], traits=traits,
     )  # fmt: skip
 
 
@@ -153,8 +154,10 @@ def _element(op: Operation) -> list[Type]:
 
 
 ROWS = [
-    _allocation("alloc", "Allocates uninitialised memory on the heap."),
-    _allocation("alloca", "Allocates uninitialised memory that ends with the enclosing scope."),
+    _allocation("alloc", "Allocates uninitialised memory on the heap.", traits=Trait.ALLOCATES),
+    _allocation(
+        "alloca", "Allocates uninitialised memory that ends with the enclosing scope.", traits=Trait.WAVE_UNIFORM,
+    ),
     Row(
         "memref.realloc", "Moves a 1-D buffer into one of another size, and frees the old one.",
         "source: flat_memref, sizes?: index -> result: flat_memref", "source result", [ALIGNMENT],
@@ -162,13 +165,17 @@ ROWS = [
             check_identity_layouts, check_same_space, lambda op: check_same_element(op, "source", "result"),
             check_dynamic_sizes,
         ),
-        spellings=[inline_attributes],
+        spellings=[inline_attributes], traits=Trait.ALLOCATES,
     ),
-    Row("memref.dealloc", "Frees what memref.alloc gave.", "source: any_memref ->", "source"),
+    Row(
+        "memref.dealloc", "Frees what memref.alloc gave.", "source: any_memref ->", "source",
+        traits=Trait.FREES | Trait.UNIFORM,
+    ),
     Row(
         "memref.alloca_scope", "Runs its region, and then ends the memory that alloca gave there.", "-> results*: any",
         "results",
         bodies=[Body(terminators=("memref.alloca_scope.return",), yields=results_of, implicit_terminator=True)],
+        traits=Trait.SCOPE,
     ),
     Row(
         "memref.alloca_scope.return", "Ends an alloca scope, and passes on its results.", "results*: any ->", "results",
@@ -184,37 +191,41 @@ ROWS = [
     ),
     Row(
         "memref.get_global", "The buffer of a global.", "-> result: static_memref", "result",
-        [Property("name", decoders.symbol, field="symbol")], symbol="name", verify_symbol=_verify_get_global, pure=True,
+        [Property("name", decoders.symbol, field="symbol")], symbol="name", verify_symbol=_verify_get_global,
+        traits=Trait.PURE | Trait.WAVE_UNIFORM,
     ),
     Row(
         "memref.load", "Reads one element.", "base: memref, indices*: index -> result: element(base)", "base",
         [ALIGNMENT, NONTEMPORAL], verify=check_indices, spellings=[inline_attributes],
+        traits=Trait.LOAD | Trait.ELEMENT_ACCESS,
     ),
     Row(
         "memref.store", "Writes one element.", "value: element(base), base: memref, indices*: index ->", "base",
         [ALIGNMENT, NONTEMPORAL], verify=check_indices, spellings=[inline_attributes],
+        traits=Trait.STORE | Trait.ELEMENT_ACCESS,
     ),
     Row(
         "memref.copy", "Copies all elements to a memref of the same shape.", "source: any_memref, destination:"
         " any_memref ->",
-        "source destination", verify=_verify_copy,
+        "source destination", verify=_verify_copy, traits=Trait.LOAD | Trait.STORE,
     ),
     Row(
         "memref.tensor_store", "Writes a tensor to a memref of the same shape.", "source: any, destination:"
         " any_memref ->",
         "destination", derive={"source": _stored_tensor}, spellings=[_upgrade_tensor_store], versions="up to 17",
+        traits=Trait.STORE,
     ),
     Row(
         "memref.atomic_rmw", "Combines a value into an element in one step, and gives the old element.",
         "value: element(base), base: bits_memref, indices*: index -> result: =value", "value base result",
         [Property("kind", atomic_kind)], prepare=lambda op: spread_signature(op, 2),
         verify=all_of(check_indices, lambda op: check_atomic_kind(op["kind"], op.type("value"), "kind")),
-        spellings=[renamed_words(18, "kind", OLD_ATOMIC_KINDS)],
+        spellings=[renamed_words(18, "kind", OLD_ATOMIC_KINDS)], traits=Trait.ATOMIC | Trait.ELEMENT_ACCESS,
     ),
     Row(
         "memref.generic_atomic_rmw", "Replaces an element by what the region makes of it, and gives the old element.",
         "base: bits_memref, indices*: index -> result: element(base)", "base", verify_in_context=_verify_atomic_body,
-        bodies=[Body(arguments=_element, terminators=("memref.atomic_yield",), yields=_element)],
+        bodies=[Body(arguments=_element, terminators=("memref.atomic_yield",), yields=_element)], traits=Trait.ATOMIC,
     ),
     Row(
         "memref.atomic_yield", "Gives the new element of a generic atomic update.", "result@results: any ->", "result",
@@ -222,16 +233,16 @@ ROWS = [
     ),
     Row(
         "memref.prefetch", "Hints that an element is needed soon.", "base: memref, indices*: index ->", "base",
-        PREFETCH_HINTS, verify=check_indices,
+        PREFETCH_HINTS, verify=check_indices, traits=Trait.UNIFORM,
     ),
     Row(
         "memref.dma_start", "Starts a copy that runs in the background.",
         "source: memref, source_indices*: index, destination: memref, destination_indices*: index, count: index,"
         " tag: memref, tag_indices*: index, strides*: index ->", "source destination tag",
-        split=_split_dma, verify=all_of(_verify_dma, verify_dma_strides),
+        split=_split_dma, verify=all_of(_verify_dma, verify_dma_strides), traits=Trait.UNIFORM,
     ),
     Row(
         "memref.dma_wait", "Waits for a background copy.", "tag: memref, tag_indices*: index, count: index ->", "tag",
-        verify=_verify_dma,
+        verify=_verify_dma, traits=Trait.UNIFORM,
     ),
 ]  # fmt: skip

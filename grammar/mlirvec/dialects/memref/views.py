@@ -25,6 +25,7 @@ from mlirvec.ir.operations import Operation, WrittenType
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import MemRefType, Size, Type, product, shapes_agree, show_size, sizes_agree
 
 
@@ -180,68 +181,73 @@ ROWS = [
     Row(
         "memref.cast", "The same view, with more or less of its shape and layout known.",
         _VIEW.format("any_memref", "any_memref"), "source result", verify=_verify_cast, spellings=[_newer_cast],
-        pure=True,
+        traits=Trait.DETERMINED,
     ),
     Row(
         "memref.memory_space_cast", "The same view, through another memory space.",
-        _VIEW.format("any_memref", "any_memref"), "source result", verify=_verify_space_cast, pure=True,
+        _VIEW.format("any_memref", "any_memref"), "source result", verify=_verify_space_cast, traits=Trait.DETERMINED,
     ),
     Row(
         "memref.assume_alignment", "The same view, with the promise that its address is aligned.",
         "source: memref -> result: =source", "source", [Property("alignment", decoders.power_of_two)],
-        prepare=_add_missing_result, spellings=[_assumption_without_result],
+        prepare=_add_missing_result, spellings=[_assumption_without_result], traits=Trait.UNIFORM,
     ),
     Row(
         "memref.distinct_objects", "The same views, with the promise that they do not overlap.",
-        "operands*: memref -> results*: =operands", "operands", pure=True, versions="from 22",
+        "operands*: memref -> results*: =operands", "operands", traits=Trait.DETERMINED, versions="from 22",
     ),
     Row(
         "memref.subview", "A view of a strided box, which may leave out sizes of 1.",
         f"source: memref, {SLICE_OPERANDS} -> result: memref", "source result", SLICE_PROPERTIES,
-        verify=_verify_subview, pure=True,
+        verify=_verify_subview, traits=Trait.DETERMINED,
     ),
     Row(
         "memref.reinterpret_cast", "A view of the same allocation with a new offset, sizes and strides.",
         f"source: any_memref, {SLICE_OPERANDS} -> result: strided_memref", "source result", SLICE_PROPERTIES,
-        verify=_verify_reinterpret_cast, pure=True,
+        verify=_verify_reinterpret_cast, traits=Trait.DETERMINED,
     ),
     Row(
         "memref.view", "A view of bytes as elements of another type.",
         "source: bytes, offset: index, sizes*: index -> result: memref", "source result",
-        verify=all_of(check_identity_layouts, check_same_space, check_dynamic_sizes), pure=True,
+        verify=all_of(check_identity_layouts, check_same_space, check_dynamic_sizes), traits=Trait.DETERMINED,
     ),
     Row(
         "memref.transpose", "A view with the dimensions reordered.", _VIEW.format("strided_memref", "strided_memref"),
-        "source result", [Property("permutation", decoders.affine_map)], verify=_verify_transpose, pure=True,
+        "source result", [Property("permutation", decoders.affine_map)], verify=_verify_transpose,
+        traits=Trait.DETERMINED,
     ),
     Row(
         "memref.collapse_shape", "A view with groups of dimensions merged.",
         _VIEW.format("strided_memref", "strided_memref"), "source result", [REASSOCIATION], verify=_verify_collapse,
-        pure=True,
+        traits=Trait.DETERMINED,
     ),
     Row(
         "memref.expand_shape", "A view with dimensions split into groups.",
         "source: strided_memref, sizes*: index -> result: strided_memref", "source result",
-        [REASSOCIATION, OUTPUT_SHAPE], verify=_verify_expand, spellings=[implied_output_shape], pure=True,
+        [REASSOCIATION, OUTPUT_SHAPE], verify=_verify_expand, spellings=[implied_output_shape], traits=Trait.DETERMINED,
     ),
     Row(
         "memref.reshape", "A view under the shape that another memref holds.",
         "source: any_memref, shape: shape_memref -> result: any_memref", FUNCTIONAL,
-        verify=all_of(check_reshape, check_identity_layouts),
+        verify=all_of(check_reshape, check_identity_layouts), traits=Trait.UNIFORM,
     ),
     Row(
         "memref.dim", "The size of one dimension.", "source: nd_memref, index: index -> result: index", "source",
-        pure=True,
+        traits=Trait.SHAPE_QUERY,
     ),
-    Row("memref.rank", "The number of dimensions.", "source: any_memref -> result: index", "source", pure=True),
+    Row(
+        "memref.rank", "The number of dimensions.", "source: any_memref -> result: index", "source",
+        traits=Trait.SHAPE_QUERY,
+    ),
     Row(
         "memref.extract_strided_metadata", "The allocation, offset, sizes and strides of a view.",
         "source: strided_memref -> base: any, offset: index, sizes*: index, strides*: index",
         "source base offset sizes strides",
-        derive={"base": _base_buffer, "sizes": _one_for_each_dimension, "strides": _one_for_each_dimension}, pure=True,
+        derive={"base": _base_buffer, "sizes": _one_for_each_dimension, "strides": _one_for_each_dimension},
+        traits=Trait.DETERMINED,
     ),
     Row(
         "memref.extract_aligned_pointer_as_index", "The address of a view's allocation.",
-        "source: any_memref -> result: index", "source result", pure=True,
+        "source: any_memref -> result: index", "source result", traits=Trait.DETERMINED,
     ),
 ]  # fmt: skip

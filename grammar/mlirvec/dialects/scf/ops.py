@@ -20,6 +20,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row, TypeList
 from mlirvec.ir.schema.spellings import renamed
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, Type
 
 _YIELD = ("scf.yield",)
@@ -119,11 +120,11 @@ ROWS = [
         "scf.for", "A counted loop that may carry values from one trip to the next.",
         "lower: =step, upper: =step, step: counter, init*: =results -> results*: any", "results",
         [flag("unsignedCmp", "unsigned")], {"step": lambda op: op.types.get("step", INDEX)},
-        bodies=[_yielding(arguments=lambda op: [op.type("step"), *results_of(op)])],
+        bodies=[_yielding(arguments=lambda op: [op.type("step"), *results_of(op)])], traits=Trait.COUNTED,
     ),
     Row(
         "scf.if", "Runs one of two regions.", "condition: i1 -> results*: any", "results", verify=verify_else,
-        bodies=[_yielding("then"), _yielding("else", arity="?")],
+        bodies=[_yielding("then"), _yielding("else", arity="?")], traits=Trait.BRANCH,
     ),
     Row(
         "scf.while", "Runs its first region, and while that says so the second and then the first again.",
@@ -132,7 +133,7 @@ ROWS = [
         bodies=[
             Body("before", lambda op: op.types["init"], ("scf.condition",), results_of),
             Body("after", results_of, _YIELD, lambda op: op.types["init"]),
-        ],
+        ], traits=Trait.LOOP,
     ),
     Row(
         "scf.condition", "Says whether a while loop goes on, and with which values.", "condition: i1,"
@@ -146,12 +147,12 @@ ROWS = [
     Row(
         "scf.execute_region", "Runs its region once; the region may have several blocks.", "-> results*: any",
         "results",
-        bodies=[Body(terminators=None, yields=results_of, single_block=False)],
+        bodies=[Body(terminators=None, yields=results_of, single_block=False)], traits=Trait.SCOPE,
     ),
     Row(
         "scf.index_switch", "Runs the region of the matching case, or the default.", "operand: index -> results*: any",
         "results", [Property("cases", decoders.integers, ())], verify=_verify_index_switch,
-        bodies=[_yielding("default"), _yielding("case", arity="*")],
+        bodies=[_yielding("default"), _yielding("case", arity="*")], traits=Trait.BRANCH,
     ),
     Row(
         "scf.parallel", "A nest of loops whose trips may run in any order, with reductions.",
@@ -159,6 +160,7 @@ ROWS = [
         prepare=lambda op: merge_old_reductions(op, _REDUCE), verify=_verify_parallel,
         verify_in_context=_verify_parallel_steps, spellings=[old_reductions],
         bodies=[Body("body", lambda op: [INDEX] * len(op.operands["step"]), ("scf.reduce",), results_of, True)],
+        traits=Trait.PARALLEL,
     ),
     _REDUCE,
     Row(
@@ -181,7 +183,7 @@ ROWS = [
                 terminators=("scf.forall.in_parallel",), implicit_terminator=True,
             )
         ],
-        aliases=("scf.foreach_thread",), spellings=[renamed(17, "scf.foreach_thread")],
+        aliases=("scf.foreach_thread",), spellings=[renamed(17, "scf.foreach_thread")], traits=Trait.PARALLEL,
     ),
     Row(
         "scf.forall.in_parallel", "Ends the body of a forall, and holds its writes to the shared tensors.",

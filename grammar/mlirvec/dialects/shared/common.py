@@ -8,6 +8,7 @@ from mlirvec.ir.operations import Operation, Use, WrittenType
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import REQUIRED, Check, Property
 from mlirvec.ir.schema.spellings import OpText, Spelling, newer, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I32, I64, FloatType, FunctionType, Type, element_of, is_scalar, joined
 
 FASTMATH = Property("fastmath", decoders.flags("none reassoc nnan ninf nsz arcp contract afn fast"), frozenset())
@@ -62,7 +63,7 @@ def spread_signature(op: Operation, inputs: int) -> None:
 def constant_integer(use: Use) -> int | None:
     """The value, if a constant op gives it directly."""
     op = use.value.op if use.value else None
-    if op is None or op.broken or op.kind not in ("arith.constant", "index.constant", "index.bool.constant"):
+    if op is None or op.broken or not op.has_trait(Trait.CONSTANT):
         return None
     value = op.attributes["value"].value
     return int(value.value) if isinstance(value, NumberAttribute) and not isinstance(value.type, FloatType) else None

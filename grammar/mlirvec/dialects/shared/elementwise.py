@@ -7,6 +7,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property, Row
 from mlirvec.ir.schema.spellings import Spelling
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import ShapedType, Type, VectorType, element_of, shapes_agree, with_element
 
 ROUNDING = Property(
@@ -18,12 +19,26 @@ ROUNDING = Property(
 
 
 def uniform(
-    operands: str, constraint: str, docs: dict[str, str], *properties: Property, spellings: Sequence[Spelling] = ()
+    operands: str,
+    constraint: str,
+    docs: dict[str, str],
+    *properties: Property,
+    spellings: Sequence[Spelling] = (),
+    traits: Trait = Trait.ELEMENTWISE,
 ) -> list[Row]:
     """Ops whose operands and result have one type."""
     signature = ", ".join(f"{name}: =result" for name in operands.split()) + f" -> result: {constraint}"
     return [
-        Row(name, doc, signature, "result", properties, spellings=spellings, pure=True) for name, doc in docs.items()
+        Row(
+            name,
+            doc,
+            signature,
+            "result",
+            properties,
+            spellings=spellings,
+            traits=traits,
+        )
+        for name, doc in docs.items()
     ]
 
 

@@ -8,14 +8,21 @@ from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType, Type, joined
-
-CALLABLES = ("func.func", "spirv.func")
-"""The functions that run by themselves, or when they are called."""
-FUNCTIONS = (*CALLABLES, "gpu.func")
 
 VISIBILITY = Property("sym_visibility", decoders.enumeration("public private nested"), "public", "visibility")
 FUNCTION_TYPE = Property("function_type", decoders.function_type)
+
+
+def is_callable(op: Operation) -> bool:
+    """Whether it is a function that can run without a launch: by itself, or when it is called."""
+    return op.has_trait(Trait.FUNCTION) and not op.has_trait(Trait.DEVICE_CODE)
+
+
+def is_direct_call(op: Operation) -> bool:
+    """Whether it calls the function that its property `callee` names."""
+    return op.row is not None and op.has_trait(Trait.CALL) and bool(op.row.symbol)
 
 
 def signature_of(target: Operation, kind: str = "func.func") -> FunctionType:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 from typing import Any
 
 from mlirvec.dialects.shared.common import check_same_element, check_type
@@ -15,6 +16,7 @@ from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.constraints import CONSTRAINTS
 from mlirvec.ir.schema.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.schema.spellings import OpText, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I1, I32, DialectType, TensorType, Type, VectorType, element_of, joined, width_of
 
 _ARITHMETIC = {
@@ -182,16 +184,22 @@ def _old_shuffle(op: Operation, text: OpText) -> Diagnostic | None:
     return old(18, "a type after each operand", "write both after the operands", span, [edit])
 
 
+_elementwise = partial(pure, traits=Trait.ELEMENTWISE)
+
+
 def _binary(name: str) -> Row:
-    return pure(name, _doc(name), f"lhs: =result, rhs: =result -> result: spirv_{_kind_of(name)}", "result")
+    return _elementwise(name, _doc(name), f"lhs: =result, rhs: =result -> result: spirv_{_kind_of(name)}", "result")
 
 
 def _test(name: str, doc: str) -> Row:
-    return pure(name, doc, f"lhs: spirv_{_kind_of(name)}, rhs: =lhs -> result: bools(lhs)", "lhs", insist_on_flat)
+    return _elementwise(
+        name, doc, f"lhs: spirv_{_kind_of(name)}, rhs: =lhs -> result: bools(lhs)", "lhs", insist_on_flat
+    )
 
 
 def _cast(name: str, doc: str, source: str, result: str, *checks: Callable[[Operation], None]) -> Row:
-    return pure(name, doc, f"source@in: spirv_{source} -> result: spirv_{result}", "source result", *checks)
+    signature = f"source@in: spirv_{source} -> result: spirv_{result}"
+    return _elementwise(name, doc, signature, "source result", _same_shape, *checks)
 
 
 ROWS = [
@@ -201,22 +209,25 @@ ROWS = [
     ),
     pure("Undef", "A value whose lanes are undefined, which shows as poison.", "-> result: spirv_type", "result"),
     *map(_binary, _ARITHMETIC),
-    pure("FNegate", _doc("FNegate"), "operand: =result -> result: spirv_floats", "result"),
-    pure("BitCount", _doc("BitCount"), "operand: =result -> result: spirv_integers", "result"),
+    _elementwise("FNegate", _doc("FNegate"), "operand: =result -> result: spirv_floats", "result"),
+    _elementwise("BitCount", _doc("BitCount"), "operand: =result -> result: spirv_integers", "result"),
     *(_test(name, doc) for name, (_, doc) in _COMPARISONS.items()),
     _test("LogicalAnd", "Whether both hold."),
     _test("LogicalOr", "Whether either holds."),
     *(
-        pure(name, _doc(name), "operand: spirv_floats -> result: bools(operand)", "operand", insist_on_flat)
+        _elementwise(name, _doc(name), "operand: spirv_floats -> result: bools(operand)", "operand", insist_on_flat)
         for name in _CLASSES
     ),
-    pure(
+    _elementwise(
         "Select", _doc("Select"), "condition: spirv_bools, lhs: =result, rhs: =result -> result: spirv_type",
         "condition result", _verify_select,
     ),
-    *(_cast(name, _doc(name), source, result, _same_shape) for name, (source, result, _) in _CASTS.items()),
-    *(_cast(name, doc, kind, kind, _same_shape, _verify_resize) for name, (kind, _, _, doc) in _RESIZES.items()),
-    _cast("Bitcast", "The same bits as another type, the first lane lowest.", "value", "value", _verify_bitcast),
+    *(_cast(name, _doc(name), source, result) for name, (source, result, _) in _CASTS.items()),
+    *(_cast(name, doc, kind, kind, _verify_resize) for name, (kind, _, _, doc) in _RESIZES.items()),
+    pure(
+        "Bitcast", "The same bits as another type, the first lane lowest.",
+        "source@in: spirv_value -> result: spirv_value", "source result", _verify_bitcast,
+    ),
     pure(
         "CompositeConstruct", "Makes a vector of scalars and shorter vectors, or a struct of its members.",
         "operands*: spirv_type -> result: spirv_type", FUNCTIONAL, _verify_construct,

@@ -9,6 +9,7 @@ from mlirvec.ir.diagnostics import Doubt, Note, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import Attribute, joined
 
 _CONTROLS = decoders.flags("None Inline DontInline Pure Const OptNoneINTEL")
@@ -18,6 +19,9 @@ def _control(attribute: Attribute) -> frozenset[str]:
     words = attribute.value.split("|") if isinstance(attribute, StringAttribute) else None
     parts = [StringAttribute(word.strip()) for word in words] if words else [attribute]
     return frozenset(word for part in parts for word in _CONTROLS(part))
+
+
+_CONTROL = Property("function_control", decoders.Keywords(_CONTROLS.choices, _control), field="control")
 
 
 def _verify_module(op: Operation) -> None:
@@ -71,19 +75,22 @@ ROWS = [
     ),
     Row(
         "spirv.func", "Defines or declares a function.",
-        properties=[SYMBOL_NAME, FUNCTION_TYPE, Property("function_control", _control, field="control")],
+        properties=[SYMBOL_NAME, FUNCTION_TYPE, _CONTROL],
         verify=_verify_function, isolated=True,
-        bodies=[Body(arguments=function_body, terminators=None, single_block=False, arity="?")],
+        bodies=[Body(arguments=function_body, terminators=None, single_block=False, arity="?")], traits=Trait.FUNCTION,
     ),
     Row(
         "spirv.FunctionCall", "Calls a spirv.func by name.", "operands*: spirv_type -> results?: spirv_type",
         FUNCTIONAL, [Property("callee", decoders.symbol)], verify_in_context=_check_in_function, symbol="callee",
-        verify_symbol=lambda op, target: verify_call(op, target, "spirv.func"),
+        verify_symbol=lambda op, target: verify_call(op, target, "spirv.func"), traits=Trait.CALL,
     ),
-    Row("spirv.Return", "Leaves a function that has no result.", verify_in_context=_verify_return, terminator=True),
+    Row(
+        "spirv.Return", "Leaves a function that has no result.", verify_in_context=_verify_return, terminator=True,
+        traits=Trait.RETURN,
+    ),
     Row(
         "spirv.ReturnValue", "Leaves the function with its result.", "operand: spirv_type ->", "operand",
-        verify_in_context=_verify_return, terminator=True,
+        verify_in_context=_verify_return, terminator=True, traits=Trait.RETURN,
     ),
     Row(
         "spirv.Branch", "Jumps to a block.", "destination*: spirv_type ->", verify_in_context=_verify_branch,

@@ -10,6 +10,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.constraints import CONSTRAINTS
 from mlirvec.ir.schema.rows import Check, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import DialectType, FunctionType, Type, VectorType, joined
 from mlirvec.syntax.parser import child, parse
 
@@ -36,8 +37,10 @@ def insist_on_flat(op: Operation) -> None:
         raise Violation("rank", *found)
 
 
-def pure(name: str, doc: str, signature: str, written: str, *checks: Check, **more: Any) -> Row:
-    return Row(f"spirv.{name}", doc, signature, written, verify=all_of(*checks, _check_flat), pure=True, **more)
+def pure(
+    name: str, doc: str, signature: str, written: str, *checks: Check, traits: Trait = Trait.DETERMINED, **more: Any
+) -> Row:
+    return Row(f"spirv.{name}", doc, signature, written, verify=all_of(*checks, _check_flat), traits=traits, **more)
 
 
 @lru_cache(maxsize=256)

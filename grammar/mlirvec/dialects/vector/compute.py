@@ -22,6 +22,7 @@ from mlirvec.ir.diagnostics import Doubt, Violation, count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import REQUIRED, Body, Property, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import (
     I1,
     I64,
@@ -200,7 +201,7 @@ def _verify_print(op: Operation) -> None:
 ROWS = [
     Row(
         "vector.fma", "lhs * rhs + acc in each lane, rounded once.",
-        "lhs: float_vector, rhs: =lhs, acc: =lhs -> result: =lhs", "lhs", pure=True,
+        "lhs: float_vector, rhs: =lhs, acc: =lhs -> result: =lhs", "lhs", traits=Trait.ELEMENTWISE,
     ),
     Row(
         "vector.contract", "Multiplies lhs by rhs over an iteration space, and reduces the products into acc.",
@@ -212,36 +213,37 @@ ROWS = [
             _kind("add"),
         ],
         prepare=_drop_spare_types, verify=_verify_contract,
-        spellings=[_KIND_SPELLING, iterator_strings, contract_masks], pure=True,
+        spellings=[_KIND_SPELLING, iterator_strings, contract_masks], traits=Trait.DETERMINED,
     ),
     Row(
         "vector.outerproduct", "Each lane of lhs times each lane of rhs, combined with acc if there is one.",
         "lhs@operands: flat_vector, rhs@operands: any, acc@operands?: =result -> result: nd_vector", "lhs rhs",
-        [_kind("add")], {"result": _outer_product}, verify=_verify_outerproduct, spellings=[_KIND_SPELLING], pure=True,
+        [_kind("add")], {"result": _outer_product}, verify=_verify_outerproduct, spellings=[_KIND_SPELLING],
+        traits=Trait.DETERMINED | Trait.MASKS_LANES,
     ),
     Row(
         "vector.reduction", "Combines the lanes of a 1-D vector into a scalar, from the first to the last.",
         "source@vector: vector, acc?: =result -> result: any", "source result", [_kind(), FASTMATH],
-        verify=_verify_reduction, spellings=[_KIND_SPELLING], pure=True,
+        verify=_verify_reduction, spellings=[_KIND_SPELLING], traits=Trait.DETERMINED,
     ),
     Row(
         "vector.multi_reduction", "Combines the lanes along some dimensions into acc.",
         "source: nd_vector, acc: =result -> result: any", "source result",
         [_kind(), integers("reduction_dims", "dimensions")], verify=_verify_multi_reduction,
-        spellings=[_KIND_SPELLING, dense_array(20, "reduction_dims")], pure=True,
+        spellings=[_KIND_SPELLING, dense_array(20, "reduction_dims")], traits=Trait.DETERMINED,
     ),
     Row(
         "vector.scan", "The running combination along one dimension, and its last step.",
         "source: nd_vector, acc: vector -> result: =source, last: =acc", "source acc",
         [_kind(), Property("reduction_dim", decoders.of_type(I64)),
          Property("inclusive", decoders.boolean)],
-        verify=_verify_scan, spellings=[_KIND_SPELLING, inline_attributes], pure=True,
+        verify=_verify_scan, spellings=[_KIND_SPELLING, inline_attributes], traits=Trait.DETERMINED,
     ),
     Row(
         "vector.mask", "Runs the op inside it on the lanes that the mask sets.",
         "mask: nd_mask, pass_thru?: any -> results*: any", "mask results", derive={"pass_thru": _pass_thru},
         bodies=[Body(terminators=("vector.yield",), yields=_mask_yields, implicit_terminator=True)],
-        verify_in_context=_verify_mask,
+        verify_in_context=_verify_mask, traits=Trait.UNIFORM,
     ),
     Row(
         "vector.yield", "Ends the region of a vector op, and passes on its results.", "results*: any ->", "results",

@@ -11,6 +11,7 @@ from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.spellings import OpText, old
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, VectorType
 
 _MOST_SHUFFLED = 4096
@@ -108,23 +109,25 @@ def _upgrade_reshape(op: Operation, text: OpText) -> Diagnostic:
 ROWS = [
     Row(
         "vector.splat", "A scalar in every lane.", "source@operand: element(result) -> result: vector", "result",
-        spellings=[_upgrade_splat], pure=True, versions="up to 21",
+        spellings=[_upgrade_splat], traits=Trait.MOVES_LANES, versions="up to 21",
     ),
     Row(
         "vector.extractelement", "The lane at a run-time position.",
         "vector@operand: vector, position@indices?: counter -> result: element(vector)", "vector",
-        verify=_verify_element_access, spellings=[_upgrade_element_access], pure=True, versions="up to 21",
+        verify=_verify_element_access, spellings=[_upgrade_element_access],
+        traits=Trait.MOVES_LANES, versions="up to 21",
     ),
     Row(
         "vector.insertelement", "The vector, with the lane at a run-time position replaced.",
         "source: element(vector), vector@destination: vector, position?: counter -> result: =vector", "vector",
-        verify=_verify_element_access, spellings=[_upgrade_element_access], pure=True, versions="up to 21",
+        verify=_verify_element_access, spellings=[_upgrade_element_access],
+        traits=Trait.MOVES_LANES, versions="up to 21",
     ),
     Row(
         "vector.reshape", "Lays the elements of one run-time shape out under another, in tiles of fixed size.",
         "source@in: fixed_vector, input_shape*: index, output_shape*: index -> result: fixed_vector", "source result",
         [integers("fixed_vector_sizes", "fixed_sizes")], verify=_verify_reshape, spellings=[_upgrade_reshape],
-        pure=True, versions="up to 19",
+        traits=Trait.MOVES_LANES, versions="up to 19",
     ),
     # These moved to other dialects, and are still found by their old names.
     *llvm.ROWS,

@@ -16,6 +16,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import (
     I1,
     MemRefType,
@@ -160,11 +161,23 @@ def _verify_type_cast(op: Operation) -> None:
         )
 
 
-def _access(name: str, doc: str, signature: str, written: str, verify: Check) -> Row:
+_READ = Trait.LOAD | Trait.VECTOR_ACCESS
+_WRITE = Trait.STORE | Trait.VECTOR_ACCESS
+
+
+def _access(name: str, doc: str, signature: str, written: str, verify: Check, traits: Trait) -> Row:
     spellings = [inline_attributes, *([_scalable_compression] if name in ("expandload", "compressstore") else [])]
     derive = {"result": _updated_tensor} if name == "scatter" else {}
     return Row(
-        f"vector.{name}", doc, signature, written, [ALIGNMENT, NONTEMPORAL], derive, verify=verify, spellings=spellings
+        f"vector.{name}",
+        doc,
+        signature,
+        written,
+        [ALIGNMENT, NONTEMPORAL],
+        derive,
+        verify=verify,
+        spellings=spellings,
+        traits=traits,
     )
 
 
@@ -181,55 +194,56 @@ _FIRST = slice(1)
 ROWS = [
     _access(
         "load", "Reads a box of neighbouring elements.", "base@operand: memref, indices*: index -> vector: vector",
-        "base vector", _verify_contiguous,
+        "base vector", _verify_contiguous, traits=_READ | Trait.BOX_ACCESS,
     ),
     _access(
         "store", "Writes a box of neighbouring elements.", "vector: vector, base: memref, indices*: index ->",
-        "base vector", _verify_contiguous,
+        "base vector", _verify_contiguous, traits=_WRITE | Trait.BOX_ACCESS,
     ),
     _access(
         "maskedload", "Reads the lanes that the mask sets, and takes the others from pass_thru.",
-        _MASKED_LOAD, "base mask pass_thru vector", _masked_access("mask"),
+        _MASKED_LOAD, "base mask pass_thru vector", _masked_access("mask"), traits=_READ | Trait.MASKS_LANES,
     ),
     _access(
         "maskedstore", "Writes the lanes that the mask sets.", _MASKED_STORE, "base mask vector",
-        _masked_access("mask"),
+        _masked_access("mask"), traits=_WRITE,
     ),
     _access(
         "expandload", "Reads neighbouring elements into the lanes that the mask sets.",
         _MASKED_LOAD, "base mask pass_thru vector", _masked_access("mask", compared=_FIRST),
+        traits=_READ | Trait.MASKS_LANES,
     ),
     _access(
         "compressstore", "Writes the lanes that the mask sets to neighbouring elements.",
-        _MASKED_STORE, "base mask vector", _masked_access("mask", compared=_FIRST),
+        _MASKED_STORE, "base mask vector", _masked_access("mask", compared=_FIRST), traits=_WRITE,
     ),
     _access(
         "gather", "Reads each set lane from its own offset after the base element.",
         f"{_SCATTERED}, pass_thru: =vector -> vector: nd_vector", "base offsets mask pass_thru vector",
-        _masked_access("offsets", "mask"),
+        _masked_access("offsets", "mask"), traits=_READ | Trait.MASKS_LANES,
     ),
     _access(
         "scatter", "Writes each set lane to its own offset after the base element.",
         f"{_SCATTERED}, vector: nd_vector -> result?: tensor", "base offsets mask vector result",
-        _masked_access("offsets", "mask"),
+        _masked_access("offsets", "mask"), traits=_WRITE,
     ),
     Row(
         "vector.transfer_read", "Reads a box in any order of dimensions; lanes out of bounds or masked off get"
         " the padding.",
         "base@source: buffer, indices*: index, padding@paddingMask: element(base), mask@paddingMask?: any"
         " -> vector: vector", "base vector", _TRANSFER_PROPERTIES, _TRANSFER_MASK, {"mask": _MASK_ORDER},
-        verify=_verify_transfer, spellings=[implied_in_bounds],
+        verify=_verify_transfer, spellings=[implied_in_bounds], traits=_READ | Trait.MASKS_LANES,
     ),
     Row(
         "vector.transfer_write", "Writes a box in any order of dimensions, without the lanes out of bounds or"
         " masked off.",
         "vector: vector, base@source: buffer, indices*: index, mask?: any -> result?: tensor", "vector base",
         _TRANSFER_PROPERTIES, {**_TRANSFER_MASK, "result": _updated_tensor}, {"mask": _MASK_ORDER},
-        verify=_verify_transfer, spellings=[implied_in_bounds],
+        verify=_verify_transfer, spellings=[implied_in_bounds], traits=_WRITE,
     ),
     Row(
         "vector.type_cast", "Views a memref of scalars as a memref of vectors.", "source@in: static_memref ->"
         " result: memref",
-        "source result", verify=_verify_type_cast, pure=True,
+        "source result", verify=_verify_type_cast, traits=Trait.DETERMINED,
     ),
 ]  # fmt: skip

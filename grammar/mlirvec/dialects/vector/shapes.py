@@ -19,6 +19,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import (
     INDEX,
     Dimension,
@@ -239,98 +240,111 @@ def _position(field: str) -> Property:
     return Property("static_position", decoders.integers, field=field, old_name="position")
 
 
-def _cast(name: str, doc: str, source: str, verify: Check) -> Row:
+def _cast(name: str, doc: str, source: str, verify: Check, traits: Trait) -> Row:
     return Row(
-        f"vector.{name}", doc, f"source@in: {source} -> result: vector", "source result", verify=verify, pure=True
+        f"vector.{name}", doc, f"source@in: {source} -> result: vector", "source result", verify=verify, traits=traits
     )
 
 
 ROWS = [
-    Row("vector.vscale", "The factor by which scalable dimensions are multiplied.", "-> result: index", pure=True),
+    Row(
+        "vector.vscale", "The factor by which scalable dimensions are multiplied.", "-> result: index",
+        traits=Trait.DETERMINED,
+    ),
     Row(
         "vector.step", "The lane numbers 0, 1, 2 and so on.", "-> result: flat_vector", "result",
-        verify=_verify_step, spellings=[_step_of_integers], pure=True, versions="from 19",
+        verify=_verify_step, spellings=[_step_of_integers], traits=Trait.DETERMINED, versions="from 19",
     ),
-    _cast("broadcast", "Repeats a value along new leading dimensions and those of size 1.", "lanes", _verify_broadcast),
-    _cast("bitcast", "Reads the bits of each row as elements of another type.", "vector", _verify_bitcast),
-    _cast("shape_cast", "The same lanes, in row-major order, under another shape.", "vector", _verify_shape_cast),
+    _cast(
+        "broadcast", "Repeats a value along new leading dimensions and those of size 1.", "lanes", _verify_broadcast,
+        traits=Trait.MOVES_LANES,
+    ),
+    _cast(
+        "bitcast", "Reads the bits of each row as elements of another type.", "vector", _verify_bitcast,
+        traits=Trait.DETERMINED,
+    ),
+    _cast(
+        "shape_cast", "The same lanes, in row-major order, under another shape.", "vector", _verify_shape_cast,
+        traits=Trait.MOVES_LANES,
+    ),
     Row(
         "vector.from_elements", "A vector of the given scalars, in row-major order.",
         "elements@operands*: any -> result: fixed_vector", "result",
-        derive={"elements": lambda op: _elements(op.vector("result"))}, pure=True, versions="from 19",
+        derive={"elements": lambda op: _elements(op.vector("result"))}, traits=Trait.MOVES_LANES, versions="from 19",
     ),
     Row(
         "vector.to_elements", "Each lane as a result of its own, in row-major order.",
         "source@operand: vector -> elements*: any", "source",
-        derive={"elements": lambda op: _elements(op.vector("source"))}, pure=True, versions="from 21",
+        derive={"elements": lambda op: _elements(op.vector("source"))}, traits=Trait.MOVES_LANES, versions="from 21",
     ),
     Row(
         "vector.extract", "The element or sub-vector at a position.",
         "source@operand: vector, position@indices*: index -> result: any", "result source | source",
         [_position("indices")], {"result": _extracted},
         spellings=[old_extract_type, zero_rank_element("result"), dense_array(18, "static_position", "position")],
-        pure=True,
+        traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.insert", "The destination, with an element or sub-vector replaced.",
         "source: any, destination: vector, position*: index -> result: =destination", "source destination",
         [_position("position")],
         verify=_verify_insert,
-        spellings=[zero_rank_element("source"), dense_array(18, "static_position", "position")], pure=True,
+        spellings=[zero_rank_element("source"), dense_array(18, "static_position", "position")],
+        traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.scalable.extract", "A stretch of a scalable vector.",
         "source@operand: scalable_vector -> result: flat_vector", "result source",
         [Property("pos", decoders.integer, field="indices")],
-        verify=lambda op: _verify_scalable_part(op, "result", "source"), pure=True,
+        verify=lambda op: _verify_scalable_part(op, "result", "source"), traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.scalable.insert", "A scalable vector, with a stretch replaced.",
         "source: flat_vector, destination: scalable_vector -> result: =destination", "source destination",
         [Property("pos", decoders.integer, field="position")],
-        verify=lambda op: _verify_scalable_part(op, "source", "destination"), pure=True,
+        verify=lambda op: _verify_scalable_part(op, "source", "destination"), traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.extract_strided_slice", "A box of lanes, given by offsets and sizes in the leading dimensions.",
         "source@in: nd_vector -> result: nd_vector", "source result",
         [integers("offsets"), integers("sizes"), integers("strides")],
-        verify=_verify_extract_slice, spellings=[inline_attributes], pure=True,
+        verify=_verify_extract_slice, spellings=[inline_attributes], traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.insert_strided_slice", "The destination, with a box of lanes replaced.",
         "source: nd_vector, destination: nd_vector -> result: =destination", "source destination",
         [integers("offsets"), integers("strides")],
-        verify=_verify_insert_slice, spellings=[inline_attributes], pure=True,
+        verify=_verify_insert_slice, spellings=[inline_attributes], traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.shuffle", "Picks entries of the first dimension from two vectors laid end to end.",
         "lhs: fixed_vector, rhs: fixed_vector -> result: nd_vector", "lhs rhs", [integers("mask")],
-        {"result": _shuffled}, spellings=[dense_array(20, "mask")], pure=True,
+        {"result": _shuffled}, spellings=[dense_array(20, "mask")], traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.interleave", "Alternates the lanes of two vectors along the last dimension.",
         "lhs: vector, rhs: =lhs -> result: nd_vector", "lhs result | lhs", derive={"result": _interleaved},
-        spellings=[old_interleave_type], pure=True, versions="from 19",
+        spellings=[old_interleave_type], traits=Trait.MOVES_LANES, versions="from 19",
     ),
     Row(
         "vector.deinterleave", "The even and the odd lanes of the last dimension.",
         "source@in: nd_vector -> even: nd_vector, odd: =even", "source even", derive={"even": _halved},
-        pure=True, versions="from 19",
+        traits=Trait.MOVES_LANES, versions="from 19",
     ),
     Row(
         "vector.transpose", "Reorders the dimensions: result dimension i is source dimension permutation[i].",
         "source@in: vector -> result: vector", "source result",
         [Property("permutation", decoders.integers, old_name="transp")],
         verify=_verify_transpose,
-        spellings=[dense_array(18, "permutation", "transp")], pure=True,
+        spellings=[dense_array(18, "permutation", "transp")], traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.constant_mask", "A mask that is set below a constant bound in every dimension.", "-> result: mask",
         "result", [integers("mask_dim_sizes", "mask")], verify=_verify_constant_mask,
-        spellings=[dense_array(20, "mask_dim_sizes")], pure=True,
+        spellings=[dense_array(20, "mask_dim_sizes")], traits=Trait.DETERMINED,
     ),
     Row(
         "vector.create_mask", "A mask that is set below a run-time bound in every dimension.",
-        "bounds@operands*: index -> result: mask", "result", verify=_verify_create_mask, pure=True,
+        "bounds@operands*: index -> result: mask", "result", verify=_verify_create_mask, traits=Trait.DETERMINED,
     ),
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from mlirvec.ir.affine import AffineMap, IntegerSet
@@ -19,6 +20,17 @@ from mlirvec.ir.types import I1, UNKNOWN, Attribute, FloatType, FunctionType, Ty
 
 Decoder = Callable[[Attribute], Any]
 A = TypeVar("A", bound=Attribute)
+
+
+@dataclass(frozen=True, slots=True)
+class Keywords:
+    """A decoder that takes words out of a list, and can say which."""
+
+    choices: tuple[str, ...]
+    decode: Decoder
+
+    def __call__(self, attribute: Attribute) -> Any:
+        return self.decode(attribute)
 
 
 def _expect(attribute: Attribute, kind: type[A], description: str) -> A:
@@ -117,7 +129,7 @@ def list_of(item: Decoder) -> Decoder:
         except ValueError as error:
             raise ValueError(f"a list, each entry {error}") from None
 
-    return decode
+    return Keywords(item.choices, decode) if isinstance(item, Keywords) else decode
 
 
 def integers(attribute: Attribute) -> tuple[int, ...]:
@@ -144,7 +156,7 @@ def words_of(attribute: Attribute) -> list[str]:
 
 def enumeration(names: str, renamed: dict[str, str] | None = None) -> Decoder:
     """The names are in the order of MLIR's numbering, which the generic form uses."""
-    choices = names.split()
+    choices = tuple(names.split())
 
     def decode(attribute: Attribute) -> str:
         if isinstance(attribute, NumberAttribute) and attribute.value in range(len(choices)):
@@ -154,11 +166,11 @@ def enumeration(names: str, renamed: dict[str, str] | None = None) -> Decoder:
             raise ValueError(f"one of {joined(choices)}")
         return words[0]
 
-    return decode
+    return Keywords(choices, decode)
 
 
-def flags(names: str) -> Decoder:
-    choices = names.split()
+def flags(names: str) -> Keywords:
+    choices = tuple(names.split())
 
     def decode(attribute: Attribute) -> frozenset[str]:
         words = words_of(attribute)
@@ -166,4 +178,4 @@ def flags(names: str) -> Decoder:
             raise ValueError(f"made of {joined(choices)}")
         return frozenset(words) - {"none"}
 
-    return decode
+    return Keywords(choices, decode)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.constraints import ANY, CONSTRAINTS, Constraint
-from mlirvec.ir.schema.decoders import Decoder
+from mlirvec.ir.schema.decoders import Decoder, Keywords
+from mlirvec.ir.schema.traits import Trait, with_implied
 from mlirvec.ir.types import Type
 
 if TYPE_CHECKING:
@@ -50,7 +51,12 @@ class Property:
     field: str = ""
     """The grammar's field, if that has another name."""
     old_name: str = ""
-    """In the generic form of earlier releases."""
+    """Its name in the generic form of earlier releases."""
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The words that it takes. It is empty for a property that is no enumeration or set of flags."""
+        return self.decode.choices if isinstance(self.decode, Keywords) else ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,7 +112,7 @@ class Row:
     terminator: bool = False
     isolated: bool = False
     symbol_table: bool = False
-    pure: bool = False
+    traits: Trait = Trait.NONE
     aliases: tuple[str, ...] = ()
     """Other names, past or present."""
     spellings: Sequence["Spelling"] = ()
@@ -124,6 +130,7 @@ class Row:
     """By the grammar's field."""
 
     def __post_init__(self) -> None:
+        self.traits = with_implied(self.traits)
         operands, _, results = self.signature.partition("->")
         self.operands, self.results = _groups(operands), _groups(results)
         self.groups = {group.name: group for group in self.operands + self.results}

@@ -1,13 +1,13 @@
 """Which function lowers which op, what it may ask, and the walk over regions that calls it."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any, TypeVar
 
 from mlirvec.amdgpu.targets import Target
 from mlirvec.base.homed_table import OpTable
 from mlirvec.interpreter.core import site as interpreter
 from mlirvec.ir.operations import Block, Operation, Region, Value
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType, Type
 from mlirvec.lowering.core.output import Output, Remark
 from mlirvec.lowering.core.representation import CannotLower, Rows, regs, scalar
@@ -40,15 +40,6 @@ LOWERINGS: OpTable[Callable[..., Any]] = OpTable("mlirvec.lowering", _HOMES)
 """Each takes the op's site, then one argument for each operand group, as an evaluator does: `Rows`, a `View`, None or a
 list. It returns the result if the row has just one, and else a sequence; a `Reg` will do for a value of one row. A
 terminator returns what it passes out of its region, or None if it has left the block in another way."""
-
-
-@cache
-def is_host_side(kind: str) -> bool:
-    if not kind.startswith("gpu."):
-        return False
-    from mlirvec.dialects.gpu.host import ROWS
-
-    return kind == "gpu.launch" or any(row.name == kind for row in ROWS)
 
 
 def lowers(*names: str) -> Callable[[F], F]:
@@ -96,7 +87,7 @@ class Scope:
 
     def _lower_by_kind(self, op: Operation) -> Any:
         row = op.row
-        if is_host_side(op.kind):
+        if op.has_trait(Trait.HOST):
             Site(op, self).require_gpu()
             raise CannotLower(f"{op.name} is host code, which a GPU does not run")
         if row and not op.broken:

@@ -14,20 +14,19 @@ from mlirvec.amdgpu.targets import Target
 from mlirvec.dialects.shared.common import constant_integer
 from mlirvec.ir.attributes import ElementsAttribute
 from mlirvec.ir.operations import Operation, Use, Value
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import MemRefType, VectorType, is_scalar
 from mlirvec.lowering.core.representation import CannotLower
 from mlirvec.lowering.wave.spreads import ACC, LHS, RHS, Spread, spread_of
 from mlirvec.numerics.lanes import Shape
 
-LOADS = ("vector.load", "vector.transfer_read")
-STORES = ("vector.store", "vector.transfer_write")
-MOVES = ("vector.broadcast", "vector.splat", "vector.transpose", "vector.shape_cast", "vector.extract_strided_slice")
-CARRIERS = ("scf.for", "affine.for", "scf.if", "affine.if")
-RETURNS = ("func.return", "gpu.return")
+_TRACED_MOVES = (
+    "vector.broadcast", "vector.splat", "vector.transpose", "vector.shape_cast", "vector.extract_strided_slice",
+)  # fmt: skip
+"""The ops that move lanes for which `traced` has a rule. Any other takes its operands whole."""
 _MOST_INSTRUCTIONS = 4096
 _MOST_SPREADS = 64
 """Of one value. A loop that shuffles what it carries could ask for ever more."""
-_UNIFORM_RESULTS = ("gpu.subgroup_broadcast", "gpu.all_reduce")
 
 
 def refusal(op: Operation, reason: str) -> CannotLower:
@@ -52,7 +51,7 @@ def is_splat(value: Value) -> bool:
 
 def is_plain_access(op: Operation) -> bool:
     """Whether each lane can work out the address of its own elements."""
-    if op.kind not in LOADS + STORES or op.has("mask") or (op.parent and op.parent.kind == "vector.mask"):
+    if not op.has_trait(Trait.VECTOR_ACCESS) or op.has("mask") or (op.parent and op.parent.kind == "vector.mask"):
         return False
     base, vector = op.type("base"), op.vector("vector")
     fits = isinstance(base, MemRefType) and ("transfer" in op.kind or vector.rank <= base.rank)
@@ -61,8 +60,11 @@ def is_plain_access(op: Operation) -> bool:
 
 def _is_traceable(op: Operation) -> bool:
     """Whether each element of its result comes from one known element of each vector operand."""
-    is_elementwise = op.kind == "vector.fma" or (op.kind.startswith(("arith.", "math.")) and bool(op.uses()))
-    if not (is_elementwise or op.kind in MOVES) or len(op.results) != 1 or op.has_scalable_type:
+    if (
+        not (op.has_trait(Trait.ELEMENTWISE) or op.kind in _TRACED_MOVES)
+        or len(op.results) != 1
+        or op.has_scalable_type
+    ):
         return False
     return bool(shape_of(op.results[0])) and all(is_scalar(use.type) or shape_of(value_of(use)) for use in op.uses())
 
@@ -83,6 +85,13 @@ def traced(result: Value, operand: Value, spread: Spread) -> Spread | None:
     return spread.moved([None] * added + kept, origin)
 
 
+def is_carrier(op: Operation) -> bool:
+    """Whether it is a sequential counted loop or a two-way choice, through which fragments pass as they are."""
+    if op.has_trait(Trait.BRANCH):
+        return op.row is not None and op.row.bodies[0].field == "then"
+    return op.has_trait(Trait.COUNTED) and not op.has_trait(Trait.PARALLEL)
+
+
 def carried(op: Operation) -> Iterator[tuple[Value, list[Value], list[Use]]]:
     """For each result of a loop or a choice: the block arguments that stand for it, and the uses that feed it."""
     blocks = [block for region in op.regions for block in region.blocks]
@@ -98,13 +107,15 @@ class Plan:
         self.ops = list(function.walk())[1:]
         self._inside = set(self.ops)
         self.fits = {op: self._fit(op, target, row_major) for op in self.ops if op.kind in CONTRACTIONS}
-        groups = [group for op in self.ops if op.kind in CARRIERS for group in carried(op)]
+        groups = [group for op in self.ops if is_carrier(op) for group in carried(op)]
         self._results = {argument: result for result, arguments, _ in groups for argument in arguments}
         self._passed = {result: uses for result, _, uses in groups}
         body = function.regions[0]
         self.parameters = body.blocks[0].arguments[: len(function["function_type"].inputs)] if is_signature_free else []
         last = body.blocks[0].terminator
-        self.exit = last if is_signature_free and len(body.blocks) == 1 and last and last.kind in RETURNS else None
+        self.exit = (
+            last if is_signature_free and len(body.blocks) == 1 and last and last.has_trait(Trait.RETURN) else None
+        )
         self._traceable = set(filter(_is_traceable, self.ops))
         self.homes: dict[Value, Spread] = {}
         self._wanted: defaultdict[Value, dict[Spread, None]] = defaultdict(dict)
@@ -203,11 +214,7 @@ class Plan:
 
     def _passes_wishes_on(self, op: Operation) -> bool:
         """Any other op takes its operands whole, unless it can take them at their home."""
-        if (
-            op in self.fits
-            or op.kind in CARRIERS
-            or (op.row and op.row.terminator and op.parent and op.parent.kind in CARRIERS)
-        ):
+        if op in self.fits or is_carrier(op) or (op.row and op.row.terminator and op.parent and is_carrier(op.parent)):
             return True
         return op in self._traceable
 
@@ -237,14 +244,17 @@ def check_is_uniform(function: Operation, plan: Plan, lanes: int) -> bool:
     inside: set[Operation | None] = set()
     is_assumed = False
     for op in plan.ops:
-        is_id = op.kind == "gpu.lane_id" or (op.kind in ("gpu.thread_id", "gpu.global_id") and op["dimension"] == "x")
-        reads_varying = op.kind not in _UNIFORM_RESULTS and any(use.value in varying for use in op.uses())
+        is_id = op.has_trait(Trait.THREAD_ID) and op.properties.get("dimension", "x") == "x"
+        joins_all = op.has_trait(Trait.COLLECTIVE) and "cluster_size" not in op.properties
+        reads_varying = not joins_all and any(use.value in varying for use in op.uses())
         if reads_varying and _may_number_waves(op, lanes):
             is_assumed = True
             # The last part of a split index is the remainder.
             varying.update(op.results[1:][-1:])
         elif is_id or reads_varying or op.parent in inside:
-            if op in plan.fits or (is_plain_access(op) and op.kind in STORES and plan.home(value_of(op.uses()[0]))):
+            if op in plan.fits or (
+                is_plain_access(op) and op.has_trait(Trait.WRITES) and plan.home(value_of(op.uses()[0]))
+            ):
                 raise refusal(op, "it depends on the thread's number, so the lanes would not work on the same matrices")
             varying.update(op.defined_values())
             inside.add(op)

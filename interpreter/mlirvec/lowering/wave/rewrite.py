@@ -12,6 +12,7 @@ from typing import Any
 from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS
 from mlirvec.ir.operations import Operation, Use, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType, Type, VectorType, element_of, joined
 from mlirvec.lowering.core.representation import Rows, regs
 from mlirvec.lowering.core.site import LOWERINGS, Scope, Site
@@ -20,13 +21,10 @@ from mlirvec.lowering.llvm.code import Reg
 from mlirvec.lowering.ops.amdgpu.matrix import multiply_add
 from mlirvec.lowering.wave.memory import chained, deal, flat, gather, load_fragment, part_of, store_fragment
 from mlirvec.lowering.wave.plan import (
-    CARRIERS,
-    LOADS,
-    MOVES,
-    STORES,
     Plan,
     carried,
     check_is_uniform,
+    is_carrier,
     is_plain_access,
     is_splat,
     refusal,
@@ -66,7 +64,7 @@ class _Wave:
         self._scope = scope
         self._plan = plan
         self._receivers = {
-            use: result for op in plan.ops if op.kind in CARRIERS for result, _, uses in carried(op) for use in uses
+            use: result for op in plan.ops if is_carrier(op) for result, _, uses in carried(op) for use in uses
         }
         """The value whose form a use must take."""
         if plan.exit:
@@ -157,14 +155,14 @@ class _Wave:
 
     def _compute(self, site: Site, spread: Spread) -> Reg:
         op, operands = site.op, [self._source(site, value_of(use), spread) for use in site.op.uses()]
-        if op.kind in MOVES:
+        if op.has_trait(Trait.MOVES_LANES):
             return operands[0]
         result: Rows = _lower_on(site, list(map(flat, operands)), [_flat_type(op.results[0], [spread])])[0]
         return result.reg
 
     def _produce(self, site: Site) -> None:
         """A value that nothing wants, as when an instruction takes what it was widened from, is left out."""
-        result, make = site.op.results[0], self._load if site.op.kind in LOADS else self._compute
+        result, make = site.op.results[0], self._load if site.op.has_trait(Trait.READS) else self._compute
         parts = [make(site, spread) for spread in self._plan.spreads(result) or ()]
         self._scope.values[result] = flat(chained(site, parts)) if parts else None
 
@@ -173,9 +171,9 @@ class _Wave:
         if op in plan.fits:
             return self._contract
         makes_fragments = any(plan.spreads(value) is not None for value in op.results)
-        if makes_fragments and op.kind not in CARRIERS:
+        if makes_fragments and not is_carrier(op):
             return self._produce
-        if op.kind in STORES and is_plain_access(op) and plan.home(value_of(op.uses()[0])):
+        if op.has_trait(Trait.WRITES) and is_plain_access(op) and plan.home(value_of(op.uses()[0])):
             return self._store
         meets = [value for use in op.uses() for value in (value_of(use), self._receivers.get(use)) if value]
         return self._ordinary if makes_fragments or any(plan.spreads(value) is not None for value in meets) else None

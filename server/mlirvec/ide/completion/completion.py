@@ -10,7 +10,7 @@ from mlirvec.dialects.foreign import current_rows
 from mlirvec.dialects.shared.common import COMBINING_KINDS
 from mlirvec.ide.completion.inference import endings
 from mlirvec.ide.completion.op_syntax import SYNTAX
-from mlirvec.ide.completion.properties import choices_of, takes
+from mlirvec.ide.completion.properties import takes
 from mlirvec.ide.completion.templates import Progress, progress_at, snippet_of, template_of
 from mlirvec.ide.cursor import op_at, user_at
 from mlirvec.ir.operations import Operation, Value, symbol_name
@@ -102,7 +102,7 @@ def _keywords(progress: Progress) -> list[Completion]:
     named = _BEFORE_KEYWORD.search(progress.typed[-_LOOK_BACK:]) if progress.open_group else None
     entry = next((each for each in progress.row.properties if named and named[1] in (each.name, each.field)), None)
     piece = None if progress.open_group or progress.place in progress.entries else progress.piece
-    choices = choices_of(entry) if entry else piece.examples if piece and len(piece.examples) > 1 else ()
+    choices = entry.choices if entry else piece.examples if piece and len(piece.examples) > 1 else ()
     return [Completion(choice, "keyword") for choice in choices]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mlirvec.dialects.shared.functions import CALLABLES
+from mlirvec.dialects.shared.functions import is_callable
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.ops.func.runtime import call_runtime
@@ -17,7 +17,7 @@ evaluates("func.return")(yield_all)
 @evaluates("func.constant")
 def _function(site: Site, name: str = "value") -> Operation:
     function = site.machine.chunk.lookup(site.op, site[name])
-    if function is None or function.kind not in CALLABLES or function.broken:
+    if function is None or not is_callable(function) or function.broken:
         raise CannotRun(f"@{site[name]} is no func.func of this file, so it cannot be called")
     return function
 

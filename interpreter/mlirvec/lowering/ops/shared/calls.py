@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirvec.dialects.device_functions import declared_call
-from mlirvec.dialects.shared.functions import FUNCTIONS
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType
 from mlirvec.lowering.core.representation import CannotLower, Rows
 from mlirvec.lowering.core.requests import call_back
@@ -18,7 +18,7 @@ _RUNNER_PREFIXES = ("print", "rtclock", "nanoTime")
 
 def _function_named(site: Site, name: str) -> Operation:
     function = site.output.chunk.lookup(site.op, name)
-    if function is None or not function.row or function.kind not in FUNCTIONS or function.broken:
+    if function is None or not function.row or not function.has_trait(Trait.FUNCTION) or function.broken:
         raise CannotLower(f"@{name} is no function of this file, so it cannot be called")
     if is_kernel(function) and not site.on_host:
         raise CannotLower(f"@{name} is a kernel, so it can be launched but not called")

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.analysis.provenance import MOVERS, trace_lanes
+from mlirvec.analysis.provenance import trace_lanes
 from mlirvec.dialects.shared.common import constant_integer
+from mlirvec.dialects.vector import legacy, shapes
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType
 from mlirvec.lowering.core.lanes import Picker, moved
 from mlirvec.lowering.core.representation import CannotLower, Rows, regs, scalar
@@ -17,10 +19,11 @@ from mlirvec.lowering.llvm.code import Reg, i64, steps
 from mlirvec.lowering.llvm.indices import weighted_sum
 from mlirvec.numerics.lanes import coordinates_in
 
+_MOVERS = [row.name for row in (*shapes.ROWS, *legacy.ROWS) if Trait.MOVES_LANES in row.traits]
 _POSITIONED = ("vector.extract", "vector.insert", "vector.extractelement", "vector.insertelement")
 
 
-@lowers(*sorted(MOVERS.difference(_POSITIONED)))
+@lowers(*(name for name in _MOVERS if name not in _POSITIONED))
 def _move(site: Site, *_: Any) -> Any:
     """The interpreter says where each lane goes."""
     traced = trace_lanes(site.interpreted)
