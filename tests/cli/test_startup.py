@@ -67,7 +67,7 @@ def test_a_release_of_numpy_that_was_not_tried_is_imported_whole():
 
 @pytest.mark.parametrize(
     "table",
-    ["dialects import ROWS", "interpreter.core.registry import BUILDERS", "lowering.core.site import LOWERINGS"],
+    ["dialects import ROWS", "interpreter.core.registry import BUILDERS", "lowering.core.registry import LOWERINGS"],
 )
 def test_each_op_is_found_through_its_own_dialect(table):
     """In a process where no other op has had its module imported, and against every module of the package."""

@@ -17,7 +17,7 @@ from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.ir.types import joined
-from mlirvec.lowering.core.site import LOWERINGS
+from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.module import Options
 from mlirvec.native.engine import run_native
 from mlirvec.numerics.faults import CannotRun

@@ -9,7 +9,7 @@ from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.dialects import ROWS
 from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.lowering.core.site import LOWERINGS
+from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.module import Options, lower, lowerable_functions
 from tests.support import command, in_function, read
 from tests.support.cases import OP_FILES

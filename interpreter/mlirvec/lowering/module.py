@@ -11,7 +11,9 @@ from mlirvec.ir.program.program import Program
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.lowering.core.output import Output, Remark
 from mlirvec.lowering.core.representation import Options
-from mlirvec.lowering.functions import declare, define, is_kernel
+from mlirvec.lowering.core.signatures import declare
+from mlirvec.lowering.functions import define
+from mlirvec.lowering.gpu.kernels import is_kernel
 from mlirvec.numerics.faults import Fault
 
 __all__ = ["Function", "Lowered", "Options", "Remark", "lower", "lowerable_functions"]

@@ -10,7 +10,7 @@ from mlirvec.interpreter.core.memory import row_major_strides
 from mlirvec.ir.types import VectorType
 from mlirvec.lowering.core.lanes import moved
 from mlirvec.lowering.core.representation import Rows, View, stored_as
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Code, Reg, i64, steps
 from mlirvec.lowering.llvm.indices import plus, times, weighted_sum
 from mlirvec.numerics.lanes import Shape, coordinates_in
@@ -25,39 +25,39 @@ class Run:
     mask: Reg | None = None
 
 
-def element_lanes(site: Site, view: View) -> int:
+def element_lanes(site: CodeSite, view: View) -> int:
     return math.prod(site.types.shape(view.element))
 
 
-def element_bytes(site: Site, view: View) -> int:
+def element_bytes(site: CodeSite, view: View) -> int:
     return element_lanes(site, view) * site.types.stored(view.element).width // 8
 
 
-def address(site: Site, view: View, indices: Sequence[Reg]) -> Reg:
+def address(site: CodeSite, view: View, indices: Sequence[Reg]) -> Reg:
     code = site.code
     place = times(code, weighted_sum(code, view.offset, indices, view.strides), i64(element_lanes(site, view)))
     return code.advance(view.pointer, site.types.stored(view.element).element, place)
 
 
-def first_address(site: Site, view: View) -> Reg:
+def first_address(site: CodeSite, view: View) -> Reg:
     return address(site, view, [i64(0)] * len(view.sizes))
 
 
-def natural_alignment(site: Site, view: View) -> int:
+def natural_alignment(site: CodeSite, view: View) -> int:
     """That of a scalar; on a GPU, that of a row where the elements are vectors."""
     lanes = 1 if site.on_host else (site.types.shape(view.element) or (1,))[-1]
     size = lanes * site.types.stored(view.element).width // 8
     return size & -size
 
 
-def alignment(site: Site, view: View) -> int:
+def alignment(site: CodeSite, view: View) -> int:
     """The host takes no promises, so that a wrong one cannot crash it."""
     if site.on_host:
         return min(natural_alignment(site, view), 8)
     return site.op.properties.get("alignment") or natural_alignment(site, view)
 
 
-def _hints(site: Site) -> str:
+def _hints(site: CodeSite) -> str:
     return ", !nontemporal " + site.output.metadata("!{i32 1}") if site.op.properties.get("nontemporal") else ""
 
 
@@ -69,7 +69,7 @@ def to_memory(code: Code, value: Reg) -> Reg:
     return code.cast("zext", value, stored_as(value).element)
 
 
-def read_row(site: Site, run: Run, otherwise: Reg, bytes_: int) -> Reg:
+def read_row(site: CodeSite, run: Run, otherwise: Reg, bytes_: int) -> Reg:
     """`otherwise` gives the type, and fills the lanes that are masked off."""
     code, like = site.code, stored_as(otherwise)
     if run.mask is None and not run.pointer.lanes:
@@ -80,7 +80,7 @@ def read_row(site: Site, run: Run, otherwise: Reg, bytes_: int) -> Reg:
     return code.cast("trunc", found, otherwise.element)
 
 
-def write_row(site: Site, run: Run, value: Reg, bytes_: int) -> None:
+def write_row(site: CodeSite, run: Run, value: Reg, bytes_: int) -> None:
     code, value = site.code, to_memory(site.code, value)
     if run.mask is None and not run.pointer.lanes:
         code.store(value, run.pointer, bytes_, _hints(site))
@@ -102,7 +102,7 @@ class Box:
     """The dimensions of the box that may run past the end."""
     mask: Rows | None = None
 
-    def runs(self, site: Site) -> Iterator[tuple[Run, int]]:
+    def runs(self, site: CodeSite) -> Iterator[tuple[Run, int]]:
         """With the alignment of each."""
         code, view, inner = site.code, self.view, site.types.shape(self.view.element)
         stored, scale = site.types.stored(view.element), i64(math.prod(inner))
@@ -135,26 +135,26 @@ class Box:
             known = math.gcd(promised, (distance.number or 0) * stored.width // 8)
             yield Run(pointer, active), known if is_known else natural
 
-    def _room(self, site: Site, dimension: int) -> Reg:
+    def _room(self, site: CodeSite, dimension: int) -> Reg:
         axis = self.axes[dimension]
         assert axis is not None
         return plus(site.code, self.view.sizes[axis], times(site.code, self.start[axis], i64(-1)))
 
-    def read(self, site: Site, otherwise: Rows) -> Rows:
+    def read(self, site: CodeSite, otherwise: Rows) -> Rows:
         pairs = zip(self.runs(site), otherwise.rows, strict=True)
         return Rows(otherwise.shape, [read_row(site, run, row, bytes_) for (run, bytes_), row in pairs])
 
-    def write(self, site: Site, value: Rows) -> None:
+    def write(self, site: CodeSite, value: Rows) -> None:
         for (run, bytes_), row in zip(self.runs(site), value.rows, strict=True):
             write_row(site, run, row, bytes_)
 
 
-def load(site: Site, view: View, indices: Sequence[Reg]) -> Rows:
+def load(site: CodeSite, view: View, indices: Sequence[Reg]) -> Rows:
     """One element."""
     return Box(view, indices).read(site, site.types.poison(view.element))
 
 
-def store(site: Site, value: Rows, view: View, indices: Sequence[Reg]) -> None:
+def store(site: CodeSite, value: Rows, view: View, indices: Sequence[Reg]) -> None:
     Box(view, indices).write(site, value)
 
 

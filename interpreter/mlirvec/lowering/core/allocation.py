@@ -20,7 +20,7 @@ from mlirvec.lowering.core.representation import (
     layout_of,
 )
 from mlirvec.lowering.core.requests import call_back
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, i64, pointer_type, quoted
 from mlirvec.lowering.llvm.indices import plus, product, row_major, times, weighted_sum
 from mlirvec.numerics.literals import literal_value
@@ -39,7 +39,7 @@ _SPACE_NAMES = {
 }
 
 
-def _laid_out(site: Site, type_: MemRefType, dynamic: Sequence[Reg], symbols: Sequence[Reg]) -> tuple[View, Reg]:
+def _laid_out(site: CodeSite, type_: MemRefType, dynamic: Sequence[Reg], symbols: Sequence[Reg]) -> tuple[View, Reg]:
     """A view without its pointer, and the bytes that it spans. The symbols give the offset, then the strides."""
     code, layout, remaining, given = site.code, layout_of(type_), iter(dynamic), iter(symbols)
     if symbols and not isinstance(type_.layout, StridedLayout):
@@ -58,7 +58,7 @@ def _laid_out(site: Site, type_: MemRefType, dynamic: Sequence[Reg], symbols: Se
     return view, times(code, count, i64(element_bytes(site, view)))
 
 
-def in_space(site: Site, pointer: Reg, space: int) -> Reg:
+def in_space(site: CodeSite, pointer: Reg, space: int) -> Reg:
     """Flat addresses reach every space, and global ones reach constants."""
     source = next((each for each in _SPACE_NAMES if pointer.element == pointer_type(each)), FLAT)
     pair = {source, space}
@@ -87,14 +87,14 @@ def _may_outlive_its_turn(op: Operation) -> bool:
     )
 
 
-def _on_stack(site: Site, size: Reg, bytes_: int) -> Reg:
+def _on_stack(site: CodeSite, size: Reg, bytes_: int) -> Reg:
     space = FLAT if site.on_host else PRIVATE
     if size.number is not None and not (site.op.kind == "memref.alloca" and _may_outlive_its_turn(site.op)):
         return site.code.stack_slot(_bytes_type(size), bytes_, space)
     return site.code.emit(Reg(pointer_type(space), 0), f"alloca i8, {size}, align {bytes_}, addrspace({space})")
 
 
-def _on_heap(site: Site, size: Reg, bytes_: int) -> Reg:
+def _on_heap(site: CodeSite, size: Reg, bytes_: int) -> Reg:
     code = site.code
     if not site.on_host:
         site.note(f"{site.op.name} is a call to malloc of the device library, whose instructions are not shown")
@@ -107,7 +107,7 @@ def _on_heap(site: Site, size: Reg, bytes_: int) -> Reg:
 
 
 def allocate(
-    site: Site, type_: MemRefType, dynamic: Sequence[Reg] = (), symbols: Sequence[Reg] = (), home: int = FLAT
+    site: CodeSite, type_: MemRefType, dynamic: Sequence[Reg] = (), symbols: Sequence[Reg] = (), home: int = FLAT
 ) -> View:
     """`home` is where memory of no particular space lies; FLAT is the heap."""
     view, size = _laid_out(site, type_, dynamic, symbols)
@@ -128,7 +128,7 @@ def allocate(
     return replace(view, pointer=in_space(site, pointer, space))
 
 
-def reach_lds(site: Site, variable: Reg, bytes_: int) -> Reg:
+def reach_lds(site: CodeSite, variable: Reg, bytes_: int) -> Reg:
     """Only a kernel lays out LDS. Without one LLVM would trap, so the address is read from a table that one fills."""
     if site.output.is_under_kernel or variable.element != pointer_type(WORKGROUP):
         return variable
@@ -142,12 +142,12 @@ def lds_alignment(promised: int, size: Reg) -> int:
     return max(promised, min(16, 1 << max((size.number or 0) - 1, 0).bit_length()))
 
 
-def release(site: Site, view: View) -> None:
+def release(site: CodeSite, view: View) -> None:
     if view.pointer.element in map(pointer_type, (FLAT, GLOBAL, CONSTANT)):
         site.code.call(site.output.declare("free", None, [_POINTER]), None, in_space(site, view.pointer, FLAT))
 
 
-def global_view(site: Site, definition: Operation) -> View:
+def global_view(site: CodeSite, definition: Operation) -> View:
     type_, output = definition["type"], site.output
     view, size = _laid_out(site, type_, (), ())
     space, value = site.types.space(type_), definition["initial_value"]

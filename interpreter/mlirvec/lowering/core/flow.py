@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlirvec.ir.types import Type
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Label, Reg, i64
 
 Bounds = tuple[Reg, Reg, Reg]
@@ -14,7 +14,7 @@ Body = Callable[[list[Reg], Sequence[Any]], Sequence[Any] | None]
 
 
 def loops(
-    site: Site, nest: Sequence[Bounds], body: Body, carried: Sequence[Any] = (), types: Sequence[Type] = (),
+    site: CodeSite, nest: Sequence[Bounds], body: Body, carried: Sequence[Any] = (), types: Sequence[Type] = (),
     signed: bool = True,
 ) -> Sequence[Any]:  # fmt: skip
     """The first bounds are those of the outermost loop."""
@@ -34,13 +34,13 @@ def loops(
     return carried
 
 
-def over(site: Site, sizes: Sequence[Reg], body: Callable[[list[Reg]], None]) -> None:
+def over(site: CodeSite, sizes: Sequence[Reg], body: Callable[[list[Reg]], None]) -> None:
     """Each point of a box, in row-major order."""
     loops(site, [(i64(0), size, i64(1)) for size in sizes], lambda point, _: body(point))
 
 
 def merge(
-    site: Site, arms: Sequence[tuple[Label, Callable[[], Sequence[Any]]]], types: Sequence[Type]
+    site: CodeSite, arms: Sequence[tuple[Label, Callable[[], Sequence[Any]]]], types: Sequence[Type]
 ) -> Sequence[Any]:
     """Fills each block by its function, and goes on with the values of the one that ran."""
     code = site.code
@@ -51,13 +51,13 @@ def merge(
     return site.types.assemble(code, code.begin(after), types)
 
 
-def if_else(site: Site, condition: Reg) -> Sequence[Any]:
+def if_else(site: CodeSite, condition: Reg) -> Sequence[Any]:
     """With the op's regions `then` and `else`."""
     taken, other = site.code.branch(condition)
     return merge(site, [(taken, lambda: site.inline("then")), (other, lambda: site.inline("else"))], site.result_types)
 
 
-def switch(site: Site, flag: Reg, cases: Sequence[int]) -> list[Label]:
+def switch(site: CodeSite, flag: Reg, cases: Sequence[int]) -> list[Label]:
     """To new blocks: the default, then one for each case. Of equal cases the first counts."""
     labels = [site.code.label() for _ in range(len(cases) + 1)]
     targets = {flag.filled(case): label for case, label in reversed(list(zip(cases, labels[1:], strict=True)))}

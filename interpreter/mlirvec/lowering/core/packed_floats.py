@@ -1,17 +1,17 @@
 """The instructions that convert 8-bit floats, four of which share a register."""
 
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import WORD, Reg, constant, i32
 
 _SINGLE = Reg("float", 0)
 
 
-def converts(site: Site, name: str) -> str | None:
+def converts(site: CodeSite, name: str) -> str | None:
     """What the target's instructions call this float, if it has any for it."""
     return None if site.on_host else dict(zip(site.target.fp8, ("fp8", "bf8"), strict=False)).get(name)
 
 
-def to_word(site: Site, bytes_: Reg, first: int = 0) -> Reg:
+def to_word(site: CodeSite, bytes_: Reg, first: int = 0) -> Reg:
     """Up to four lanes from `first` on."""
     code = site.code
     if not bytes_.lanes:
@@ -21,7 +21,7 @@ def to_word(site: Site, bytes_: Reg, first: int = 0) -> Reg:
     return code.bitcast(code.shuffle(bytes_, zeros, [min(first + lane, bytes_.lanes) for lane in range(each)]), WORD)
 
 
-def unpack(site: Site, bytes_: Reg, name: str) -> Reg:
+def unpack(site: CodeSite, bytes_: Reg, name: str) -> Reg:
     code, kind = site.code, converts(site, name)
     if bytes_.lanes < 2:
         return code.splat(
@@ -36,7 +36,7 @@ def unpack(site: Site, bytes_: Reg, name: str) -> Reg:
     return code.gather_lanes(singles[: bytes_.lanes])
 
 
-def pack(site: Site, numbers: Reg, name: str) -> Reg:
+def pack(site: CodeSite, numbers: Reg, name: str) -> Reg:
     code, count = site.code, numbers.lanes or 1
     singles = [code.extract(numbers, lane) for lane in range(count)] + [_SINGLE.filled(0)]
     bytes_: list[Reg] = []

@@ -7,7 +7,7 @@ from mlirvec.backend.native_client import CALLBACK
 from mlirvec.ir.types import Type
 from mlirvec.lowering.core.access import to_memory
 from mlirvec.lowering.core.representation import FLAT, PRIVATE, stored_as
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Code, Reg, i32, i64
 
 
@@ -34,7 +34,7 @@ def read_buffer(code: Code, buffer: Reg, slots: Sequence[Reg]) -> list[Reg]:
     return [code.cast("trunc", code.load(stored_as(slot), place, 1), slot.element) for slot, place in pairs]
 
 
-def call_back(site: Site, values: Sequence[Any], inputs: Sequence[Type], results: Sequence[Type]) -> list[Any]:
+def call_back(site: CodeSite, values: Sequence[Any], inputs: Sequence[Type], results: Sequence[Type]) -> list[Any]:
     """The results come back in the same buffer."""
     code, flat, slots = site.code, site.types.flatten(values, inputs), site.types.slots(results)
     size = max(sum(map(slot_bytes, flat)), sum(map(slot_bytes, slots)))

@@ -7,7 +7,7 @@ from mlirvec.ir.types import F32, FloatType, Type
 from mlirvec.lowering.core import packed_floats
 from mlirvec.lowering.core.constants import constant_scalars
 from mlirvec.lowering.core.representation import CannotLower
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg
 from mlirvec.lowering.llvm.small_floats import format_named, narrow, widen
 from mlirvec.numerics.floats import NEAREST_EVEN
@@ -30,7 +30,7 @@ def llvm_name(name: str) -> str:
     return _OPCODES.get(name) or _INTRINSICS[name]
 
 
-def fast_math(site: Site) -> str:
+def fast_math(site: CodeSite) -> str:
     """The op's flags. The host leaves them out, to compute what the interpreter does, and integers take none."""
     flags = set(site.op.properties.get("fastmath", ())) - {"none"}
     if site.on_host or not flags or not any(isinstance(scalar_of(use.type), FloatType) for use in site.op.uses()):
@@ -38,7 +38,7 @@ def fast_math(site: Site) -> str:
     return " ".join(sorted(flags))
 
 
-def to_float(site: Site, value: Reg, type_: Type) -> Reg:
+def to_float(site: CodeSite, value: Reg, type_: Type) -> Reg:
     """A float that is held as bits becomes an f32."""
     inner = scalar_of(type_)
     if value.is_float or not isinstance(inner, FloatType):
@@ -48,7 +48,7 @@ def to_float(site: Site, value: Reg, type_: Type) -> Reg:
     return widen(site.code, value, format_named(inner.name))
 
 
-def from_float(site: Site, number: Reg, type_: Type, mode: str | None = None) -> Reg:
+def from_float(site: CodeSite, number: Reg, type_: Type, mode: str | None = None) -> Reg:
     """Rounds one of LLVM's floats to any float type."""
     code, result, inner = site.code, number.of(site.types.element(type_)), scalar_of(type_)
     assert isinstance(inner, FloatType)
@@ -63,12 +63,12 @@ def from_float(site: Site, number: Reg, type_: Type, mode: str | None = None) ->
     return code.bitcast(narrow(code, number, format_named(inner.name), mode), result)
 
 
-def in_floats(site: Site, type_: Type, compute: Callable[..., Reg], *operands: Reg) -> Reg:
+def in_floats(site: CodeSite, type_: Type, compute: Callable[..., Reg], *operands: Reg) -> Reg:
     """f32 has over twice the digits of any smaller float, so one basic operation may round twice without harm."""
     return from_float(site, compute(*(to_float(site, operand, type_) for operand in operands)), type_)
 
 
-def _to_odd(site: Site, number: Reg, signed: bool) -> Reg:
+def _to_odd(site: CodeSite, number: Reg, signed: bool) -> Reg:
     """An i64 that an f64 holds exactly, and that rounds to a smaller float as the number itself would."""
     code, spare = site.code, (1 << 12) - 1
     size = code.intrinsic("abs", number, Reg("i1", 0, "false")) if signed else number
@@ -77,7 +77,9 @@ def _to_odd(site: Site, number: Reg, signed: bool) -> Reg:
     return code.select(code.compare("ult", size, 1 << 53), number, odd)
 
 
-def convert(site: Site, value: Reg, source: Type, target: Type, signed: bool = True, mode: str | None = None) -> Reg:
+def convert(
+    site: CodeSite, value: Reg, source: Type, target: Type, signed: bool = True, mode: str | None = None
+) -> Reg:
     """Between any two element types, by value."""
     code, source, target = site.code, scalar_of(source), scalar_of(target)
     result, sign = value.of(site.types.element(target)), "s" if signed else "u"
@@ -99,7 +101,7 @@ def convert(site: Site, value: Reg, source: Type, target: Type, signed: bool = T
     return from_float(site, code.cast(f"{sign}itofp", value, "float" if value.width <= 24 else "double"), target)
 
 
-def combine(site: Site, kind: str, type_: Type, lhs: Reg, rhs: Reg, flags: str = "") -> Reg:
+def combine(site: CodeSite, kind: str, type_: Type, lhs: Reg, rhs: Reg, flags: str = "") -> Reg:
     """By an op of `arith` with two operands, or by a kind of reduction or atomic."""
     code, name = site.code, op_name(kind, format_of(type_))
     if name == "assign":
@@ -114,12 +116,12 @@ def combine(site: Site, kind: str, type_: Type, lhs: Reg, rhs: Reg, flags: str =
     return in_floats(site, type_, apply, lhs, rhs) if name.endswith("f") else apply(lhs, rhs)
 
 
-def neutral_element(site: Site, kind: str, type_: Type, lanes: int = 0) -> Reg:
+def neutral_element(site: CodeSite, kind: str, type_: Type, lanes: int = 0) -> Reg:
     (element,) = constant_scalars(site.types, neutral(kind, format_of(type_)), type_)
     return site.code.splat(element, lanes)
 
 
-def fused_multiply_add(site: Site, type_: Type, lhs: Reg, rhs: Reg, acc: Reg) -> Reg:
+def fused_multiply_add(site: CodeSite, type_: Type, lhs: Reg, rhs: Reg, acc: Reg) -> Reg:
     code = site.code
     if lhs.is_float:
         return code.intrinsic("fma", lhs, rhs, acc, flags=fast_math(site))
@@ -138,13 +140,13 @@ def fused_multiply_add(site: Site, type_: Type, lhs: Reg, rhs: Reg, acc: Reg) ->
     )
 
 
-def lane_by_lane(site: Site, compute: Callable[..., Any], *operands: Reg) -> Reg:
+def lane_by_lane(site: CodeSite, compute: Callable[..., Any], *operands: Reg) -> Reg:
     """For what has no vector form."""
     code, lanes = site.code, operands[0].lanes
     results = [compute(*(code.extract(operand, lane) for operand in operands)) for lane in range(lanes or 1)]
     return code.gather_lanes(results) if lanes else results[0]
 
 
-def as_single(site: Site, value: Reg, type_: Type) -> Reg:
+def as_single(site: CodeSite, value: Reg, type_: Type) -> Reg:
     """An f32, unless it is an f64."""
     return value if value.element == "double" else convert(site, value, type_, F32)

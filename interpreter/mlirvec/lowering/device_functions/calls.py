@@ -8,7 +8,7 @@ from mlirvec.dialects.device_functions.rows import Call
 from mlirvec.ir.types import Type
 from mlirvec.lowering.core.representation import CannotLower, Rows, View
 from mlirvec.lowering.core.scalars import as_single, from_float
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.device_functions.effects import first_element, lower_effect
 from mlirvec.lowering.device_functions.sequences import sequence_of
 from mlirvec.lowering.device_functions.terms import NoSequence, Term, TermKit
@@ -26,7 +26,7 @@ def _term(kit: TermKit, call: Call, reg: Reg, type_: CType) -> Term:
     return Term(kit, reg, not type_.is_unsigned)
 
 
-def _stored(site: Site, call: Call, term: Term, type_: Type) -> Reg:
+def _stored(site: CodeSite, call: Call, term: Term, type_: Type) -> Reg:
     """True is all ones, except in a scalar integer."""
     reg, like = term.reg, site.types.poison(type_).reg
     if call.builtin.takes == "bits" or reg.lanes != like.lanes:
@@ -36,7 +36,7 @@ def _stored(site: Site, call: Call, term: Term, type_: Type) -> Reg:
     return site.code.resize(reg, like.element, reg.lanes > 1 if reg.element == "i1" else term.signed)
 
 
-def _compute(site: Site, call: Call, operands: Sequence[Any], results: Sequence[Type]) -> list[Reg]:
+def _compute(site: CodeSite, call: Call, operands: Sequence[Any], results: Sequence[Type]) -> list[Reg]:
     kit, pairs = TermKit(site, call), list(zip(operands, call.overload.parameters, strict=True))
     terms = [_term(kit, call, reg, type_) for reg, type_ in pairs if not type_.space]
     kit.first = terms[0].reg
@@ -51,7 +51,7 @@ def _compute(site: Site, call: Call, operands: Sequence[Any], results: Sequence[
     return [_stored(site, call, term, type_) for term, type_ in zip(outcomes, results, strict=False)]
 
 
-def lower_builtin(site: Site, call: Call, arguments: Sequence[Any], results: Sequence[Type]) -> list[Rows] | None:
+def lower_builtin(site: CodeSite, call: Call, arguments: Sequence[Any], results: Sequence[Type]) -> list[Rows] | None:
     """None leaves it as a call."""
     builtin = call.builtin
     if builtin.formula is None:

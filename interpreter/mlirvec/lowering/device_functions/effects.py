@@ -10,12 +10,12 @@ from mlirvec.ir.types import F32, I32, FloatType
 from mlirvec.lowering.core.access import address
 from mlirvec.lowering.core.representation import View
 from mlirvec.lowering.core.scalars import convert, lane_by_lane
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.device_functions.terms import NoSequence
+from mlirvec.lowering.gpu import threads as gpu
 from mlirvec.lowering.gpu.cross_lane import from_lane, reduce_wave, reduce_workgroup
 from mlirvec.lowering.llvm.code import Reg, i64
 from mlirvec.lowering.llvm.indices import plus, times
-from mlirvec.lowering.ops.gpu import launch as gpu
 
 Effect = Callable[..., Reg | None]
 
@@ -27,11 +27,11 @@ _COORDINATES = {
 }  # fmt: skip
 
 
-def first_element(site: Site, view: View) -> Reg:
+def first_element(site: CodeSite, view: View) -> Reg:
     return address(site, view, [i64(0)] * len(view.sizes))
 
 
-def _transfer(site: Site, call: Call, *operands: Any) -> Reg | None:
+def _transfer(site: CodeSite, call: Call, *operands: Any) -> Reg | None:
     match = _TRANSFER.fullmatch(call.builtin.name)
     assert match
     verb, aligned, half, count, rounding = match.groups("")
@@ -50,7 +50,7 @@ def _transfer(site: Site, call: Call, *operands: Any) -> Reg | None:
     return None
 
 
-def _atomic(site: Site, call: Call, view: View, *operands: Any) -> Reg | None:
+def _atomic(site: CodeSite, call: Call, view: View, *operands: Any) -> Reg | None:
     """Those of OpenCL C 1.x order nothing. The later ones get the strongest order and the scope of the device."""
     code, type_, pointer = site.code, call.overload.parameters[0], first_element(site, view)
     like, name = site.types.stored(view.element), re.sub("^atom(ic)?_(fetch_)?|_explicit$", "", call.builtin.name)
@@ -77,24 +77,24 @@ def _atomic(site: Site, call: Call, view: View, *operands: Any) -> Reg | None:
     return code.emit(like, f"atomicrmw {opcode} {pointer}, {operands[0] if operands else like.filled(1)} {tail}")
 
 
-def _choose(site: Site, call: Call, otherwise: Reg, chosen: Reg, condition: Reg) -> Reg:
+def _choose(site: CodeSite, call: Call, otherwise: Reg, chosen: Reg, condition: Reg) -> Reg:
     return site.code.select(site.code.compare("slt" if condition.lanes else "ne", condition, 0), chosen, otherwise)
 
 
-def _shuffle(site: Site, call: Call, *operands: Reg) -> Reg:
+def _shuffle(site: CodeSite, call: Call, *operands: Reg) -> Reg:
     code, (*sources, mask) = site.code, operands
     lanes = sources[0].lanes * len(sources)
     whole = code.shuffle(sources[0], sources[1], range(lanes)) if sources[1:] else sources[0]
     return lane_by_lane(site, lambda lane: code.extract(whole, lane), code.binary("and", mask, lanes - 1))
 
 
-def _along(site: Site, name: str, axis: int) -> Reg:
+def _along(site: CodeSite, name: str, axis: int) -> Reg:
     if name == "get_global_size":
         return times(site.code, gpu.coordinate(site, "grid_dim", axis), gpu.coordinate(site, "block_dim", axis))
     return gpu.coordinate(site, _COORDINATES[name], axis) if name in _COORDINATES else i64(0)
 
 
-def _global_place(site: Site) -> Reg:
+def _global_place(site: CodeSite) -> Reg:
     code, place = site.code, _along(site, "get_global_id", 2)
     for axis in (1, 0):
         rows = times(code, place, _along(site, "get_global_size", axis))
@@ -102,13 +102,13 @@ def _global_place(site: Site) -> Reg:
     return place
 
 
-def _own_wave_size(site: Site) -> Reg:
+def _own_wave_size(site: CodeSite) -> Reg:
     size, code = i64(site.target.wave_size), site.code
     rest = code.binary("sub", gpu.threads_in_block(site), times(code, gpu.wave_id(site), size))
     return code.intrinsic("umin", rest, size)
 
 
-_QUERIES: dict[str, Callable[[Site], Reg]] = {
+_QUERIES: dict[str, Callable[[CodeSite], Reg]] = {
     "get_global_linear_id": _global_place,
     "get_local_linear_id": gpu.place_in_block,
     "get_work_dim": lambda site: i64(3),
@@ -121,7 +121,7 @@ _QUERIES: dict[str, Callable[[Site], Reg]] = {
 }
 
 
-def _work_item(site: Site, call: Call, *dimension: Reg) -> Reg:
+def _work_item(site: CodeSite, call: Call, *dimension: Reg) -> Reg:
     code, name = site.code, call.builtin.name
     found = i64(name.endswith(("size", "groups"))) if dimension else _QUERIES[name](site)
     # A constant dimension leaves one of these.
@@ -130,7 +130,7 @@ def _work_item(site: Site, call: Call, *dimension: Reg) -> Reg:
     return code.resize(found, site.types.element(site.result_types[0]))
 
 
-def _barrier(site: Site, call: Call, *flags: Reg) -> None:
+def _barrier(site: CodeSite, call: Call, *flags: Reg) -> None:
     name = call.builtin.name
     if name in ("barrier", "work_group_barrier"):
         return gpu.barrier(site)
@@ -143,7 +143,7 @@ def _barrier(site: Site, call: Call, *flags: Reg) -> None:
     return site.code.do(f"fence {scope}{order}")
 
 
-def _collective(site: Site, call: Call, value: Reg, *place: Reg) -> Reg:
+def _collective(site: CodeSite, call: Call, value: Reg, *place: Reg) -> Reg:
     scope, _, what = call.builtin.name.split("_", 2)
     type_ = call.overload.parameters[0]
     if (scope, what) == ("sub", "broadcast"):
@@ -171,7 +171,7 @@ _BY_SECTION: dict[str, Effect] = {
 }
 
 
-def lower_effect(site: Site, call: Call, operands: Sequence[Reg | View]) -> Reg | None:
+def lower_effect(site: CodeSite, call: Call, operands: Sequence[Reg | View]) -> Reg | None:
     builtin = call.builtin
     if builtin.name == "prefetch":
         return None

@@ -6,10 +6,10 @@ from typing import Any
 from mlirvec.dialects.device_functions.opencl_integers import ROUNDINGS
 from mlirvec.dialects.device_functions.rows import Builtin, Formula
 from mlirvec.ir.types import F32, FloatType
+from mlirvec.lowering.core.library import call_library
 from mlirvec.lowering.core.scalars import as_single, convert, from_float, fused_multiply_add
 from mlirvec.lowering.device_functions.terms import NoSequence, Term, TermKit
 from mlirvec.lowering.llvm.code import WORD, Reg, constant
-from mlirvec.lowering.ops.math import call_library
 from mlirvec.numerics.floats import NEAREST_EVEN
 
 _F16 = FloatType("f16")

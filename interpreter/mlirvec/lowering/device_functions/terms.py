@@ -7,10 +7,10 @@ from functools import reduce
 from typing import Any
 
 from mlirvec.dialects.device_functions.rows import Call
+from mlirvec.lowering.core.library import call_library
 from mlirvec.lowering.core.scalars import lane_by_lane
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, constant, struct_of
-from mlirvec.lowering.ops.math import call_library
 from mlirvec.numerics.floats import float_format
 from mlirvec.numerics.formats import floats_of
 
@@ -104,7 +104,7 @@ class TermKit:
 
     pi, nan, inf = math.pi, math.nan, math.inf
 
-    def __init__(self, site: Site, call: Call) -> None:
+    def __init__(self, site: CodeSite, call: Call) -> None:
         self.site, self.code, self.overload, self.language = site, site.code, call.overload, call.builtin.language
         self.is_rough = self.language == "GLSL" or call.builtin.name.startswith(("native_", "fast_"))
         """Whether the language lets a device approximate."""

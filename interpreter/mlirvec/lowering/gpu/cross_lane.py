@@ -9,10 +9,10 @@ from mlirvec.lowering.core.allocation import allocate
 from mlirvec.lowering.core.flow import loops
 from mlirvec.lowering.core.representation import WORKGROUP, CannotLower, Rows, View, scalar
 from mlirvec.lowering.core.scalars import combine, convert, neutral_element
-from mlirvec.lowering.core.site import Site
-from mlirvec.lowering.functions import assumed_threads
+from mlirvec.lowering.core.site import CodeSite
+from mlirvec.lowering.gpu.kernels import assumed_threads
+from mlirvec.lowering.gpu.threads import barrier, lane_id, wave_id, waves_in_block
 from mlirvec.lowering.llvm.code import WORD, Reg, constant, i32, i64
-from mlirvec.lowering.ops.gpu.launch import barrier, lane_id, wave_id, waves_in_block
 from mlirvec.numerics.formats import scalar_of
 
 _ALL = 0xF
@@ -20,7 +20,7 @@ _ALL = 0xF
 _PAIRINGS = {1: 0xB1, 2: 0x4E, 4: 0x141, 8: 0x140}
 
 
-def by_words(site: Site, move: Callable[..., Reg], *values: Reg) -> Reg:
+def by_words(site: CodeSite, move: Callable[..., Reg], *values: Reg) -> Reg:
     """Applies a function on i32 to each word of values of one type."""
     code, like = site.code, values[0]
     if like.element.startswith("ptr"):
@@ -37,22 +37,24 @@ def by_words(site: Site, move: Callable[..., Reg], *values: Reg) -> Reg:
     return code.bitcast(code.resize(whole, f"i{bits}"), like)
 
 
-def from_lane(site: Site, value: Reg, lane: Reg) -> Reg:
+def from_lane(site: CodeSite, value: Reg, lane: Reg) -> Reg:
     address = site.code.binary("shl", lane, 2)
     return by_words(site, lambda word: site.code.call("@llvm.amdgcn.ds.bpermute", WORD, address, word), value)
 
 
-def swizzle(site: Site, value: Reg, and_mask: int, or_mask: int, xor_mask: int) -> Reg:
+def swizzle(site: CodeSite, value: Reg, and_mask: int, or_mask: int, xor_mask: int) -> Reg:
     pattern = and_mask % 32 | or_mask % 32 << 5 | xor_mask % 32 << 10
     return by_words(site, lambda word: site.code.intrinsic("amdgcn.ds.swizzle", word, pattern), value)
 
 
-def dpp(site: Site, old: Reg, value: Reg, control: int, rows: int = _ALL, banks: int = _ALL, zeros: bool = True) -> Reg:
+def dpp(
+    site: CodeSite, old: Reg, value: Reg, control: int, rows: int = _ALL, banks: int = _ALL, zeros: bool = True
+) -> Reg:
     controls = control, rows & _ALL, banks & _ALL, constant("i1", zeros)
     return by_words(site, lambda *words: site.code.intrinsic("amdgcn.update.dpp", *words, *controls), old, value)
 
 
-def _partner(site: Site, value: Reg, distance: int, is_dense: bool) -> Reg:
+def _partner(site: CodeSite, value: Reg, distance: int, is_dense: bool) -> Reg:
     """A mirror does as well as `xor` once all the lanes of each half agree."""
     if distance in _PAIRINGS and (is_dense or distance < 4):
         return dpp(site, value.filled(0), value, _PAIRINGS[distance])
@@ -62,7 +64,7 @@ def _partner(site: Site, value: Reg, distance: int, is_dense: bool) -> Reg:
 
 
 def reduce_wave(
-    site: Site, kind: str, type_: Type, value: Reg, size: int, stride: int = 1, is_whole: bool = False
+    site: CodeSite, kind: str, type_: Type, value: Reg, size: int, stride: int = 1, is_whole: bool = False
 ) -> Reg:
     """In a butterfly over clusters. Unless the wave is whole, its idle lanes are woken to pass on a neutral value."""
     code = site.code
@@ -81,12 +83,12 @@ def reduce_wave(
     return value if is_whole else by_words(site, lambda word: code.intrinsic("amdgcn.strict.wwm", word), value)
 
 
-def scratch_lds(site: Site, shape: tuple[int, ...], element: Type) -> View:
+def scratch_lds(site: CodeSite, shape: tuple[int, ...], element: Type) -> View:
     return allocate(site, MemRefType(shape, element), home=WORKGROUP)
 
 
 def share_and_fold(
-    site: Site, type_: Type, value: Rows, place: Reg, count: Reg, most: int, fold: Callable[[Rows, Rows], Rows],
+    site: CodeSite, type_: Type, value: Rows, place: Reg, count: Reg, most: int, fold: Callable[[Rows, Rows], Rows],
     writes: Reg | None = None,
 ) -> Rows:  # fmt: skip
     """Each thread, or each that `writes`, puts its value in LDS; then all combine the first `count`."""
@@ -103,7 +105,7 @@ def share_and_fold(
     return total
 
 
-def reduce_workgroup(site: Site, kind: str, type_: Type, value: Reg, is_whole: bool = False) -> Reg:
+def reduce_workgroup(site: CodeSite, kind: str, type_: Type, value: Reg, is_whole: bool = False) -> Reg:
     size = site.target.wave_size
     partial = scalar(reduce_wave(site, kind, type_, value, size, is_whole=is_whole))
     waves = -(-assumed_threads(site.scope.function) // size)

@@ -9,13 +9,14 @@ from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.types import MemRefType
 from mlirvec.lowering.core.access import load, store
 from mlirvec.lowering.core.flow import over
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import CannotLower, Rows, View
 from mlirvec.lowering.core.scalars import combine, convert
-from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, i64
 from mlirvec.lowering.llvm.indices import weighted_sum
 from mlirvec.lowering.ops.affine import apply_map
-from mlirvec.lowering.ops.shared.control import note_serial
+from mlirvec.lowering.ops.shared.control import note_serial, yield_all
 
 Operands = Sequence[Rows | View]
 
@@ -24,10 +25,10 @@ def _rank(operand: Rows | View) -> int:
     return len(operand.sizes) if isinstance(operand, View) else 0
 
 
-def _structured(*names: str, inputs: int | None = None) -> Callable[[Callable[[Site, Operands], None]], None]:
-    def register(lower_loops: Callable[[Site, Operands], None]) -> None:
+def _structured(*names: str, inputs: int | None = None) -> Callable[[Callable[[CodeSite, Operands], None]], None]:
+    def register(lower_loops: Callable[[CodeSite, Operands], None]) -> None:
         @lowers(*names)
-        def lower(site: Site, ins: list[Any], outs: list[Any]) -> None:
+        def lower(site: CodeSite, ins: list[Any], outs: list[Any]) -> None:
             are_buffers = all(isinstance(each, MemRefType) and each.ranked for each in site.op.types["outs"])
             if (inputs and (len(ins), len(outs)) != (inputs, 1)) or not are_buffers or site.op.results:
                 raise CannotLower(f"the operands and results do not fit {site.op.name}")
@@ -49,11 +50,13 @@ def _sizes(subscripts: Sequence[Sequence[Any]], operands: Operands) -> dict[Any,
     return sizes
 
 
-def _read(site: Site, operand: Rows | View, indices: Sequence[Reg]) -> Rows:
+def _read(site: CodeSite, operand: Rows | View, indices: Sequence[Reg]) -> Rows:
     return load(site, operand, indices) if isinstance(operand, View) else operand
 
 
-def _each_point(site: Site, operands: Operands, maps: Sequence[AffineMap], body: Callable[..., Sequence[Rows]]) -> None:
+def _each_point(
+    site: CodeSite, operands: Operands, maps: Sequence[AffineMap], body: Callable[..., Sequence[Rows]]
+) -> None:
     """The body takes an element of each operand, and gives one for each output."""
     sizes = _sizes([indexing.positions for indexing in maps], operands)
     if len(sizes) != maps[0].dimensions:
@@ -70,25 +73,25 @@ def _each_point(site: Site, operands: Operands, maps: Sequence[AffineMap], body:
     over(site, [sizes[loop] for loop in sorted(sizes)], step)
 
 
-def _with_body(site: Site, operands: Operands, maps: Sequence[AffineMap]) -> None:
+def _with_body(site: CodeSite, operands: Operands, maps: Sequence[AffineMap]) -> None:
     linalg_loops.check_body(site.op, maps)
     _each_point(site, operands, maps, lambda *elements: site.inline("body", elements))
 
 
 @_structured("linalg.generic")
-def _generic(site: Site, operands: Operands) -> None:
+def _generic(site: CodeSite, operands: Operands) -> None:
     _with_body(site, operands, site["indexing_maps"])
 
 
 @lowers("linalg.index")
-def _index(site: Site) -> Any:
+def _index(site: CodeSite) -> Any:
     point = site.scope.handed_down.get(site.op.parent, ())
     if not isinstance(point, list) or not 0 <= site["dim"] < len(point):
         raise CannotLower(f"there is no loop {site['dim']} here")
     return point[site["dim"]]
 
 
-def _to_output(site: Site, value: Rows, operand: int, signed: bool = True) -> Rows:
+def _to_output(site: CodeSite, value: Rows, operand: int, signed: bool = True) -> Rows:
     types = site.op.types["ins"] + site.op.types["outs"]
     signed = signed and site.op.properties.get("cast") != "cast_unsigned"
     if value.shape != site.types.shape(site.op.memref("outs").element):
@@ -97,7 +100,7 @@ def _to_output(site: Site, value: Rows, operand: int, signed: bool = True) -> Ro
 
 
 @_structured("linalg.fill", "linalg.copy", "linalg.transpose", "linalg.broadcast", inputs=1)
-def _copy(site: Site, operands: Operands) -> None:
+def _copy(site: CodeSite, operands: Operands) -> None:
     rank = _rank(operands[1])
     axes = linalg_loops.source_axes(site.op, rank)
     maps = [AffineMap.selecting(rank, axes), AffineMap.selecting(rank, range(rank))]
@@ -105,7 +108,7 @@ def _copy(site: Site, operands: Operands) -> None:
 
 
 @_structured("linalg.reduce")
-def _reduce(site: Site, operands: Operands) -> None:
+def _reduce(site: CodeSite, operands: Operands) -> None:
     maps = linalg_loops.reduction_maps(site.op, _rank(operands[0]) if operands else 0)
     if site.op.regions:
         _with_body(site, operands, maps)
@@ -117,7 +120,7 @@ def _reduce(site: Site, operands: Operands) -> None:
 
 
 @_structured(*PATTERNS, inputs=2)
-def _named(site: Site, operands: Operands) -> None:
+def _named(site: CodeSite, operands: Operands) -> None:
     formula, type_, output = linalg_loops.formula_of(site.op), site.op.type("outs"), operands[2]
     assert isinstance(output, View)
     sizes = _sizes(formula.plain_subscripts, operands)
@@ -142,3 +145,6 @@ def _named(site: Site, operands: Operands) -> None:
         store(site, total, output, indices(2))
 
     over(site, [sizes[loop] for loop in loops], step)
+
+
+lowers("linalg.yield")(yield_all)

@@ -1,5 +1,6 @@
 """Lowerings of `math`: to instructions where the machine has them, and else to its library."""
 
+from mlirvec.lowering.core.library import call_library
 from mlirvec.lowering.core.scalars import (
     as_single,
     combine,
@@ -7,12 +8,17 @@ from mlirvec.lowering.core.scalars import (
     from_float,
     fused_multiply_add,
     in_floats,
-    lane_by_lane,
     to_float,
 )
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg
-from mlirvec.lowering.ops.arith import elementwise, is_below_normal, refuse_rounding_mode, result_type, short_name
+from mlirvec.lowering.ops.shared.elementwise import (
+    elementwise,
+    is_below_normal,
+    refuse_rounding_mode,
+    result_type,
+    short_name,
+)
 
 _EXACT = {
     "absf": "fabs", "copysign": "copysign", "ceil": "ceil", "floor": "floor", "round": "round",
@@ -46,21 +52,10 @@ _LIBRARY = [
 ]
 # The AMDGPU back end has accurate sequences for these below f64, and rough ones for the rest.
 _EXPANDED, _APPROXIMATED = ("exp", "exp2", "log", "log2", "log10"), ("sin", "cos")
-_PURE = "nounwind willreturn memory(none)"
 _FALSE = Reg("i1", 0, "false")
 
 
-def call_library(site: Site, name: str, *operands: Reg) -> Reg:
-    """A function of the C library on f64, or of the device library on any float, for each lane."""
-    result = Reg(operands[0].element, 0)
-    symbol = name if site.on_host else f"__ocml_{name}_f{result.width}"
-    if not site.on_host:
-        site.note(f"{site.op.name} is a call to {symbol} of the device library, whose instructions are not shown")
-    callee = site.output.declare(symbol, result, [Reg(operand.element, 0) for operand in operands], _PURE)
-    return lane_by_lane(site, lambda *lanes: site.code.call(callee, result, *lanes), *operands)
-
-
-def _working(site: Site, operand: Reg) -> Reg:
+def _working(site: CodeSite, operand: Reg) -> Reg:
     """The host computes in f64 and rounds once, as the interpreter does."""
     if operand.element == "half":
         return operand
@@ -68,7 +63,7 @@ def _working(site: Site, operand: Reg) -> Reg:
     return site.code.cast("fpext", number, "double") if site.on_host else number
 
 
-def _function_named(site: Site, name: str, *operands: Reg) -> Reg:
+def _function_named(site: CodeSite, name: str, *operands: Reg) -> Reg:
     numbers, flags = [_working(site, operand) for operand in operands], fast_math(site)
     may_approximate = name in _APPROXIMATED and not {"afn", "fast"}.isdisjoint(flags.split())
     if numbers[0].width < 64 and (name in _EXPANDED or may_approximate):
@@ -77,17 +72,17 @@ def _function_named(site: Site, name: str, *operands: Reg) -> Reg:
 
 
 @elementwise(*(f"math.{name}" for name in _LIBRARY))
-def _function(site: Site, *operands: Reg) -> Reg:
+def _function(site: CodeSite, *operands: Reg) -> Reg:
     return _function_named(site, short_name(site), *operands)
 
 
 @elementwise("math.sincos")
-def _sincos(site: Site, operand: Reg) -> tuple[Reg, Reg]:
+def _sincos(site: CodeSite, operand: Reg) -> tuple[Reg, Reg]:
     return _function_named(site, "sin", operand), _function_named(site, "cos", operand)
 
 
 @elementwise(*(f"math.{name}" for name in _EXACT))
-def _exact(site: Site, *operands: Reg) -> Reg:
+def _exact(site: CodeSite, *operands: Reg) -> Reg:
     def apply(*numbers: Reg) -> Reg:
         return site.code.intrinsic(_EXACT[short_name(site)], *numbers, flags=fast_math(site))
 
@@ -95,26 +90,26 @@ def _exact(site: Site, *operands: Reg) -> Reg:
 
 
 @elementwise("math.rsqrt")
-def _rsqrt(site: Site, operand: Reg) -> Reg:
+def _rsqrt(site: CodeSite, operand: Reg) -> Reg:
     code, number, flags = site.code, _working(site, operand), fast_math(site)
     root = code.intrinsic("sqrt", number, flags=flags)
     return from_float(site, code.binary(f"fdiv {flags}".strip(), number.filled(1), root), result_type(site))
 
 
-@elementwise("math.fma", "vector.fma")
-def _fma(site: Site, lhs: Reg, rhs: Reg, acc: Reg) -> Reg:
+@elementwise("math.fma")
+def _fma(site: CodeSite, lhs: Reg, rhs: Reg, acc: Reg) -> Reg:
     refuse_rounding_mode(site)
     return fused_multiply_add(site, result_type(site), lhs, rhs, acc)
 
 
 @elementwise("math.clampf")
-def _clamp(site: Site, operand: Reg, low: Reg, high: Reg) -> Reg:
+def _clamp(site: CodeSite, operand: Reg, low: Reg, high: Reg) -> Reg:
     type_, flags = result_type(site), fast_math(site)
     return combine(site, "maximumf", type_, combine(site, "minimumf", type_, operand, high, flags), low, flags)
 
 
 @elementwise("math.fpowi")
-def _fpowi(site: Site, base: Reg, exponent: Reg) -> Reg:
+def _fpowi(site: CodeSite, base: Reg, exponent: Reg) -> Reg:
     code, number = site.code, _working(site, base)
     if not site.on_host and exponent.width <= 32:
         return from_float(
@@ -127,7 +122,7 @@ def _fpowi(site: Site, base: Reg, exponent: Reg) -> Reg:
 
 
 @elementwise("math.isfinite", "math.isinf", "math.isnan", "math.isnormal")
-def _classify(site: Site, operand: Reg) -> Reg:
+def _classify(site: CodeSite, operand: Reg) -> Reg:
     code, name, type_ = site.code, short_name(site), site.op.type("operand")
     number = to_float(site, operand, type_)
     holds = code.compare(
@@ -137,13 +132,13 @@ def _classify(site: Site, operand: Reg) -> Reg:
 
 
 @elementwise("math.absi", "math.ctlz", "math.cttz", "math.ctpop")
-def _bits(site: Site, operand: Reg) -> Reg:
+def _bits(site: CodeSite, operand: Reg) -> Reg:
     name = short_name(site)
     return site.code.intrinsic("abs" if name == "absi" else name, operand, *[_FALSE] * (name != "ctpop"))
 
 
 @elementwise("math.ipowi")
-def _ipowi(site: Site, base: Reg, exponent: Reg) -> Reg:
+def _ipowi(site: CodeSite, base: Reg, exponent: Reg) -> Reg:
     """By squaring, until no lane has a bit of its exponent left."""
     code = site.code
     header = code.label([base, base, exponent])

@@ -10,10 +10,10 @@ from mlirvec.ir.types import Type
 from mlirvec.lowering.core.access import Box, Run, address, natural_alignment, read_row, write_row
 from mlirvec.lowering.core.lanes import Picker, numbered
 from mlirvec.lowering.core.representation import PRIVATE, Rows, View
-from mlirvec.lowering.core.site import Site
+from mlirvec.lowering.core.site import CodeSite
+from mlirvec.lowering.gpu.threads import lane_id
 from mlirvec.lowering.llvm.code import Reg, i32, i64
 from mlirvec.lowering.llvm.indices import plus, weighted_sum
-from mlirvec.lowering.ops.gpu.launch import lane_id
 from mlirvec.lowering.wave.spreads import Spread
 from mlirvec.numerics.lanes import Shape
 
@@ -22,17 +22,17 @@ def flat(reg: Reg) -> Rows:
     return Rows((reg.lanes,), [reg])
 
 
-def chained(site: Site, parts: Sequence[Reg]) -> Reg:
+def chained(site: CodeSite, parts: Sequence[Reg]) -> Reg:
     """One vector with the lanes of all."""
     return Picker(site.code, *map(flat, parts)).row(range(sum(part.lanes for part in parts)))
 
 
-def part_of(site: Site, whole: Reg, first: int, length: int) -> Reg:
+def part_of(site: CodeSite, whole: Reg, first: int, length: int) -> Reg:
     return site.code.shuffle(whole, None, range(first, first + length))
 
 
 def _runs(
-    site: Site, view: View, start: Sequence[Reg], spread: Spread, checked: Sequence[int]
+    site: CodeSite, view: View, start: Sequence[Reg], spread: Spread, checked: Sequence[int]
 ) -> Iterator[tuple[Run, int]]:
     """This lane's elements in memory, with the length of each run. The spread is over the view's dimensions."""
     code, lane, start = site.code, lane_id(site), list(start)
@@ -55,12 +55,12 @@ def _runs(
         yield run, length
 
 
-def _read(site: Site, view: View, runs: Iterator[tuple[Run, int]], padding: Reg) -> Reg:
+def _read(site: CodeSite, view: View, runs: Iterator[tuple[Run, int]], padding: Reg) -> Reg:
     aligned = natural_alignment(site, view)
     return chained(site, [read_row(site, run, site.code.splat(padding, length), aligned) for run, length in runs])
 
 
-def _accessed(site: Site, view: View, start: Sequence[Reg], spread: Spread) -> Iterator[tuple[Run, int]]:
+def _accessed(site: CodeSite, view: View, start: Sequence[Reg], spread: Spread) -> Iterator[tuple[Run, int]]:
     """By the load or store of the site."""
     rank = site.op.vector("vector").rank
     axes: Sequence[int | None] = range(len(start) - rank, len(start))
@@ -73,12 +73,12 @@ def _accessed(site: Site, view: View, start: Sequence[Reg], spread: Spread) -> I
     return _runs(site, view, start, spread.moved(axes, [0] * len(start)), checked)
 
 
-def load_fragment(site: Site, view: View, start: Sequence[Reg], spread: Spread, padding: Reg | None) -> Reg:
+def load_fragment(site: CodeSite, view: View, start: Sequence[Reg], spread: Spread, padding: Reg | None) -> Reg:
     return _read(site, view, _accessed(site, view, start, spread), padding or site.types.poison(view.element).reg)
 
 
 @contextmanager
-def _in_step(site: Site) -> Iterator[None]:
+def _in_step(site: CodeSite) -> Iterator[None]:
     """One lane may read what another writes. This costs no instruction, but keeps LLVM from reordering the two."""
 
     def barrier() -> None:
@@ -91,7 +91,7 @@ def _in_step(site: Site) -> Iterator[None]:
     barrier()
 
 
-def store_fragment(site: Site, fragment: Reg, view: View, start: Sequence[Reg], spread: Spread) -> None:
+def store_fragment(site: CodeSite, fragment: Reg, view: View, start: Sequence[Reg], spread: Spread) -> None:
     first = 0
     with _in_step(site):
         for run, length in _accessed(site, view, start, spread):
@@ -99,7 +99,7 @@ def store_fragment(site: Site, fragment: Reg, view: View, start: Sequence[Reg], 
             first += length
 
 
-def deal(site: Site, whole: Rows, element: Type, spread: Spread) -> Reg:
+def deal(site: CodeSite, whole: Rows, element: Type, spread: Spread) -> Reg:
     """Registers cannot be indexed by lane, so the vector goes through the stack."""
     stored, shape = site.types.stored(element), whole.shape
     slot = site.code.stack_slot(f"[{math.prod(shape)} x {stored.element}]", 16, PRIVATE)
@@ -109,7 +109,7 @@ def deal(site: Site, whole: Rows, element: Type, spread: Spread) -> Reg:
     return _read(site, view, _runs(site, view, origin, spread, ()), site.types.poison(element).reg)
 
 
-def gather(site: Site, fragment: Reg, shape: Shape, spread: Spread) -> Rows:
+def gather(site: CodeSite, fragment: Reg, shape: Shape, spread: Spread) -> Rows:
     """Every lane gets every element."""
     code, places = site.code, numbered(shape)
     own = [code.extract(fragment, slot) for slot in range(fragment.lanes)]

@@ -14,9 +14,11 @@ from mlirvec.ir.operations import Operation, Use, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType, Type, VectorType, element_of, joined
+from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.core.representation import Rows, regs
-from mlirvec.lowering.core.site import LOWERINGS, Scope, Site
-from mlirvec.lowering.functions import is_kernel, known_block_size
+from mlirvec.lowering.core.scope import Scope
+from mlirvec.lowering.core.site import CodeSite
+from mlirvec.lowering.gpu.kernels import is_kernel, known_block_size
 from mlirvec.lowering.llvm.code import Reg
 from mlirvec.lowering.ops.amdgpu.matrix import multiply_add
 from mlirvec.lowering.wave.memory import chained, deal, flat, gather, load_fragment, part_of, store_fragment
@@ -41,7 +43,7 @@ def _flat_type(value: Value, spreads: Sequence[Spread] | None) -> Type:
     return VectorType.fixed([sum(len(spread.slots) for spread in spreads)], element_of(value.type))
 
 
-def _lower_on(site: Site, operands: Sequence[Any], types: Sequence[Type]) -> Any:
+def _lower_on(site: CodeSite, operands: Sequence[Any], types: Sequence[Type]) -> Any:
     """The op's usual lowering, by way of a twin with these operands and result types. Gives its results, or what a
     terminator gives."""
     op, values, twin = site.op, site.scope.values, copy.copy(site.op)
@@ -70,7 +72,7 @@ class _Wave:
         if plan.exit:
             self._receivers.update((use, value_of(use)) for use in plan.exit.uses())
 
-    def whole(self, site: Site, value: Value) -> Any:
+    def whole(self, site: CodeSite, value: Value) -> Any:
         held, spreads = self._scope.values[value], self._plan.spreads(value)
         if spreads is None:
             return held
@@ -81,7 +83,7 @@ class _Wave:
         )
         return gather(site, held.reg, shape, spreads[0])
 
-    def fragment(self, site: Site, value: Value, spread: Spread) -> Reg:
+    def fragment(self, site: CodeSite, value: Value, spread: Spread) -> Reg:
         held, spreads = self._scope.values[value], self._plan.spreads(value)
         if spreads and spread in spreads:
             first = sum(len(each.slots) for each in spreads[: spreads.index(spread)])
@@ -92,13 +94,13 @@ class _Wave:
             site.note(f"each lane has all of {value.name}, and picks its fragment out of it through scratch memory")
         return deal(site, self.whole(site, value), element_of(value.type), spread)
 
-    def _shaped_like(self, site: Site, value: Value, receiver: Value | None) -> Any:
+    def _shaped_like(self, site: CodeSite, value: Value, receiver: Value | None) -> Any:
         spreads = self._plan.spreads(receiver) if receiver else None
         if spreads is None:
             return self.whole(site, value)
         return flat(chained(site, [self.fragment(site, value, spread) for spread in spreads]))
 
-    def _ordinary(self, site: Site) -> Any:
+    def _ordinary(self, site: CodeSite) -> Any:
         """Also loops and choices, with their terminators, since those pass on whatever they get."""
         op = site.op
         if op.kind == "vector.mask":
@@ -108,7 +110,7 @@ class _Wave:
         self._scope.values.update(zip(op.results, outcome or (), strict=False))
         return outcome
 
-    def _contract(self, site: Site) -> None:
+    def _contract(self, site: CodeSite) -> None:
         code, fit, result = site.code, self._plan.fits[site.op], site.op.results[0]
         instruction, spacing = fit.instruction, fit.instruction.d.spacing
         held = [self.fragment(site, value, spread) for value, spread in self._plan.operands(site.op)]
@@ -135,38 +137,38 @@ class _Wave:
             fragments[ACC][at[ACC]] = code.shuffle(total, None, range(0, total.lanes, spacing))
         self._scope.values[result] = flat(chained(site, list(fragments[ACC].values())))
 
-    def _load(self, site: Site, spread: Spread) -> Reg:
+    def _load(self, site: CodeSite, spread: Spread) -> Reg:
         base, *others = (self._scope.values[use.value] for use in site.op.uses())
         padding = others.pop().reg if site.op.has("padding") else None
         return load_fragment(site, base, regs(others), spread, padding)
 
-    def _store(self, site: Site) -> None:
+    def _store(self, site: CodeSite) -> None:
         fragment, base, *indices = (self._scope.values[use.value] for use in site.op.uses())
         spread = self._plan.home(value_of(site.op.uses()[0]))
         assert spread
         store_fragment(site, fragment.reg, base, regs(indices), spread)
 
-    def _source(self, site: Site, value: Value, spread: Spread) -> Reg:
+    def _source(self, site: CodeSite, value: Value, spread: Spread) -> Reg:
         if not shape_of(value):
             return site.code.splat(self._scope.values[value].reg, len(spread.slots))
         needed = traced(site.op.results[0], value, spread)
         assert needed
         return self.fragment(site, value, needed)
 
-    def _compute(self, site: Site, spread: Spread) -> Reg:
+    def _compute(self, site: CodeSite, spread: Spread) -> Reg:
         op, operands = site.op, [self._source(site, value_of(use), spread) for use in site.op.uses()]
         if op.has_trait(Trait.MOVES_LANES):
             return operands[0]
         result: Rows = _lower_on(site, list(map(flat, operands)), [_flat_type(op.results[0], [spread])])[0]
         return result.reg
 
-    def _produce(self, site: Site) -> None:
+    def _produce(self, site: CodeSite) -> None:
         """A value that nothing wants, as when an instruction takes what it was widened from, is left out."""
         result, make = site.op.results[0], self._load if site.op.has_trait(Trait.READS) else self._compute
         parts = [make(site, spread) for spread in self._plan.spreads(result) or ()]
         self._scope.values[result] = flat(chained(site, parts)) if parts else None
 
-    def replacement(self, op: Operation) -> Callable[[Site], Any] | None:
+    def replacement(self, op: Operation) -> Callable[[CodeSite], Any] | None:
         plan = self._plan
         if op in plan.fits:
             return self._contract
@@ -197,7 +199,9 @@ def _pass_fragments(scope: Scope, plan: Plan) -> None:
     )
     scope.signature = FunctionType(inputs, outputs if plan.exit else scope.signature.results)
     if names := [value.name for value in [*plan.parameters, *results] if plan.spreads(value)]:
-        Site(scope.function, scope).note(f"each lane passes only its own fragment of {joined(dict.fromkeys(names))}")
+        CodeSite(scope.function, scope).note(
+            f"each lane passes only its own fragment of {joined(dict.fromkeys(names))}"
+        )
 
 
 def prepare(scope: Scope) -> None:
@@ -214,7 +218,7 @@ def prepare(scope: Scope) -> None:
     is_free = not is_kernel(function) and not _is_called(scope.output.chunk, function)
     plan = Plan(function, options.target, options.row_major_matrices, is_free)
     if check_is_uniform(function, plan, lanes):
-        Site(function, scope).note(
+        CodeSite(function, scope).note(
             "this takes each quotient of a thread's number to be the same in all lanes of a wave"
         )
     if is_free:

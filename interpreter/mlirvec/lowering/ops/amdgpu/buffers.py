@@ -7,8 +7,9 @@ from mlirvec.amdgpu.targets import CDNA
 from mlirvec.dialects.amdgpu.types import lanes_of
 from mlirvec.ir.types import element_of, width_of
 from mlirvec.lowering.core.access import address, element_bytes, first_address, to_memory
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import FAT_BUFFER, CannotLower, Rows, View, regs, stored_as
-from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, constant, i32, i64, pointer_type
 from mlirvec.lowering.llvm.indices import times, weighted_sum
 from mlirvec.lowering.ops.amdgpu.lanes import require
@@ -22,7 +23,7 @@ _ACCESS_BITS = (8, 16, 32, 64, 96, 128)
 
 
 def _describe(
-    site: Site, view: View, start: Reg, space: int, size: Reg | None = None, stride: Reg | None = None
+    site: CodeSite, view: View, start: Reg, space: int, size: Reg | None = None, stride: Reg | None = None
 ) -> Reg:
     code, flags = site.code, _FORMAT
     if not site.target.is_cdna:
@@ -38,7 +39,7 @@ def _describe(
 
 
 @lowers("amdgpu.fat_raw_buffer_cast")
-def _fat_cast(site: Site, source: View, valid_bytes: Rows | None, swizzle_stride: Rows | None) -> View:
+def _fat_cast(site: CodeSite, source: View, valid_bytes: Rows | None, swizzle_stride: Rows | None) -> View:
     code, stride = site.code, None
     if swizzle_stride and site.target.family in ("CDNA3", "CDNA4"):
         stride = code.binary("or", code.resize(swizzle_stride.reg, "i16"), _SWIZZLE_ON)
@@ -49,7 +50,13 @@ def _fat_cast(site: Site, source: View, valid_bytes: Rows | None, swizzle_stride
 
 
 def _raw_access(
-    site: Site, name: str, result: Reg | None, values: list[Reg], base: View, indices: list[Rows], offset: Rows | None
+    site: CodeSite,
+    name: str,
+    result: Reg | None,
+    values: list[Reg],
+    base: View,
+    indices: list[Rows],
+    offset: Rows | None,
 ) -> Reg:
     code, size = site.code, i32(element_bytes(site, base))
     descriptor = _describe(site, base, first_address(site, base), _DESCRIPTOR)
@@ -59,7 +66,7 @@ def _raw_access(
     return code.call(f"@llvm.amdgcn.raw.ptr.buffer.{name}", result, *values, descriptor, place, extra, i32(0))
 
 
-def _as_words(site: Site) -> Reg:
+def _as_words(site: CodeSite) -> Reg:
     """The type in which the value is moved."""
     rows = site.poison("value").rows
     bits = stored_as(rows[0]).width * (rows[0].lanes or 1)
@@ -69,14 +76,14 @@ def _as_words(site: Site) -> Reg:
 
 
 @lowers("amdgpu.raw_buffer_load")
-def _load(site: Site, base: View, indices: list[Rows], offset: Rows | None) -> Reg:
+def _load(site: CodeSite, base: View, indices: list[Rows], offset: Rows | None) -> Reg:
     words = _raw_access(site, "load", _as_words(site), [], base, indices, offset)
     like = site.poison("value").reg
     return site.code.cast("trunc", site.code.bitcast(words, stored_as(like)), like.element)
 
 
 @lowers("amdgpu.raw_buffer_store")
-def _store(site: Site, value: Rows, base: View, indices: list[Rows], offset: Rows | None) -> None:
+def _store(site: CodeSite, value: Rows, base: View, indices: list[Rows], offset: Rows | None) -> None:
     like = _as_words(site)
     _raw_access(site, "store", None, [site.code.bitcast(to_memory(site.code, value.reg), like)], base, indices, offset)
 
@@ -90,7 +97,7 @@ _FLOAT_ATOMICS = {
 
 
 @lowers(*(f"amdgpu.raw_buffer_atomic_{name}" for name in ("fadd", "fmax", "smax", "umin")))
-def _atomic(site: Site, value: Rows, base: View, indices: list[Rows], offset: Rows | None) -> list[Reg]:
+def _atomic(site: CodeSite, value: Rows, base: View, indices: list[Rows], offset: Rows | None) -> list[Reg]:
     name = site.op.kind.rpartition("_")[2]
     if families := _FLOAT_ATOMICS.get((name, value.reg.element)):
         require(site, *families, what=f"an atomic {name} of {site.op.type('value')} in a buffer")
@@ -99,7 +106,7 @@ def _atomic(site: Site, value: Rows, base: View, indices: list[Rows], offset: Ro
 
 @lowers("amdgpu.raw_buffer_atomic_cmpswap")
 def _compare_and_swap(
-    site: Site, new: Rows, compared: Rows, base: View, indices: list[Rows], offset: Rows | None
+    site: CodeSite, new: Rows, compared: Rows, base: View, indices: list[Rows], offset: Rows | None
 ) -> Reg:
     bits = Reg(f"i{new.rows[0].width * (new.rows[0].lanes or 1)}", 0)
     if len(new.rows) > 1 or bits.width not in (32, 64):
@@ -108,14 +115,14 @@ def _compare_and_swap(
     return site.code.bitcast(_raw_access(site, "atomic.cmpswap", bits, values, base, indices, offset), new.reg)
 
 
-def _place(site: Site, view: View, indices: list[Rows]) -> Reg:
+def _place(site: CodeSite, view: View, indices: list[Rows]) -> Reg:
     if len(indices) != len(view.sizes):
         raise CannotLower(f"a memref of rank {len(view.sizes)} takes as many indices, not {len(indices)}")
     return address(site, view, regs(indices))
 
 
 @lowers("amdgpu.gather_to_lds")
-def _gather_to_lds(site: Site, source: View, start: list[Rows], destination: View, target: list[Rows]) -> None:
+def _gather_to_lds(site: CodeSite, source: View, start: list[Rows], destination: View, target: list[Rows]) -> None:
     moved = site["transferType"]
     bits = lanes_of(moved) * width_of(element_of(moved))
     require(site, *(("CDNA4",) if bits > 32 else CDNA), what=f"a gather of {bits} bits to LDS")
@@ -124,7 +131,7 @@ def _gather_to_lds(site: Site, source: View, start: list[Rows], destination: Vie
 
 
 @lowers("amdgpu.transpose_load")
-def _transpose_load(site: Site, base: View, indices: list[Rows]) -> Reg:
+def _transpose_load(site: CodeSite, base: View, indices: list[Rows]) -> Reg:
     require(site, "CDNA4")
     like = site.poison().rows[0]
     if len(site.shape()) > 1 or site.types.stored(base.element).width != max(like.width, 8):

@@ -5,9 +5,11 @@ from contextlib import suppress
 from mlirvec.amdgpu.targets import CDNA
 from mlirvec.interpreter.ops.amdgpu import lanes as amdgpu_lanes
 from mlirvec.ir.schema import decoders
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import CannotLower, Rows
-from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.gpu.cross_lane import by_words, dpp, swizzle
+from mlirvec.lowering.gpu.threads import barrier
 from mlirvec.lowering.llvm.code import WORD, Reg, constant, i32
 
 # The control of each kind; the steps of a shift are added to it.
@@ -22,13 +24,13 @@ _SCHEDULING_BITS = (
 )  # fmt: skip
 
 
-def require(site: Site, *families: str, what: str = "") -> None:
+def require(site: CodeSite, *families: str, what: str = "") -> None:
     site.require_gpu()
     amdgpu_lanes.require(site.interpreted, *families, what=what)
 
 
 @lowers("amdgpu.dpp")
-def _dpp(site: Site, old: Rows, source: Rows) -> Rows:
+def _dpp(site: CodeSite, old: Rows, source: Rows) -> Rows:
     kind, argument = site["kind"], site["permArgument"]
     site.require_gpu()
     if not isinstance(source, Rows):
@@ -45,13 +47,13 @@ def _dpp(site: Site, old: Rows, source: Rows) -> Rows:
 
 
 @lowers("amdgpu.swizzle_bitmode")
-def _swizzle(site: Site, source: Rows) -> Rows:
+def _swizzle(site: CodeSite, source: Rows) -> Rows:
     site.require_gpu()
     return source.each(lambda row: swizzle(site, row, site["and_mask"], site["or_mask"], site["xor_mask"]))
 
 
 @lowers("amdgpu.permlane_swap")
-def _permlane_swap(site: Site, source: Rows) -> Rows:
+def _permlane_swap(site: CodeSite, source: Rows) -> Rows:
     code, flags = site.code, [constant("i1", site[name]) for name in ("fetch_inactive", "bound_ctrl")]
 
     def swapped(word: Reg) -> Reg:
@@ -65,7 +67,7 @@ def _permlane_swap(site: Site, source: Rows) -> Rows:
 
 
 @lowers("amdgpu.sched_barrier")
-def _sched_barrier(site: Site) -> None:
+def _sched_barrier(site: CodeSite) -> None:
     site.require_gpu()
     allowed = sum(
         1 << bit for bit, name in enumerate(_SCHEDULING_BITS) if name in site["opts"] or "all" in site["opts"]
@@ -74,7 +76,7 @@ def _sched_barrier(site: Site) -> None:
 
 
 @lowers("amdgpu.memory_counter_wait")
-def _counter_wait(site: Site) -> None:
+def _counter_wait(site: CodeSite) -> None:
     counts: dict[str, int] = {}
     for name, written in site.op.attributes.items():
         with suppress(ValueError):
@@ -93,3 +95,8 @@ def _counter_wait(site: Site) -> None:
     else:
         fields = exports | lds << 4 | memory << 10
     site.code.call("@llvm.amdgcn.s.waitcnt", None, i32(fields))
+
+
+@lowers("amdgpu.lds_barrier")
+def _lds_barrier(site: CodeSite) -> None:
+    barrier(site, lds_only=True)

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from mlirvec.amdgpu.matrix.instructions import MATRIX_OPS, SMALL_FLOATS, Instruction, NoInstruction, instruction_of
 from mlirvec.dialects.amdgpu.matrix import PERMUTATIONS, is_unsigned
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import CannotLower, Rows
-from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Code, Reg, constant, i32
 
 _WORD_BITS = 32
@@ -37,7 +38,7 @@ def _as_operand(code: Code, instruction: Instruction, fragment: Reg) -> Reg:
     return code.bitcast(fragment, Reg(f"i{bits}", 0) if is_scalar else Reg("i32", bits // _WORD_BITS))
 
 
-def _modifiers(site: Site, instruction: Instruction, extras: Sequence[Reg]) -> list[Reg]:
+def _modifiers(site: CodeSite, instruction: Instruction, extras: Sequence[Reg]) -> list[Reg]:
     """What follows C. An op without such a property, as a contraction is, gets the neutral value."""
     get = site.op.properties.get
     if instruction.is_wmma:
@@ -58,7 +59,11 @@ def _modifiers(site: Site, instruction: Instruction, extras: Sequence[Reg]) -> l
 
 
 def multiply_add(
-    site: Site, instruction: Instruction, fragments: Sequence[Reg], unsigned: Sequence[bool], extras: Sequence[Reg] = ()
+    site: CodeSite,
+    instruction: Instruction,
+    fragments: Sequence[Reg],
+    unsigned: Sequence[bool],
+    extras: Sequence[Reg] = (),
 ) -> Reg:
     """From the fragments of A, B and C to that of D. `extras` are the scales, or the indices of a sparse A."""
     code = site.code
@@ -71,7 +76,7 @@ def multiply_add(
 
 
 @lowers(*MATRIX_OPS)
-def _matrix_op(site: Site, *operands: Rows) -> Reg:
+def _matrix_op(site: CodeSite, *operands: Rows) -> Reg:
     # LLVM would abort on an instruction that the target lacks.
     try:
         instruction = instruction_of(site.op, site.target)

@@ -7,10 +7,10 @@ from typing import Any
 from mlirvec.dialects.gpu.device import reduction_kind
 from mlirvec.ir.types import Type, is_scalar
 from mlirvec.lowering.core.access import Box
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import CannotLower, Rows
 from mlirvec.lowering.core.requests import call_back
-from mlirvec.lowering.core.site import Site, lowers
-from mlirvec.lowering.functions import assumed_threads, known_block_size
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.gpu.cross_lane import (
     by_words,
     from_lane,
@@ -19,37 +19,38 @@ from mlirvec.lowering.gpu.cross_lane import (
     scratch_lds,
     share_and_fold,
 )
+from mlirvec.lowering.gpu.kernels import assumed_threads, known_block_size
+from mlirvec.lowering.gpu.threads import lane_id, place_in_block, threads_in_block
 from mlirvec.lowering.llvm.code import Reg, i32, i64
 from mlirvec.lowering.llvm.indices import split_index, times
-from mlirvec.lowering.ops.gpu.launch import lane_id, place_in_block, threads_in_block
 from mlirvec.numerics.formats import scalar_of
 from mlirvec.numerics.lanes import Shape
 
 _SOURCE_LANES = {"xor": "xor", "up": "sub", "down": "add"}
 
 
-def _from_lane(site: Site, value: Rows, lane: Reg, source: Reg, width: Reg) -> list[Any]:
+def _from_lane(site: CodeSite, value: Rows, lane: Reg, source: Reg, width: Reg) -> list[Any]:
     code = site.code
     is_valid = code.binary("and", code.compare("ult", lane, width), code.compare("ult", source, width))
     return [value.each(lambda row: from_lane(site, row, source)), is_valid]
 
 
 @lowers("gpu.shuffle")
-def _shuffle(site: Site, value: Rows, offset: Rows, width: Rows) -> list[Any]:
+def _shuffle(site: CodeSite, value: Rows, offset: Rows, width: Rows) -> list[Any]:
     lane, mode = lane_id(site), site["mode"]
     source = offset.reg if mode == "idx" else site.code.binary(_SOURCE_LANES[mode], lane, offset.reg)
     return _from_lane(site, value, lane, source, width.reg)
 
 
 @lowers("gpu.rotate")
-def _rotate(site: Site, value: Rows) -> list[Any]:
+def _rotate(site: CodeSite, value: Rows) -> list[Any]:
     code, lane = site.code, lane_id(site)
     source = code.binary("urem", code.binary("add", lane, site["offset"]), site["width"])
     return _from_lane(site, value, lane, source, i32(site["width"]))
 
 
 @lowers("gpu.subgroup_broadcast")
-def _broadcast(site: Site, value: Any, lane: Rows | None) -> Any:
+def _broadcast(site: CodeSite, value: Any, lane: Rows | None) -> Any:
     def read(word: Reg) -> Reg:
         return site.code.intrinsic("amdgcn.readlane", word, lane.reg) if lane else first(word)
 
@@ -61,20 +62,20 @@ def _broadcast(site: Site, value: Any, lane: Rows | None) -> Any:
     return site.types.assemble(site.code, [by_words(site, read, each) for each in flat], site.result_types)[0]
 
 
-def _fills_its_waves(site: Site) -> bool:
+def _fills_its_waves(site: CodeSite) -> bool:
     block = known_block_size(site.scope.function)
     return bool(block and math.prod(block) % site.target.wave_size == 0)
 
 
 @lowers("gpu.subgroup_reduce")
-def _subgroup_reduce(site: Site, value: Rows) -> Rows:
+def _subgroup_reduce(site: CodeSite, value: Rows) -> Rows:
     size, kind, type_ = site["cluster_size"] or site.target.wave_size, reduction_kind(site.op), site.op.type("result")
     is_whole = site["uniform"] and _fills_its_waves(site)
     return value.each(lambda row: reduce_wave(site, kind, type_, row, size, site["cluster_stride"], is_whole))
 
 
 @lowers("gpu.all_reduce")
-def _all_reduce(site: Site, value: Rows) -> Rows | Reg:
+def _all_reduce(site: CodeSite, value: Rows) -> Rows | Reg:
     type_ = site.op.type("result")
     if site["op"]:
         return reduce_workgroup(site, reduction_kind(site.op), type_, value.reg, _fills_its_waves(site))
@@ -86,7 +87,7 @@ def _all_reduce(site: Site, value: Rows) -> Rows | Reg:
 class _Distributed:
     """LDS in which a warp's lanes and its lane 0 exchange one value. Each lane has a block, in row-major order."""
 
-    def __init__(self, site: Site, whole: Type, part: Type, warp: Reg, lane: Reg) -> None:
+    def __init__(self, site: CodeSite, whole: Type, part: Type, warp: Reg, lane: Reg) -> None:
         if not is_scalar(scalar_of(whole)) or site.types.slots([whole])[0].element.startswith("ptr"):
             raise CannotLower(f"{site.op.name} can be lowered only for numbers and vectors of them")
         shape, share = site.types.shape(whole), site.types.shape(part)
@@ -102,14 +103,14 @@ class _Distributed:
         self.share = box([times(site.code, at, i64(size)) for at, size in zip(block, share, strict=True)], share)
 
 
-def _order_wave(site: Site) -> None:
+def _order_wave(site: CodeSite) -> None:
     site.code.do('fence syncscope("wavefront") release')
     site.code.call("@llvm.amdgcn.wave.barrier", None)
     site.code.do('fence syncscope("wavefront") acquire')
 
 
 @lowers("gpu.warp_execute_on_lane_0")
-def _warp_execute(site: Site, lane: Rows, operands: list[Any]) -> list[Rows]:
+def _warp_execute(site: CodeSite, lane: Rows, operands: list[Any]) -> list[Rows]:
     code, block, size = site.code, site.op.regions[0].blocks[0], site["warp_size"]
     if size < 1 or site.target.wave_size % size:
         raise CannotLower(f"a warp of {size} lanes does not divide a wave of {site.target.name}")
@@ -136,7 +137,7 @@ def _warp_execute(site: Site, lane: Rows, operands: list[Any]) -> list[Rows]:
 
 
 @lowers("gpu.printf")
-def _printf(site: Site, values: list[Rows]) -> None:
+def _printf(site: CodeSite, values: list[Rows]) -> None:
     site.require_gpu()
     site.note("gpu.printf needs the device library; it is shown as a call that gets the values on the stack")
     call_back(site, values, site.op.types["operands"], [])

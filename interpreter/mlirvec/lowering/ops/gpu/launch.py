@@ -1,85 +1,35 @@
-"""Lowerings of the `gpu` ops that tell a thread where it is, and of launches and barriers."""
+"""Lowerings of the `gpu` ops that tell a thread where it is, and of barriers."""
 
 from mlirvec.lowering.core.allocation import reach_lds
-from mlirvec.lowering.core.representation import CONSTANT, WORKGROUP, CannotLower, View
-from mlirvec.lowering.core.site import Site, lowers
-from mlirvec.lowering.functions import attributed_buffers, known_block_size
-from mlirvec.lowering.llvm.code import WORD, Reg, i32, i64, pointer_type
-from mlirvec.lowering.llvm.indices import plus, product, times
+from mlirvec.lowering.core.registry import lowers
+from mlirvec.lowering.core.representation import WORKGROUP, View
+from mlirvec.lowering.core.site import CodeSite
+from mlirvec.lowering.gpu.threads import (
+    barrier,
+    coordinate,
+    hidden_argument,
+    lane_id,
+    wave_id,
+    waves_in_block,
+)
+from mlirvec.lowering.llvm.code import WORD, Reg, i64
+from mlirvec.lowering.ops.shared.control import yield_all, yield_each
 
-_LAUNCH_ARGUMENTS = ("block_id", "thread_id", "grid_dim", "block_dim")
-# Among a kernel's hidden arguments: the byte at which the three sizes start, and the type of one.
-_HIDDEN = {"grid_dim": (0, "i32"), "block_dim": (12, "i16")}
 _DYNAMIC_LDS_SIZE = 120
 
 
-def _hidden_argument(site: Site, offset: int, like: Reg) -> Reg:
-    code, never_changes = site.code, ", !invariant.load " + site.output.metadata("!{}")
-    start = code.call("@llvm.amdgcn.implicitarg.ptr", Reg(pointer_type(CONSTANT), 0))
-    return code.resize(code.load(like, code.advance(start, "i8", i64(offset)), like.width // 8, never_changes), "i64")
-
-
-def coordinate(site: Site, name: str, axis: int) -> Reg:
-    """`thread_id`, `block_id`, `block_dim`, `grid_dim` or `global_id`, as an index."""
-    code, block = site.code, known_block_size(site.scope.function)
-    site.require_gpu()
-    if name == "global_id":
-        first = times(code, coordinate(site, "block_id", axis), coordinate(site, "block_dim", axis))
-        return plus(code, first, coordinate(site, "thread_id", axis))
-    if name == "block_dim" and block:
-        return i64(block[axis])
-    if name in _HIDDEN:
-        start, like = _HIDDEN[name][0], Reg(_HIDDEN[name][1], 0)
-        return _hidden_argument(site, start + axis * like.width // 8, like)
-    source = "workitem" if name == "thread_id" else "workgroup"
-    bound = site.op.properties.get("upper_bound") if site.op.kind == f"gpu.{name}" else None
-    promise = f"range(i32 0, {bound})" if bound and 0 < bound < 1 << 31 else ""
-    return code.resize(code.call(f"@llvm.amdgcn.{source}.id.{'xyz'[axis]}", WORD, flags=promise), "i64")
-
-
-def lane_id(site: Site) -> Reg:
-    """As an i32."""
-    code, size = site.code, site.target.wave_size
-    lane = i32(0)
-    for half in ("lo", "hi")[: size // 32]:
-        lane = code.call(f"@llvm.amdgcn.mbcnt.{half}", WORD, i32(-1), lane, flags=f"range(i32 0, {size})")
-    return lane
-
-
-def threads_in_block(site: Site) -> Reg:
-    return product(site.code, (coordinate(site, "block_dim", axis) for axis in range(3)))
-
-
-def place_in_block(site: Site) -> Reg:
-    code, place = site.code, coordinate(site, "thread_id", 2)
-    for axis in (1, 0):
-        place = plus(code, times(code, place, coordinate(site, "block_dim", axis)), coordinate(site, "thread_id", axis))
-    return place
-
-
-def wave_id(site: Site) -> Reg:
-    code = site.code
-    number = code.resize(code.binary("udiv", place_in_block(site), site.target.wave_size), "i32")
-    return code.resize(code.intrinsic("amdgcn.readfirstlane", number), "i64")
-
-
-def waves_in_block(site: Site) -> Reg:
-    size = site.target.wave_size
-    return site.code.binary("udiv", plus(site.code, threads_in_block(site), i64(size - 1)), size)
-
-
 @lowers("gpu.thread_id", "gpu.block_id", "gpu.block_dim", "gpu.grid_dim", "gpu.global_id")
-def _coordinate(site: Site) -> Reg:
+def _coordinate(site: CodeSite) -> Reg:
     return coordinate(site, site.op.kind.removeprefix("gpu."), "xyz".index(site["dimension"]))
 
 
 @lowers("gpu.lane_id")
-def _lane_id(site: Site) -> Reg:
+def _lane_id(site: CodeSite) -> Reg:
     return site.code.resize(lane_id(site), "i64")
 
 
 @lowers("gpu.subgroup_size")
-def _subgroup_size(site: Site) -> Reg:
+def _subgroup_size(site: CodeSite) -> Reg:
     return i64(site.target.wave_size)
 
 
@@ -88,31 +38,15 @@ lowers("gpu.num_subgroups")(waves_in_block)
 
 
 @lowers("gpu.dynamic_shared_memory")
-def _dynamic_shared_memory(site: Site) -> View:
+def _dynamic_shared_memory(site: CodeSite) -> View:
     site.require_gpu()
     pointer = reach_lds(site, site.output.variable("dynamic.lds", "external", WORKGROUP, "global [0 x i8]", 16), 16)
-    size = _hidden_argument(site, _DYNAMIC_LDS_SIZE, WORD)
+    size = hidden_argument(site, _DYNAMIC_LDS_SIZE, WORD)
     return View(pointer, i64(0), [size], [i64(1)], site.op.memref("result").element)
 
 
-def barrier(site: Site, lds_only: bool = False) -> None:
-    site.require_gpu()
-    code = site.code
-    tail = ", !mmra " + site.output.metadata('!{!"amdgpu-synchronize-as", !"local"}') if lds_only else ""
-    code.do(f'fence syncscope("workgroup") release{tail}')
-    code.call("@llvm.amdgcn.s.barrier", None)
-    code.do(f'fence syncscope("workgroup") acquire{tail}')
+lowers("gpu.barrier")(barrier)
 
 
-@lowers("gpu.barrier", "amdgpu.lds_barrier")
-def _barrier(site: Site) -> None:
-    barrier(site, lds_only=site.op.kind == "amdgpu.lds_barrier")
-
-
-def launch_body(site: Site) -> None:
-    """A launch that is lowered as a function of its own is a kernel."""
-    if site.op.has("cluster_x"):
-        raise CannotLower(f"{site.target.name} has no clusters")
-    coordinates = [coordinate(site, name, axis) for name in _LAUNCH_ARGUMENTS for axis in range(3)]
-    buffers = attributed_buffers(site, site.op.regions[0].blocks[0].arguments[len(coordinates) :])
-    site.inline("body", [*coordinates, *buffers])
+lowers("gpu.return", "gpu.yield")(yield_all)
+lowers("gpu.terminator")(yield_each)

@@ -7,13 +7,14 @@ from typing import Any
 from mlirvec.dialects.memref.views import subview_dimensions
 from mlirvec.lowering.core.access import address, first_address, load
 from mlirvec.lowering.core.allocation import in_space
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import MOST_DIMENSIONS, CannotLower, Rows, View, regs
-from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, i64
 from mlirvec.lowering.llvm.indices import product, row_major, times, weighted_sum
 
 
-def _viewed(site: Site, source: View, offset: Reg, sizes: Sequence[Reg], strides: Sequence[Reg]) -> View:
+def _viewed(site: CodeSite, source: View, offset: Reg, sizes: Sequence[Reg], strides: Sequence[Reg]) -> View:
     """As the result's type, whose static parts count in place of those that are given."""
     type_, rank = site.op.memref("result"), i64(len(sizes))
     if not type_.ranked:
@@ -27,7 +28,7 @@ def _viewed(site: Site, source: View, offset: Reg, sizes: Sequence[Reg], strides
 
 
 @lowers("memref.cast")
-def _cast(site: Site, source: View) -> View:
+def _cast(site: CodeSite, source: View) -> View:
     type_ = site.op.memref("result")
     if source.rank and (not type_.ranked or type_.rank > MOST_DIMENSIONS):
         raise CannotLower(f"a cast from an unranked memref to {type_} cannot be lowered")
@@ -36,12 +37,12 @@ def _cast(site: Site, source: View) -> View:
 
 
 @lowers("memref.memory_space_cast")
-def _memory_space_cast(site: Site, source: View) -> View:
+def _memory_space_cast(site: CodeSite, source: View) -> View:
     return replace(source, pointer=in_space(site, source.pointer, site.types.space(site.op.memref("result"))))
 
 
 @lowers("memref.assume_alignment")
-def _assume_alignment(site: Site, source: View) -> Any:
+def _assume_alignment(site: CodeSite, source: View) -> Any:
     if not site.on_host:
         first = first_address(site, source)
         site.code.do(f'call void @llvm.assume(i1 true) [ "align"({first}, {i64(site["alignment"])}) ]')
@@ -49,20 +50,20 @@ def _assume_alignment(site: Site, source: View) -> Any:
 
 
 @lowers("memref.distinct_objects")
-def _distinct_objects(site: Site, views: list[View]) -> list[View]:
+def _distinct_objects(site: CodeSite, views: list[View]) -> list[View]:
     for place, view in enumerate(views):
         for other in views[:place]:
             site.code.do(f'call void @llvm.assume(i1 true) [ "separate_storage"({other.pointer}, {view.pointer}) ]')
     return views
 
 
-def _slice_lists(site: Site, *operands: list[Rows]) -> list[list[Reg]]:
+def _slice_lists(site: CodeSite, *operands: list[Rows]) -> list[list[Reg]]:
     names = ("offsets", "sizes", "strides")
     return [site.mixed(f"static_{name}", values) for name, values in zip(names, operands, strict=True)]
 
 
 @lowers("memref.subview")
-def _subview(site: Site, source: View, *operands: list[Rows]) -> View:
+def _subview(site: CodeSite, source: View, *operands: list[Rows]) -> View:
     code, (offsets, sizes, steps), kept = site.code, _slice_lists(site, *operands), subview_dimensions(site.op) or []
     strides = [times(code, steps[axis], source.strides[axis]) for axis in kept]
     offset = weighted_sum(code, source.offset, offsets, source.strides)
@@ -70,13 +71,13 @@ def _subview(site: Site, source: View, *operands: list[Rows]) -> View:
 
 
 @lowers("memref.reinterpret_cast")
-def _reinterpret_cast(site: Site, source: View, *operands: list[Rows]) -> View:
+def _reinterpret_cast(site: CodeSite, source: View, *operands: list[Rows]) -> View:
     (offset,), sizes, strides = _slice_lists(site, *operands)
     return _viewed(site, source, offset, sizes, strides)
 
 
 @lowers("memref.view")
-def _view(site: Site, source: View, offset: Rows, dynamic: list[Rows]) -> View:
+def _view(site: CodeSite, source: View, offset: Rows, dynamic: list[Rows]) -> View:
     remaining = iter(regs(dynamic))
     sizes = [next(remaining) if size is None else i64(size) for size in site.op.memref("result").shape]
     shifted = replace(source, pointer=address(site, source, [offset.reg]))
@@ -84,13 +85,13 @@ def _view(site: Site, source: View, offset: Rows, dynamic: list[Rows]) -> View:
 
 
 @lowers("memref.transpose")
-def _transpose(site: Site, source: View) -> View:
+def _transpose(site: CodeSite, source: View) -> View:
     sizes, strides = ([each[axis] for axis in site["permutation"].selected] for each in (source.sizes, source.strides))
     return _viewed(site, source, source.offset, sizes, strides)
 
 
 @lowers("memref.collapse_shape")
-def _collapse_shape(site: Site, source: View) -> View:
+def _collapse_shape(site: CodeSite, source: View) -> View:
     code, sizes, strides = site.code, [], []
     for group in site["reassociation"]:
         sizes.append(product(code, (source.sizes[axis] for axis in group)))
@@ -104,7 +105,7 @@ def _collapse_shape(site: Site, source: View) -> View:
     return _viewed(site, source, source.offset, sizes, strides)
 
 
-def _expanded_sizes(site: Site, source: View, given: list[Rows]) -> list[Reg]:
+def _expanded_sizes(site: CodeSite, source: View, given: list[Rows]) -> list[Reg]:
     if site["static_output_shape"] is not None:
         return site.mixed("static_output_shape", given)
     shape = site.op.memref("result").shape
@@ -117,7 +118,7 @@ def _expanded_sizes(site: Site, source: View, given: list[Rows]) -> list[Reg]:
 
 
 @lowers("memref.expand_shape")
-def _expand_shape(site: Site, source: View, given: list[Rows]) -> View:
+def _expand_shape(site: CodeSite, source: View, given: list[Rows]) -> View:
     code, sizes = site.code, _expanded_sizes(site, source, given)
     strides = [
         times(code, stride, inner)
@@ -128,7 +129,7 @@ def _expand_shape(site: Site, source: View, given: list[Rows]) -> View:
 
 
 @lowers("memref.reshape")
-def _reshape(site: Site, source: View, request: View) -> View:
+def _reshape(site: CodeSite, source: View, request: View) -> View:
     if (rank := request.sizes[0].number) is None:
         raise CannotLower("a reshape to a rank that is not known cannot be lowered")
     sizes = [site.code.resize(load(site, request, [i64(axis)]).reg, "i64", signed=True) for axis in range(rank)]
@@ -136,22 +137,22 @@ def _reshape(site: Site, source: View, request: View) -> View:
 
 
 @lowers("memref.extract_strided_metadata")
-def _extract_strided_metadata(site: Site, source: View) -> list[Any]:
+def _extract_strided_metadata(site: CodeSite, source: View) -> list[Any]:
     return [View(source.pointer, i64(0), [], [], source.element), source.offset, *source.sizes, *source.strides]
 
 
 @lowers("memref.extract_aligned_pointer_as_index")
-def _pointer_as_index(site: Site, source: View) -> Reg:
+def _pointer_as_index(site: CodeSite, source: View) -> Reg:
     return site.code.cast("ptrtoint", source.pointer, "i64")
 
 
 @lowers("memref.dim")
-def _dim(site: Site, source: View, index: Rows) -> Reg:
+def _dim(site: CodeSite, source: View, index: Rows) -> Reg:
     if (axis := index.reg.number) is not None and 0 <= axis < len(source.sizes):
         return source.sizes[axis]
     return site.code.extract(site.code.gather_lanes(source.sizes or [i64(0)]), index.reg)
 
 
 @lowers("memref.rank")
-def _rank(site: Site, source: View) -> Reg:
+def _rank(site: CodeSite, source: View) -> Reg:
     return source.rank or i64(len(source.sizes))

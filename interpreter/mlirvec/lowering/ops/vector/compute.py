@@ -1,70 +1,35 @@
 """Lowerings of the `vector` ops that combine lanes, and of `vector.mask`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from mlirvec.dialects.vector.compute import masked_op
-from mlirvec.interpreter.ops.llvm import matrix_order
 from mlirvec.interpreter.ops.vector.compute import spread
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
-from mlirvec.ir.types import FloatType, Type, VectorType
+from mlirvec.ir.types import FloatType, VectorType
 from mlirvec.lowering.core.lanes import Picker, broadcast, moved, numbered
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import CannotLower, Rows, scalar
 from mlirvec.lowering.core.scalars import combine, convert, fast_math, fused_multiply_add, llvm_name, neutral_element
-from mlirvec.lowering.core.site import Site, lowers
-from mlirvec.lowering.llvm.code import Reg, TooLong
+from mlirvec.lowering.core.site import CodeSite
+from mlirvec.lowering.llvm.code import Reg
+from mlirvec.lowering.ops.shared.control import yield_all
+from mlirvec.lowering.ops.shared.elementwise import elementwise
+from mlirvec.lowering.ops.shared.reductions import Operand, fold, fusing
 from mlirvec.numerics.formats import format_of, scalar_of
-from mlirvec.numerics.lanes import Array, Lanes, Shape, coordinates_in
+from mlirvec.numerics.lanes import Lanes, Shape
 from mlirvec.numerics.scalar_functions import op_name
 
-Operand = tuple[Rows, Array]
-"""A value, and the number of its lane at each point of some loops."""
 
-
-def _fusing(site: Site, type_: Type) -> str:
-    """A GPU may fuse the products and sums of a contraction; the host rounds both, as the interpreter does."""
-    return "contract" if not site.on_host and isinstance(scalar_of(type_), FloatType) else ""
-
-
-def _fold(
-    site: Site, kind: str, term: Callable[..., Reg], operands: Sequence[Operand], kept: Sequence[int],
-    start: Rows | None, flags: str = "",
-) -> Rows:  # fmt: skip
-    """Combines `start` and then the terms along all loops but the kept ones, in row-major order, a row at a time."""
-    type_, pickers = site.op.type("result"), [Picker(site.code, value) for value, _ in operands]
-    try:
-        grids = list(np.broadcast_arrays(*(numbers for _, numbers in operands)))
-    except ValueError:
-        raise CannotLower("the sizes of the operands differ at this vscale") from None
-    shape = tuple(grids[0].shape[loop] for loop in kept)
-    if start and start.shape != shape:
-        raise CannotLower("the sizes of the operands and the result differ at this vscale")
-    reduced = [loop for loop in range(grids[0].ndim) if loop not in kept]
-    grids = [np.transpose(grid, [*kept[:-1], *reduced, *kept[-1:]]) for grid in grids]
-    if grids[0].size // (shape or (1,))[-1] * (len(operands) * 2) > site.code.MOST_INSTRUCTIONS:
-        raise TooLong
-    totals = []
-    for place, point in enumerate(coordinates_in(shape[:-1])):
-        total = start.rows[place] if start else None
-        for step in zip(*(grid[point].reshape(-1, (shape or (1,))[-1]).tolist() for grid in grids), strict=True):
-            pairs = zip(pickers, step, strict=True)
-            is_row = isinstance(type_, VectorType)
-            value = term(*(picker.row(lanes) if is_row else picker.scalar(lanes[0]) for picker, lanes in pairs))
-            total = combine(site, kind, type_, total, value, flags) if total else value
-        assert total
-        totals.append(total)
-    return Rows(shape, totals)
-
-
-def _or_neutral(site: Site, value: Reg, *masks: Reg) -> Reg:
+def _or_neutral(site: CodeSite, value: Reg, *masks: Reg) -> Reg:
     for mask in masks:
         value = site.code.select(mask, value, neutral_element(site, site["kind"], site.op.type("result"), value.lanes))
     return value
 
 
-def _reduce_row(site: Site, row: Reg, start: Reg | None) -> Reg:
+def _reduce_row(site: CodeSite, row: Reg, start: Reg | None) -> Reg:
     """By LLVM's own reductions, which keep the order of floats unless a flag frees them."""
     code, type_, flags = site.code, site.op.type("result"), fast_math(site)
     name, like = llvm_name(op_name(site["kind"], format_of(type_))), Reg(row.element, 0)
@@ -77,7 +42,7 @@ def _reduce_row(site: Site, row: Reg, start: Reg | None) -> Reg:
 
 
 @lowers("vector.reduction", "vector.multi_reduction")
-def _reduction(site: Site, source: Rows, acc: Rows | None) -> Rows:
+def _reduction(site: CodeSite, source: Rows, acc: Rows | None) -> Rows:
     type_, rank = site.op.type("result"), len(source.shape)
     if mask := site.enclosing_mask():
         source = source.each(lambda row, active: _or_neutral(site, row, active), mask)
@@ -90,7 +55,7 @@ def _reduction(site: Site, source: Rows, acc: Rows | None) -> Rows:
         assert acc
         return acc
     kept = [axis for axis in range(rank) if axis not in site.op.properties.get("reduction_dims", range(rank))]
-    return _fold(site, site["kind"], lambda row: row, [(source, numbered(source.shape))], kept, acc, fast_math(site))
+    return fold(site, site["kind"], lambda row: row, [(source, numbered(source.shape))], kept, acc, fast_math(site))
 
 
 def _over_loops(value: Rows, loops: Sequence[int], rank: int) -> Operand:
@@ -98,35 +63,22 @@ def _over_loops(value: Rows, loops: Sequence[int], rank: int) -> Operand:
 
 
 @lowers("vector.contract")
-def _contract(site: Site, lhs: Rows, rhs: Rows, acc: Rows, lhs_mask: Rows | None, rhs_mask: Rows | None) -> Rows:
+def _contract(site: CodeSite, lhs: Rows, rhs: Rows, acc: Rows, lhs_mask: Rows | None, rhs_mask: Rows | None) -> Rows:
     rank, type_ = len(site["iterator_types"]), site.op.type("result")
     left, right, kept = (indexing.selected for indexing in site["indexing_maps"])
     lhs, rhs = (side.each(lambda row: convert(site, row, site.op.type("lhs"), type_)) for side in (lhs, rhs))
     given = [(lhs, left), (rhs, right), (lhs_mask, left), (rhs_mask, right), (site.enclosing_mask(), range(rank))]
     operands = [_over_loops(value, loops, rank) for value, loops in given if value]
-    flags = _fusing(site, type_)
+    flags = fusing(site, type_)
 
     def term(a: Reg, b: Reg, *masks: Reg) -> Reg:
         return _or_neutral(site, combine(site, "mul", type_, a, b, flags), *masks)
 
-    return _fold(site, site["kind"], term, operands, kept, acc, flags)
-
-
-@lowers("llvm.intr.matrix.multiply")
-def _matrix_multiply(site: Site, lhs: Rows, rhs: Rows) -> Rows:
-    type_, order = site.op.type("result"), matrix_order(site.interpreted)
-    rows, inner, columns = site["lhs_rows"], site["lhs_columns"], site["rhs_columns"]
-    operands = [
-        (lhs, numbered(lhs.shape).reshape(rows, inner, 1, order=order)),
-        (rhs, numbered(rhs.shape).reshape(1, inner, columns, order=order)),
-    ]
-    flags, kept = _fusing(site, type_), [0, 2] if order == "C" else [2, 0]
-    result = _fold(site, "add", lambda a, b: combine(site, "mul", type_, a, b, flags), operands, kept, None, flags)
-    return moved(site.code, result, np.ravel)
+    return fold(site, site["kind"], term, operands, kept, acc, flags)
 
 
 @lowers("vector.outerproduct")
-def _outerproduct(site: Site, lhs: Rows, rhs: Rows, acc: Rows | None) -> Rows:
+def _outerproduct(site: CodeSite, lhs: Rows, rhs: Rows, acc: Rows | None) -> Rows:
     code, type_, shape = site.code, site.op.type("result"), site.shape()
     column = moved(code, lhs, lambda numbers: np.broadcast_to(numbers[:, None] if rhs.shape else numbers, shape))
     row = broadcast(code, rhs, shape)
@@ -140,7 +92,7 @@ def _outerproduct(site: Site, lhs: Rows, rhs: Rows, acc: Rows | None) -> Rows:
 
 
 @lowers("vector.scan")
-def _scan(site: Site, source: Rows, initial: Rows) -> list[Rows]:
+def _scan(site: CodeSite, source: Rows, initial: Rows) -> list[Rows]:
     code, axis, type_ = site.code, site["reduction_dim"], site.op.type("source")
     picker = Picker(code, source)
     slices = [picker.pick(numbers) for numbers in np.moveaxis(numbered(source.shape), axis, 0)]
@@ -153,7 +105,7 @@ def _scan(site: Site, source: Rows, initial: Rows) -> list[Rows]:
 
 
 @lowers("vector.mask")
-def _mask(site: Site, mask: Rows, pass_thru: Rows | None) -> Sequence[Any]:
+def _mask(site: CodeSite, mask: Rows, pass_thru: Rows | None) -> Sequence[Any]:
     inner = masked_op(site.op)
     site.scope.handed_down[site.op] = mask
     yielded = site.inline()
@@ -166,3 +118,11 @@ def _mask(site: Site, mask: Rows, pass_thru: Rows | None) -> Sequence[Any]:
     if mask.shape != pass_thru.shape:
         raise CannotLower("the mask does not have a lane for each lane of the result")
     return [mask.each(site.code.select, results[0], pass_thru)]
+
+
+@elementwise("vector.fma")
+def _fma(site: CodeSite, lhs: Reg, rhs: Reg, acc: Reg) -> Reg:
+    return fused_multiply_add(site, site.op.type("result"), lhs, rhs, acc)
+
+
+lowers("vector.yield")(yield_all)

@@ -21,20 +21,21 @@ from mlirvec.lowering.core.access import (
     write_row,
 )
 from mlirvec.lowering.core.lanes import broadcast, moved
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import CannotLower, Rows, View, regs, stored_as
-from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, i64
 from mlirvec.lowering.llvm.indices import split_index
 from mlirvec.numerics.lanes import Array, Shape
 
 
-def _outer_shape(site: Site, base: View) -> Shape:
+def _outer_shape(site: CodeSite, base: View) -> Shape:
     if (shape := lane_shape(site.interpreted, site.types.shape(base.element))) is None:
         raise CannotLower(f"an access to {site.op.type('base')} as {site.op.type('vector')} cannot be lowered")
     return shape
 
 
-def trailing_box(site: Site, base: View, start: Sequence[Reg], mask: Rows | None = None) -> Box:
+def trailing_box(site: CodeSite, base: View, start: Sequence[Reg], mask: Rows | None = None) -> Box:
     """Where the vector's dimensions are the last ones of the memref."""
     shape = _outer_shape(site, base)
     axes = range(len(start) - len(shape), len(start))
@@ -44,22 +45,24 @@ def trailing_box(site: Site, base: View, start: Sequence[Reg], mask: Rows | None
 
 
 @lowers("vector.load", "vector.maskedload")
-def _load(site: Site, base: View, indices: list[Rows], mask: Rows | None = None, pass_thru: Rows | None = None) -> Rows:
+def _load(
+    site: CodeSite, base: View, indices: list[Rows], mask: Rows | None = None, pass_thru: Rows | None = None
+) -> Rows:
     return trailing_box(site, base, regs(indices), mask).read(site, pass_thru or site.poison("vector"))
 
 
 @lowers("vector.store")
-def _store(site: Site, value: Rows, base: View, indices: list[Rows]) -> None:
+def _store(site: CodeSite, value: Rows, base: View, indices: list[Rows]) -> None:
     trailing_box(site, base, regs(indices)).write(site, value)
 
 
 @lowers("vector.maskedstore")
-def _masked_store(site: Site, base: View, indices: list[Rows], mask: Rows, value: Rows) -> None:
+def _masked_store(site: CodeSite, base: View, indices: list[Rows], mask: Rows, value: Rows) -> None:
     trailing_box(site, base, regs(indices), mask).write(site, value)
 
 
 @lowers("vector.expandload", "vector.compressstore")
-def _packed(site: Site, base: View, indices: list[Rows], mask: Rows, value: Rows) -> Rows | None:
+def _packed(site: CodeSite, base: View, indices: list[Rows], mask: Rows, value: Rows) -> Rows | None:
     code, rows = site.code, []
     for (run, _), row in zip(trailing_box(site, base, regs(indices), mask).runs(site), value.rows, strict=True):
         assert run.mask
@@ -75,13 +78,13 @@ def _packed(site: Site, base: View, indices: list[Rows], mask: Rows, value: Rows
     return Rows(value.shape, rows) if rows else None
 
 
-def _all_masks(site: Site, mask: Rows | None) -> Rows | None:
+def _all_masks(site: CodeSite, mask: Rows | None) -> Rows | None:
     """The op's own and the enclosing one."""
     outer = site.enclosing_mask()
     return mask.each(lambda a, b: site.code.binary("and", a, b), outer) if mask and outer else mask or outer
 
 
-def _scattered(site: Site, base: View, indices: list[Rows], offsets: Rows, mask: Rows) -> Iterator[Run]:
+def _scattered(site: CodeSite, base: View, indices: list[Rows], offsets: Rows, mask: Rows) -> Iterator[Run]:
     """An offset counts elements in row-major order, so it may run on into later rows."""
     if holds_vectors(base):
         raise CannotLower(f"{site.op.name} cannot be lowered where the elements are vectors")
@@ -102,18 +105,18 @@ def _scattered(site: Site, base: View, indices: list[Rows], offsets: Rows, mask:
 
 
 @lowers("vector.gather")
-def _gather(site: Site, base: View, indices: list[Rows], offsets: Rows, mask: Rows, pass_thru: Rows) -> Rows:
+def _gather(site: CodeSite, base: View, indices: list[Rows], offsets: Rows, mask: Rows, pass_thru: Rows) -> Rows:
     pairs = zip(_scattered(site, base, indices, offsets, mask), pass_thru.rows, strict=True)
     return Rows(pass_thru.shape, [read_row(site, run, row, alignment(site, base)) for run, row in pairs])
 
 
 @lowers("vector.scatter")
-def _scatter(site: Site, base: View, indices: list[Rows], offsets: Rows, mask: Rows, value: Rows) -> None:
+def _scatter(site: CodeSite, base: View, indices: list[Rows], offsets: Rows, mask: Rows, value: Rows) -> None:
     for run, row in zip(_scattered(site, base, indices, offsets, mask), value.rows, strict=True):
         write_row(site, run, row, alignment(site, base))
 
 
-def _transfer_box(site: Site, base: View, indices: list[Rows], mask: Rows | None) -> tuple[Box, Array]:
+def _transfer_box(site: CodeSite, base: View, indices: list[Rows], mask: Rows | None) -> tuple[Box, Array]:
     """A transfer goes through memory in the memref's order, which is that of its mask too. The second result has the
     shape of the vector, and for each lane its place in that order."""
     shape, inner = _outer_shape(site, base), site.types.shape(base.element)
@@ -128,21 +131,21 @@ def _transfer_box(site: Site, base: View, indices: list[Rows], mask: Rows | None
 
 
 @lowers("vector.transfer_read")
-def _transfer_read(site: Site, base: View, indices: list[Rows], padding: Rows, mask: Rows | None) -> Rows:
+def _transfer_read(site: CodeSite, base: View, indices: list[Rows], padding: Rows, mask: Rows | None) -> Rows:
     box, places = _transfer_box(site, base, indices, mask)
     found = box.read(site, broadcast(site.code, padding, box.shape + site.types.shape(base.element)))
     return moved(site.code, found, lambda _: places)
 
 
 @lowers("vector.transfer_write")
-def _transfer_write(site: Site, value: Rows, base: View, indices: list[Rows], mask: Rows | None) -> None:
+def _transfer_write(site: CodeSite, value: Rows, base: View, indices: list[Rows], mask: Rows | None) -> None:
     box, places = _transfer_box(site, base, indices, mask)
     shape = box.shape + site.types.shape(base.element)
     box.write(site, moved(site.code, value, lambda _: np.argsort(places, axis=None).reshape(shape)))
 
 
 @lowers("vector.type_cast")
-def _type_cast(site: Site, source: View) -> View:
+def _type_cast(site: CodeSite, source: View) -> View:
     result = site.op.memref("result")
     shape = [size or 0 for size in result.shape]
     first = first_address(site, source)

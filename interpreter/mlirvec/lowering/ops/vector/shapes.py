@@ -7,50 +7,37 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.analysis.provenance import trace_lanes
 from mlirvec.dialects.shared.common import constant_integer
 from mlirvec.dialects.vector import legacy, shapes
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType
-from mlirvec.lowering.core.lanes import Picker, moved
-from mlirvec.lowering.core.representation import CannotLower, Rows, regs, scalar
-from mlirvec.lowering.core.site import Site, lowers
+from mlirvec.lowering.core.lanes import moved
+from mlirvec.lowering.core.registry import lowers
+from mlirvec.lowering.core.representation import Rows, regs, scalar
+from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, i64, steps
 from mlirvec.lowering.llvm.indices import weighted_sum
+from mlirvec.lowering.ops.shared.elementwise import evaluated_constant
+from mlirvec.lowering.ops.shared.moves import move_lanes
 from mlirvec.numerics.lanes import coordinates_in
 
 _MOVERS = [row.name for row in (*shapes.ROWS, *legacy.ROWS) if Trait.MOVES_LANES in row.traits]
 _POSITIONED = ("vector.extract", "vector.insert", "vector.extractelement", "vector.insertelement")
 
 
-@lowers(*(name for name in _MOVERS if name not in _POSITIONED))
-def _move(site: Site, *_: Any) -> Any:
-    """The interpreter says where each lane goes."""
-    traced = trace_lanes(site.interpreted)
-    if traced is None:
-        raise CannotLower(f"{site.op.name} can be lowered only with constant shapes")
-    sources, results = traced
-    picker = Picker(site.code, *(site.scope.values[use.value] for use in sources))
-    values = [
-        picker.pick(np.where(lanes.poison_mask(), -1, lanes.data), as_scalar=not isinstance(type_, VectorType))
-        for lanes, type_ in zip(results, site.result_types, strict=True)
-    ]
-    return values if site.op.kind in ("vector.to_elements", "vector.deinterleave") else values[0]
-
-
-def _is_fixed(site: Site, shape: Sequence[int], position: Sequence[Reg]) -> bool:
+def _is_fixed(site: CodeSite, shape: Sequence[int], position: Sequence[Reg]) -> bool:
     """A constant that is out of range is undefined only if the op runs, so it counts as a run-time position."""
     is_known = all(constant_integer(use) is not None for use in site.op.operands["position"])
     return is_known and all(-1 <= (index.number or 0) < size for index, size in zip(position, shape, strict=False))
 
 
-def _position(site: Site, position: list[Rows] | Rows | None) -> list[Reg]:
+def _position(site: CodeSite, position: list[Rows] | Rows | None) -> list[Reg]:
     if isinstance(position, list):
         return site.mixed("static_position", position)
     return [site.code.resize(position.reg, "i64")] if position else []
 
 
-def _matches(site: Site, shape: Sequence[int], position: Sequence[Reg]) -> list[Reg]:
+def _matches(site: CodeSite, shape: Sequence[int], position: Sequence[Reg]) -> list[Reg]:
     """For each run of rows that the position may mean, whether it does."""
     leading = shape[: min(len(position), len(shape) - 1)]
     strides = [i64(math.prod(leading[axis + 1 :])) for axis in range(len(leading))]
@@ -59,10 +46,10 @@ def _matches(site: Site, shape: Sequence[int], position: Sequence[Reg]) -> list[
 
 
 @lowers("vector.extract", "vector.extractelement")
-def _extract(site: Site, source: Rows, given: list[Rows] | Rows | None) -> Any:
+def _extract(site: CodeSite, source: Rows, given: list[Rows] | Rows | None) -> Any:
     code, position = site.code, _position(site, given)
     if _is_fixed(site, source.shape, position):
-        return _move(site)
+        return move_lanes(site)
     matches = _matches(site, source.shape, position)
     each = len(source.rows) // len(matches)
     rows = list(source.rows[:each])
@@ -76,10 +63,10 @@ def _extract(site: Site, source: Rows, given: list[Rows] | Rows | None) -> Any:
 
 
 @lowers("vector.insert", "vector.insertelement")
-def _insert(site: Site, source: Rows, destination: Rows, given: list[Rows] | Rows | None) -> Any:
+def _insert(site: CodeSite, source: Rows, destination: Rows, given: list[Rows] | Rows | None) -> Any:
     code, position = site.code, _position(site, given)
     if _is_fixed(site, destination.shape, position):
-        return _move(site)
+        return move_lanes(site)
     matches = _matches(site, destination.shape, position)
     each = len(destination.rows) // len(matches)
     if len(position) == len(destination.shape):
@@ -92,12 +79,12 @@ def _insert(site: Site, source: Rows, destination: Rows, given: list[Rows] | Row
 
 
 @lowers("vector.bitcast")
-def _bitcast(site: Site, source: Rows) -> Rows:
+def _bitcast(site: CodeSite, source: Rows) -> Rows:
     return site.poison().each(lambda like, row: site.code.bitcast(row, like), source)
 
 
 @lowers("vector.create_mask")
-def _create_mask(site: Site, operands: list[Rows]) -> Rows:
+def _create_mask(site: CodeSite, operands: list[Rows]) -> Rows:
     code, shape, (*outer, last) = site.code, site.shape() or (1,), regs(operands)
     # Lanes are compared in 32 bits, which takes half the registers.
     bound = code.resize(code.intrinsic("smin", code.intrinsic("smax", last, 0), shape[-1]), "i32")
@@ -108,3 +95,9 @@ def _create_mask(site: Site, operands: list[Rows]) -> Rows:
 
     rows = [reduce(inside, zip(outer, point, strict=True), row) for point in coordinates_in(shape[:-1])]
     return Rows(site.shape(), rows)
+
+
+lowers("vector.vscale", "vector.step", "vector.constant_mask")(evaluated_constant)
+
+
+lowers(*(name for name in _MOVERS if name.startswith("vector.") and name not in _POSITIONED))(move_lanes)

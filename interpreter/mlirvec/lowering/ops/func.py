@@ -1,4 +1,4 @@
-"""Lowerings of calls, and of the ops that call out of the program: printing and assertions."""
+"""Lowerings of `func`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,25 +7,28 @@ from mlirvec.dialects.device_functions import declared_call
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType
+from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import CannotLower, Rows
 from mlirvec.lowering.core.requests import call_back
-from mlirvec.lowering.core.site import Site, lowers
-from mlirvec.lowering.functions import declare, is_kernel
+from mlirvec.lowering.core.signatures import declare
+from mlirvec.lowering.core.site import CodeSite
+from mlirvec.lowering.gpu.kernels import is_kernel
 from mlirvec.lowering.llvm.code import Reg, global_name, struct_of
+from mlirvec.lowering.ops.shared.control import yield_all
 
 _RUNNER_PREFIXES = ("print", "rtclock", "nanoTime")
 
 
-def _function_named(site: Site, name: str) -> Operation:
+def _function_named(site: CodeSite, name: str) -> Operation:
     function = site.output.chunk.lookup(site.op, name)
-    if function is None or not function.row or not function.has_trait(Trait.FUNCTION) or function.broken:
+    if function is None or not function.has_trait(Trait.FUNCTION) or function.broken:
         raise CannotLower(f"@{name} is no function of this file, so it cannot be called")
     if is_kernel(function) and not site.on_host:
         raise CannotLower(f"@{name} is a kernel, so it can be launched but not called")
     return function
 
 
-def function_address(site: Site, function: Operation) -> Reg:
+def function_address(site: CodeSite, function: Operation) -> Reg:
     if function.region("body"):
         site.output.called.append(function)
     elif site.on_host:
@@ -35,7 +38,7 @@ def function_address(site: Site, function: Operation) -> Reg:
     return Reg("ptr", 0, global_name(site.output.symbol(function)))
 
 
-def call(site: Site, callee: Reg, signature: FunctionType, arguments: Sequence[Any]) -> list[Any]:
+def call(site: CodeSite, callee: Reg, signature: FunctionType, arguments: Sequence[Any]) -> list[Any]:
     code, types = site.code, site.types
     flat, slots = types.flatten(arguments, signature.inputs), types.returned(signature.results)
     returned = code.call(callee.name, struct_of(types.passed(slots)), *code.recast(flat, types.passed(flat)))
@@ -43,17 +46,17 @@ def call(site: Site, callee: Reg, signature: FunctionType, arguments: Sequence[A
 
 
 @lowers("func.constant")
-def _constant(site: Site) -> Reg:
+def _constant(site: CodeSite) -> Reg:
     return function_address(site, _function_named(site, site["value"]))
 
 
 @lowers("func.call_indirect")
-def _call_indirect(site: Site, callee: Rows, arguments: list[Any]) -> list[Any]:
+def _call_indirect(site: CodeSite, callee: Rows, arguments: list[Any]) -> list[Any]:
     return call(site, callee.reg, FunctionType(tuple(site.op.types["operands"]), tuple(site.result_types)), arguments)
 
 
 @lowers("func.call")
-def call_by_name(site: Site, arguments: list[Any]) -> Sequence[Any]:
+def call_by_name(site: CodeSite, arguments: list[Any]) -> Sequence[Any]:
     function = _function_named(site, site["callee"])
     signature: FunctionType = function["function_type"]
     if ([use.type for use in site.op.uses()], site.result_types) != (list(signature.inputs), list(signature.results)):
@@ -69,17 +72,4 @@ def call_by_name(site: Site, arguments: list[Any]) -> Sequence[Any]:
     return call(site, function_address(site, function), signature, arguments)
 
 
-@lowers("vector.print")
-def _print(site: Site, source: Rows | None) -> None:
-    if not site.on_host:
-        site.note("a GPU cannot print by itself; vector.print is shown as a call that gets the value on the stack")
-    call_back(site, [source] if source else [], site.op.types["source"], [])
-
-
-@lowers("cf.assert")
-def _assert(site: Site, condition: Rows) -> None:
-    with site.code.only_if(site.code.binary("xor", condition.reg, 1)):
-        if site.on_host:
-            call_back(site, [condition], site.op.types["condition"], [])
-        else:
-            site.code.call("@llvm.trap", None)
+lowers("func.return")(yield_all)

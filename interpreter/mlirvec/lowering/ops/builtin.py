@@ -1,0 +1,14 @@
+"""Lowerings of `builtin`."""
+
+from typing import Any
+
+from mlirvec.lowering.core.registry import lowers
+from mlirvec.lowering.core.representation import CannotLower
+from mlirvec.lowering.core.site import CodeSite
+
+
+@lowers("builtin.unrealized_conversion_cast")
+def _unrealized_cast(site: CodeSite, sources: list[Any]) -> list[Any]:
+    if site.op.types["sources"] != site.op.types["results"]:
+        raise CannotLower(f"{site.op.name} has no meaning of its own, so it cannot be lowered")
+    return sources
