@@ -1,7 +1,7 @@
 """Questions about a control-flow graph, given as each node's successors."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
 
@@ -38,6 +38,7 @@ def reached(graph: Mapping[Node, Sequence[Node]], starts: Iterable[Node], avoidi
 
 
 def immediate_dominators(graph: Mapping[Node, Sequence[Node]], start: Node) -> dict[Node, Node]:
+    """For each node that `start` reaches, by the algorithm of Cooper, Harvey and Kennedy. `start` is its own."""
     order, predecessors = reverse_postorder(graph, start), reversed_graph(graph)
     number = {node: index for index, node in enumerate(order)}
     dominators, changed = {start: start}, True
@@ -47,8 +48,32 @@ def immediate_dominators(graph: Mapping[Node, Sequence[Node]], start: Node) -> d
             common, *others = (each for each in predecessors[node] if each in dominators)
             for other in others:
                 while common != other:
-                    earlier, later = sorted((common, other), key=number.__getitem__)
-                    common, other = earlier, dominators[later]
+                    if number[common] > number[other]:
+                        common = dominators[common]
+                    else:
+                        other = dominators[other]
             changed |= dominators.get(node) != common
             dominators[node] = common
     return dominators
+
+
+class Dominance(Generic[Node]):
+    """Says in constant time whether every path from `start` to a node goes through another."""
+
+    def __init__(self, graph: Mapping[Node, Sequence[Node]], start: Node) -> None:
+        parents = immediate_dominators(graph, start)
+        # In this order of the dominator tree, the nodes that one dominates follow it without a gap.
+        order = reverse_postorder(reversed_graph({node: [parent] for node, parent in parents.items()}), start)
+        self._places = {node: place for place, node in enumerate(order)}
+        self._sizes = dict.fromkeys(order, 1)
+        for node in reversed(order[1:]):
+            self._sizes[parents[node]] += self._sizes[node]
+
+    def reaches(self, node: Node) -> bool:
+        return node in self._places
+
+    def dominates(self, first: Node, second: Node) -> bool:
+        """A node dominates itself. The answer is no if either cannot be reached."""
+        if not (self.reaches(first) and self.reaches(second)):
+            return False
+        return 0 <= self._places[second] - self._places[first] < self._sizes[first]

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
+from mlirvec.base.graphs import Dominance
 from mlirvec.base.suggestions import did_you_mean, nearest
 from mlirvec.ir.diagnostics import Diagnostic, Note, count
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.types import UNKNOWN
-from mlirvec.syntax.pieces import BROKEN_OP
+from mlirvec.syntax.parsed import BROKEN_OP
 
 # Past this many diagnostics, a suggestion for each would take longer than it helps.
 _MOST_SUGGESTIONS = 50
@@ -99,7 +100,7 @@ class Scopes:
     def leave(self) -> None:
         scope = self._stack[-1]
         self._bind_labels(scope.region)
-        dominators = _Dominators(scope.region) if scope.ordered and len(scope.region.blocks) > 1 else None
+        dominators = _dominance_in(scope.region) if scope.ordered and len(scope.region.blocks) > 1 else None
         for reference in scope.pending:
             values = scope.names.get(reference.use.name)
             if values is None:
@@ -131,7 +132,7 @@ class Scopes:
             guess = nearest(use.name, _names_around(op), 0.8) if self._suggestions <= _MOST_SUGGESTIONS else None
             self._error("undefined-value", f"{use.name} is not defined{did_you_mean(guess)}", use, op, guess=guess)
 
-    def _check_order(self, reference: _Reference, value: Value, dominators: "_Dominators | None") -> None:
+    def _check_order(self, reference: _Reference, value: Value, dominators: Dominance[Block] | None) -> None:
         use, block = reference.use, reference.block
         if dominators and not dominators.reaches(block):
             return
@@ -185,44 +186,9 @@ def distrust(values: list[Value]) -> None:
         value.type = UNKNOWN
 
 
-class _Dominators:
-    """The iterative algorithm of Cooper, Harvey and Kennedy, on blocks numbered in post-order."""
-
-    def __init__(self, region: Region) -> None:
-        self._numbers: dict[Block, int] = {}
-        predecessors: dict[Block, list[Block]] = {region.blocks[0]: []}
-        stack = [(region.blocks[0], self._successors(region.blocks[0]))]
-        while stack:
-            block, successors = stack[-1]
-            if (successor := next(successors, None)) is None:
-                self._numbers[stack.pop()[0]] = len(self._numbers)
-                continue
-            if successor not in predecessors:
-                stack.append((successor, self._successors(successor)))
-            predecessors.setdefault(successor, []).append(block)
-        entry = len(self._numbers) - 1
-        self._parents = {entry: entry}
-        changed = True
-        while changed:
-            changed = False
-            for block, number in reversed(list(self._numbers.items())[:-1]):
-                first, *others = (n for p in predecessors[block] if (n := self._numbers[p]) in self._parents)
-                for other in others:
-                    first = self._meet(first, other)
-                changed |= self._parents.get(number) != first
-                self._parents[number] = first
-
-    @staticmethod
-    def _successors(block: Block) -> Iterator[Block]:
-        return (successor.block for op in block.ops for successor in op.successors if successor.block)
-
-    def _meet(self, a: int, b: int) -> int:
-        while a != b:
-            a, b = (self._parents[a], b) if a < b else (a, self._parents[b])
-        return a
-
-    def reaches(self, block: Block) -> bool:
-        return block in self._numbers
-
-    def dominates(self, a: Block, b: Block) -> bool:
-        return a in self._numbers and self._meet(self._numbers[a], self._numbers[b]) == self._numbers[a]
+def _dominance_in(region: Region) -> Dominance[Block]:
+    graph = {
+        block: [successor.block for op in block.ops for successor in op.successors if successor.block]
+        for block in region.blocks
+    }
+    return Dominance(graph, region.blocks[0])
