@@ -1,42 +1,15 @@
 """Parses a piece of a file within the limits, and gives a tree without errors or says why there is none."""
 
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tree_sitter import Node
 
 from mlirvec.syntax.limits import LARGEST_PIECE, first_too_deep, too_deep
 from mlirvec.syntax.long_constants import kept_spans
+from mlirvec.syntax.parsed import Parsed, SyntaxFault, after_space
 from mlirvec.syntax.parser import parse, parse_to_error
 from mlirvec.syntax.source import Span, why_no_text
-
-BROKEN_OP = "x."
-"""What recovery puts in the place of a statement with an error."""
-_SPACE = re.compile(rb"\s*")
-
-
-@dataclass(frozen=True, slots=True)
-class SyntaxFault:
-    span: Span
-    message: str
-    code: str = "syntax"
-
-
-@dataclass(eq=False, slots=True)
-class Parsed:
-    root: Node | None
-    """A tree without errors, or None if the text is beyond repair."""
-    faults: list[SyntaxFault] = field(default_factory=list)
-    lost_names: set[str] = field(default_factory=set)
-    """Values, aliases and labels in broken statements, which may have defined them."""
-
-
-def after_space(text: bytes, offset: int) -> int:
-    space = _SPACE.match(text, offset)
-    assert space
-    return space.end()
 
 
 def _joined(text: bytes, kept: list[Span]) -> bytes:

@@ -17,8 +17,8 @@ from mlirvec.ir.reading.scopes import Scopes
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.types import UNKNOWN
+from mlirvec.syntax.parsed import BROKEN_OP
 from mlirvec.syntax.parser import child, parts, text_of
-from mlirvec.syntax.pieces import BROKEN_OP
 from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:

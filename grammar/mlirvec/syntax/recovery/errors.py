@@ -6,9 +6,9 @@ from itertools import islice
 
 from tree_sitter import LogType, Node, Parser
 
+from mlirvec.syntax.parsed import SyntaxFault
 from mlirvec.syntax.parser import language
 from mlirvec.syntax.patterns import STRING
-from mlirvec.syntax.pieces import SyntaxFault
 
 # The log has a line for each character, so a huge statement gets the coarser place that the tree gives.
 _LONGEST_LOGGED = 20_000

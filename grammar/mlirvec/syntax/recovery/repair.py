@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from mlirvec.syntax.parsed import BROKEN_OP, Parsed, SyntaxFault, after_space
 from mlirvec.syntax.parser import parse_to_error
 from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, opens_region
-from mlirvec.syntax.pieces import BROKEN_OP, Parsed, SyntaxFault, after_space
 from mlirvec.syntax.recovery.errors import first_fault
 from mlirvec.syntax.source import Span
 

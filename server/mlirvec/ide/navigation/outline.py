@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.program.program import Program
-from mlirvec.syntax.pieces import BROKEN_OP
+from mlirvec.syntax.parsed import BROKEN_OP
 from mlirvec.syntax.source import Span
 
 
