@@ -8,9 +8,9 @@ import sys
 import moderngl
 import numpy as np
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.device_functions.overloads import CType
 from mlirvec.dialects.device_functions.rows import Call
-from mlirvec.ir.types import joined
 from tests.support.builtin_samples import Tally, chosen_rows, disagreement, dtype, evaluate, operands
 
 _SCALARS = ("bool", "int", "uint", "long", "ulong", "float", "double")

@@ -11,12 +11,12 @@ from itertools import groupby
 import numpy as np
 import pyopencl as cl
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.device_functions.mangling import mangle
 from mlirvec.dialects.device_functions.matching import mlir_type
 from mlirvec.dialects.device_functions.overloads import CType, Overload
 from mlirvec.dialects.device_functions.rows import Call
 from mlirvec.interpreter import loads
-from mlirvec.ir.types import joined
 from tests.support.builtin_samples import Tally, chosen_rows, disagreement, dtype, evaluate, operands, sampled
 
 _PER_KERNEL, _FIRST_LINE = 120, 3

@@ -8,6 +8,7 @@ import pytest
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.backend.client import Compiler
 from mlirvec.backend.native_client import Worker
+from mlirvec.base.wording import joined
 from mlirvec.dialects.device_functions.mangling import mangle
 from mlirvec.dialects.device_functions.matching import mlir_type, resolve
 from mlirvec.dialects.device_functions.rows import Call
@@ -16,7 +17,6 @@ from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.interpreter.io.arrays import from_array, to_array
-from mlirvec.ir.types import joined
 from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.module import Options
 from mlirvec.native.engine import run_native

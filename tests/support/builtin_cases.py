@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.spirv.types import members
-from mlirvec.ir.types import DialectType, joined
+from mlirvec.ir.types import DialectType
 from tests.support import in_function, read
 from tests.support.cases import lines_of
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.ir.checking.verifier import ForeignCheck
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation

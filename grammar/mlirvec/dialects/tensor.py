@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from mlirvec.base.wording import count
 from mlirvec.dialects.shared.common import (
     check_dynamic_sizes,
     check_indices,
@@ -23,7 +24,7 @@ from mlirvec.dialects.shared.slices import (
     check_slice,
     implied_output_shape,
 )
-from mlirvec.ir.diagnostics import Doubt, Violation, count
+from mlirvec.ir.diagnostics import Doubt, Violation
 from mlirvec.ir.layouts import add
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders

@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from mlirvec.ir.types import Attribute, joined
+from mlirvec.base.wording import joined
+from mlirvec.ir.types import Attribute
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from mlirvec.ir.types import I1, I64, UNKNOWN, Attribute, FloatType, ShapedType, Size, Type, joined, show_size
+from mlirvec.base.wording import joined
+from mlirvec.ir.types import I1, I64, UNKNOWN, Attribute, FloatType, ShapedType, Size, Type, show_size
 
 DYNAMIC = -(2**63)
 """In a list of constants, the place of an operand."""

@@ -62,9 +62,3 @@ class Doubt(Violation):
 
 class Unreadable(Exception):
     """An op depends on something whose fault is reported elsewhere, or whose meaning we do not know."""
-
-
-def count(number: int, noun: str) -> str:
-    """`1 index`, `2 indices`."""
-    plural = {"index": "indices", "entry": "entries"}.get(noun, noun + "s")
-    return f"{number} {noun if number == 1 else plural}"

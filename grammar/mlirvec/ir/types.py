@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from mlirvec.base.wording import joined
+
 Size = int | None
 """A size, stride or offset; None is `?`."""
 
@@ -170,10 +172,6 @@ UNKNOWN = KeywordType("<unknown>")
 INDEX = KeywordType("index")
 I1, I8, I32, I64 = IntegerType(1), IntegerType(8), IntegerType(32), IntegerType(64)
 F32, F64 = FloatType("f32"), FloatType("f64")
-
-
-def joined(items: Iterable[object]) -> str:
-    return ", ".join(map(str, items))
 
 
 def show_size(size: Size) -> str:

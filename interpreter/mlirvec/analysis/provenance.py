@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.shared.common import constant_integer
 from mlirvec.dialects.vector.memory import permutation_map
 from mlirvec.interpreter.core.machine import Machine
@@ -17,7 +18,7 @@ from mlirvec.interpreter.io.printing import POISON
 from mlirvec.ir.operations import Operation, Use
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import VectorType, joined
+from mlirvec.ir.types import VectorType
 from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.lanes import Lanes, Shape, coordinates_in, index_value
 

@@ -7,13 +7,14 @@ from typing import Any, TextIO
 import numpy as np
 
 from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.base.wording import joined
 from mlirvec.dialects import read_to_run
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.ir.diagnostics import Diagnostic
-from mlirvec.ir.types import Type, joined
+from mlirvec.ir.types import Type
 from mlirvec.numerics.faults import Fault, Interrupted
 from mlirvec.numerics.lanes import Array
 from mlirvec.syntax.source import NotText, Source, decode

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.base.wording import did_you_mean, joined, nearest
 from mlirvec.dialects.shared.functions import is_callable
 from mlirvec.interpreter.core.budget import Budget
 from mlirvec.interpreter.core.machine import Machine
@@ -17,7 +17,7 @@ from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
-from mlirvec.ir.types import FunctionType, joined
+from mlirvec.ir.types import FunctionType
 from mlirvec.numerics.faults import CannotRun, Fault
 
 # Each call of the program takes about a dozen of Python's frames. Many more than this overflow the C stack.

@@ -11,9 +11,9 @@ from mlirvec.amdgpu.isa.instructions import split_mnemonic
 from mlirvec.amdgpu.isa.memory import Transfer, transfer_of
 from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS, verdict
 from mlirvec.amdgpu.targets import Target
-from mlirvec.ir.diagnostics import count
+from mlirvec.base.wording import count, joined
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import FloatType, VectorType, element_of, joined
+from mlirvec.ir.types import FloatType, VectorType, element_of
 from mlirvec.lowering.module import Options
 from mlirvec.preview.addresses import lds_addresses
 from mlirvec.preview.banks import BANK_BYTES, bank_count, best_padding, cost

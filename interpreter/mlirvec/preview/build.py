@@ -10,7 +10,7 @@ from mlirvec.amdgpu.isa.explain import explain
 from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS
 from mlirvec.analysis.uniformity import divergence
 from mlirvec.backend.client import BackEndFailure, Compiled, Compiler
-from mlirvec.ir.diagnostics import count
+from mlirvec.base.wording import count
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program

@@ -9,10 +9,10 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
 
 from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.base.wording import joined
 from mlirvec.ide.cursor import function_on
 from mlirvec.ide.gpu.isa import Choice
 from mlirvec.ir.operations import symbol_name
-from mlirvec.ir.types import joined
 from mlirvec.lsp.compiling import compile_function
 from mlirvec.lsp.context import Context
 from mlirvec.lsp.requests import RUN, SHOW_PREVIEW

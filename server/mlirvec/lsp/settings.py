@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
+from mlirvec.base.wording import joined
 from mlirvec.ide.gpu.isa import Choice
-from mlirvec.ir.types import joined
 
 SECTION = "vectorLsp"
 

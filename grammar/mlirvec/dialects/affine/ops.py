@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mlirvec.base.wording import count, joined
 from mlirvec.dialects.affine.scopes import check_no_dimension_as_symbol, check_operands
 from mlirvec.dialects.memref.memory import PREFETCH_HINTS, check_atomic_kind, verify_dma_strides
 from mlirvec.dialects.shared.common import (
@@ -20,13 +21,13 @@ from mlirvec.dialects.shared.common import (
 )
 from mlirvec.ir.affine import AffineMap, Variable
 from mlirvec.ir.attributes import DYNAMIC, NumberAttribute
-from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Check, Property, Row, TypeList
 from mlirvec.ir.schema.spellings import OpText, newer, old
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import INDEX, Attribute, Type, joined
+from mlirvec.ir.types import INDEX, Attribute, Type
 
 _LONE_SYMBOL = AffineMap(0, 1, (Variable(True, 0),))
 _BOUNDS = {"lower": "lowerBoundMap", "upper": "upperBoundMap"}

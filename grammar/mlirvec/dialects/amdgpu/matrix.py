@@ -2,6 +2,7 @@
 
 import re
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.amdgpu.types import FP6, FP8, FP8_FNUZ, lanes_of, one_of
 from mlirvec.dialects.shared.common import all_of, flag, i32
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
@@ -10,7 +11,7 @@ from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer, old
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import F64, FloatType, IntegerType, element_of, joined, width_of
+from mlirvec.ir.types import F64, FloatType, IntegerType, element_of, width_of
 
 _WAVE = 64
 PERMUTATIONS = (

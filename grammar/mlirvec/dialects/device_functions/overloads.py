@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from mlirvec.ir.types import FloatType, IntegerType, Type, VectorType, joined
+from mlirvec.base.wording import joined
+from mlirvec.ir.types import FloatType, IntegerType, Type, VectorType
 
 SIGNED = ("char", "short", "int", "long")
 UNSIGNED = ("uchar", "ushort", "uint", "ulong")

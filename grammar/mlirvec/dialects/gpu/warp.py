@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from mlirvec.base.wording import count
 from mlirvec.dialects.shared.common import results_of
-from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mlirvec.base.wording import count
 from mlirvec.dialects.shared.common import (
     ALIGNMENT,
     NONTEMPORAL,
@@ -21,7 +22,7 @@ from mlirvec.dialects.shared.common import (
 from mlirvec.dialects.shared.functions import VISIBILITY
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import UNIT, ElementsAttribute, StridedLayout
-from mlirvec.ir.diagnostics import Diagnostic, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Violation
 from mlirvec.ir.layouts import has_identity_layout
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders

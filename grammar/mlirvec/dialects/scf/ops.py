@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mlirvec.base.wording import count
 from mlirvec.dialects.scf.upgrades import merge_old_reductions, old_reductions
 from mlirvec.dialects.shared.common import (
     check_length,
@@ -15,7 +16,7 @@ from mlirvec.dialects.shared.common import (
 )
 from mlirvec.ir.attributes import ArrayAttribute
 from mlirvec.ir.checking.regions import check_passed
-from mlirvec.ir.diagnostics import Violation, count
+from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row, TypeList

@@ -1,10 +1,10 @@
 """Up to MLIR 17, a parallel loop had one `scf.reduce` for each result, anywhere in its body, and ended with a yield."""
 
+from mlirvec.base.wording import joined
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.spellings import OpText, old
-from mlirvec.ir.types import joined
 
 _OLD_OPS = "old_ops"
 

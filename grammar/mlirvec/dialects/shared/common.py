@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+from mlirvec.base.wording import count, joined
 from mlirvec.ir.attributes import DYNAMIC, NumberAttribute
-from mlirvec.ir.diagnostics import Diagnostic, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Violation
 from mlirvec.ir.operations import Operation, Use, WrittenType
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import REQUIRED, Check, Property
 from mlirvec.ir.schema.spellings import OpText, Spelling, newer, old
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import I32, I64, FloatType, FunctionType, Type, element_of, is_scalar, joined
+from mlirvec.ir.types import I32, I64, FloatType, FunctionType, Type, element_of, is_scalar
 
 FASTMATH = Property("fastmath", decoders.flags("none reassoc nnan ninf nsz arcp contract afn fast"), frozenset())
 ALIGNMENT = Property("alignment", decoders.of_type(I64, decoders.power_of_two), None)

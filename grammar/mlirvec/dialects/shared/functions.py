@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.shared.common import results_of
 from mlirvec.ir.checking.regions import check_passed
 from mlirvec.ir.diagnostics import Violation
@@ -9,7 +10,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import FunctionType, Type, joined
+from mlirvec.ir.types import FunctionType, Type
 
 VISIBILITY = Property("sym_visibility", decoders.enumeration("public private nested"), "public", "visibility")
 FUNCTION_TYPE = Property("function_type", decoders.function_type)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from mlirvec.base.wording import count
 from mlirvec.ir.checking.regions import check_passed
-from mlirvec.ir.diagnostics import Note, Violation, count
+from mlirvec.ir.diagnostics import Note, Violation
 from mlirvec.ir.operations import Operation, Use
 
 

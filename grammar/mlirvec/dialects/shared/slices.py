@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from mlirvec.base.wording import count, joined
 from mlirvec.dialects.shared.common import check_length, check_mixed, check_same_element, integers
-from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property
 from mlirvec.ir.schema.spellings import OpText, old
-from mlirvec.ir.types import MemRefType, ShapedType, Size, joined, product, show_size
+from mlirvec.ir.types import MemRefType, ShapedType, Size, product, show_size
 
 SLICE_OPERANDS = "offsets*: index, sizes*: index, strides*: index"
 SLICE_PROPERTIES = [integers(f"static_{name}", name) for name in ("offsets", "sizes", "strides")]

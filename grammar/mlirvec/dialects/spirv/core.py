@@ -5,19 +5,20 @@ from copy import copy
 from functools import partial
 from typing import Any
 
+from mlirvec.base.wording import count, joined
 from mlirvec.dialects.shared.common import check_same_element, check_type
 from mlirvec.dialects.shared.elementwise import check_same_shape
 from mlirvec.dialects.spirv.types import insist_on_flat, lanes_of, members, pure
 from mlirvec.dialects.table import ROWS as ALL_ROWS
 from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute
-from mlirvec.ir.diagnostics import Diagnostic, Edit, Unreadable, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Edit, Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.constraints import CONSTRAINTS
 from mlirvec.ir.schema.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.schema.spellings import OpText, old
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import I1, I32, DialectType, TensorType, Type, VectorType, element_of, joined, width_of
+from mlirvec.ir.types import I1, I32, DialectType, TensorType, Type, VectorType, element_of, width_of
 
 _ARITHMETIC = {
     "IAdd": "addi", "ISub": "subi", "IMul": "muli", "SDiv": "divsi", "UDiv": "divui", "SRem": "remsi", "UMod": "remui",

@@ -1,5 +1,6 @@
 """Modules, functions and branches of the `spirv` dialect."""
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.shared.common import SYMBOL_NAME
 from mlirvec.dialects.shared.functions import FUNCTION_TYPE, function_body, returned, verify_call
 from mlirvec.dialects.shared.jumps import verify_branch, verify_cond_br
@@ -10,7 +11,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import Attribute, joined
+from mlirvec.ir.types import Attribute
 
 _CONTROLS = decoders.flags("None Inline DontInline Pure Const OptNoneINTEL")
 

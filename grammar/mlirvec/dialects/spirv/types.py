@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.shared.common import all_of
 from mlirvec.ir.diagnostics import Doubt, Unreadable, Violation
 from mlirvec.ir.operations import Operation
@@ -11,7 +12,7 @@ from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.constraints import CONSTRAINTS
 from mlirvec.ir.schema.rows import Check, Row
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import DialectType, FunctionType, Type, VectorType, joined
+from mlirvec.ir.types import DialectType, FunctionType, Type, VectorType
 from mlirvec.syntax.parser import child, parse
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from mlirvec.base.wording import count, joined
 from mlirvec.dialects.shared.common import (
     COMBINING_KINDS,
     FASTMATH,
@@ -18,22 +19,12 @@ from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.dialects.vector.memory import transfer_mask
 from mlirvec.dialects.vector.upgrades import contract_masks, dense_array, iterator_strings
 from mlirvec.ir.affine import AffineMap
-from mlirvec.ir.diagnostics import Doubt, Violation, count
+from mlirvec.ir.diagnostics import Doubt, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import REQUIRED, Body, Property, Row
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import (
-    I1,
-    I64,
-    IntegerType,
-    Type,
-    VectorType,
-    dimensions_of,
-    element_of,
-    joined,
-    vector_or_scalar,
-)
+from mlirvec.ir.types import I1, I64, IntegerType, Type, VectorType, dimensions_of, element_of, vector_or_scalar
 
 _OLD_KINDS = {"minf": "minnumf", "maxf": "maxnumf"}
 _KIND_SPELLING = renamed_words(18, "kind", _OLD_KINDS)

@@ -4,10 +4,11 @@ import itertools
 import math
 from collections.abc import Sequence
 
+from mlirvec.base.wording import count
 from mlirvec.dialects import llvm
 from mlirvec.dialects.gpu import warp
 from mlirvec.dialects.shared.common import check_same_element, constant_integer, integers
-from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.spellings import OpText, old

@@ -1,5 +1,6 @@
 """The `vector` ops that read and write memrefs and tensors."""
 
+from mlirvec.base.wording import count
 from mlirvec.dialects.shared.common import (
     ALIGNMENT,
     NONTEMPORAL,
@@ -10,23 +11,14 @@ from mlirvec.dialects.shared.common import (
 )
 from mlirvec.dialects.vector.upgrades import implied_in_bounds
 from mlirvec.ir.affine import AffineMap
-from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation
 from mlirvec.ir.layouts import row_major, strided_layout
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row
 from mlirvec.ir.schema.spellings import OpText, newer
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import (
-    I1,
-    MemRefType,
-    TensorType,
-    Type,
-    VectorType,
-    dimensions_of,
-    element_of,
-    width_of,
-)
+from mlirvec.ir.types import I1, MemRefType, TensorType, Type, VectorType, dimensions_of, element_of, width_of
 
 _MASK_ORDER = "a mask follows the order of the dimensions in memory, and leaves out those that are broadcast"
 

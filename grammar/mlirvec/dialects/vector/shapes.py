@@ -1,5 +1,6 @@
 """The `vector` ops that make, move and reshape lanes."""
 
+from mlirvec.base.wording import count
 from mlirvec.dialects.shared.common import (
     check_length,
     check_mixed,
@@ -14,7 +15,7 @@ from mlirvec.dialects.vector.upgrades import (
     old_interleave_type,
     zero_rank_element,
 )
-from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation, count
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Check, Property, Row

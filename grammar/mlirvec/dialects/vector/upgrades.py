@@ -1,10 +1,11 @@
 """Old spellings of the `vector` ops that MLIR 22 still has."""
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.spellings import OpText, Spelling, old
-from mlirvec.ir.types import I1, VectorType, joined
+from mlirvec.ir.types import I1, VectorType
 
 
 def dense_array(version: int, name: str, old_name: str = "") -> Spelling:

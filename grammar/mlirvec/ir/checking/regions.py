@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from mlirvec.ir.diagnostics import Note, Violation, count
+from mlirvec.base.wording import count, joined
+from mlirvec.ir.diagnostics import Note, Violation
 from mlirvec.ir.operations import Block, Operation, Region, Use
 from mlirvec.ir.schema.rows import Body, Row
-from mlirvec.ir.types import UNKNOWN, Type, joined
+from mlirvec.ir.types import UNKNOWN, Type
 from mlirvec.syntax.source import Span
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from mlirvec.ir.diagnostics import Unreadable, Violation, count
+from mlirvec.base.wording import count, joined
+from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation, Value, WrittenType
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.constraints import ANY
 from mlirvec.ir.schema.rows import FUNCTIONAL, REQUIRED, Group, Row
-from mlirvec.ir.types import I1, UNKNOWN, DialectType, Type, element_of, joined, with_element
+from mlirvec.ir.types import I1, UNKNOWN, DialectType, Type, element_of, with_element
 
 _FEW = 32
 _SEGMENT_SIZES = ("operandSegmentSizes", "operand_segment_sizes")

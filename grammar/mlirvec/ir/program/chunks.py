@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
 
-from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Note, Unreadable, Violation
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program.changes import Changes

@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from tree_sitter import Node
 
+from mlirvec.base.wording import count
 from mlirvec.ir.affine import AffineMap, IntegerSet
 from mlirvec.ir.attributes import (
     DYNAMIC,
@@ -15,7 +16,7 @@ from mlirvec.ir.attributes import (
     TypeAttribute,
     integers,
 )
-from mlirvec.ir.diagnostics import Violation, count
+from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation, Successor, Use, Value, WrittenAttribute, WrittenType
 from mlirvec.ir.reading.affine import read_subscripts
 from mlirvec.ir.reading.literals import read_integer, read_number

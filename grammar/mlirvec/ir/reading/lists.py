@@ -10,7 +10,8 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
-from mlirvec.ir.diagnostics import Violation, count
+from mlirvec.base.wording import count
+from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.types import ComplexType, FloatType, IntegerType, ShapedType, Type, VectorType, width_of
 from mlirvec.syntax.long_constants import SHORTEST_SKIPPED
 from mlirvec.syntax.source import Span

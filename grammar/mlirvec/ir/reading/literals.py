@@ -6,8 +6,9 @@ import re
 
 from tree_sitter import Node
 
+from mlirvec.base.wording import count
 from mlirvec.ir.attributes import ElementsAttribute, Literal
-from mlirvec.ir.diagnostics import Unreadable, Violation, count
+from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.reading.lists import Token, is_skipped, not_a_splat, read_list
 from mlirvec.ir.types import (
     I1,

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from mlirvec.base.graphs import Dominance
-from mlirvec.base.suggestions import did_you_mean, nearest
-from mlirvec.ir.diagnostics import Diagnostic, Note, count
+from mlirvec.base.wording import count, did_you_mean, nearest
+from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.parsed import BROKEN_OP

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.base.wording import count, did_you_mean, nearest
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import (
     UNIT,
@@ -18,7 +18,7 @@ from mlirvec.ir.attributes import (
     SymbolAttribute,
     TypeAttribute,
 )
-from mlirvec.ir.diagnostics import Unreadable, Violation, count
+from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import WrittenAttribute, WrittenType
 from mlirvec.ir.reading.affine import read_map, read_set
 from mlirvec.ir.reading.literals import read_dense, read_integer, read_number, read_sparse, read_string

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from mlirvec.base.wording import joined
 from mlirvec.ir.affine import AffineMap, IntegerSet
 from mlirvec.ir.attributes import (
     UNIT,
@@ -16,7 +17,7 @@ from mlirvec.ir.attributes import (
     SymbolAttribute,
     TypeAttribute,
 )
-from mlirvec.ir.types import I1, UNKNOWN, Attribute, FloatType, FunctionType, Type, joined, width_of
+from mlirvec.ir.types import I1, UNKNOWN, Attribute, FloatType, FunctionType, Type, width_of
 
 Decoder = Callable[[Attribute], Any]
 A = TypeVar("A", bound=Attribute)

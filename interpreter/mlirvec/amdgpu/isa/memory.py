@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from mlirvec.amdgpu.isa.instructions import Parts
-from mlirvec.ir.diagnostics import count
+from mlirvec.base.wording import count
 
 _SPACES = {
     "ds": "LDS", "global": "global memory", "buffer": "a bounds-checked buffer", "scratch": "scratch memory",

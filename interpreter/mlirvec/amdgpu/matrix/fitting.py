@@ -7,9 +7,10 @@ from itertools import product
 
 from mlirvec.amdgpu.matrix.instructions import MATRIX_OPS, Instruction, NoInstruction, instruction_of, instructions
 from mlirvec.amdgpu.targets import TARGETS, Target
+from mlirvec.base.wording import joined
 from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.ir.operations import Operation, Value
-from mlirvec.ir.types import element_of, joined
+from mlirvec.ir.types import element_of
 
 CONTRACTIONS = ("vector.contract", "llvm.intr.matrix.multiply")
 _WIDENING = ("arith.extf", "arith.extsi", "arith.extui")

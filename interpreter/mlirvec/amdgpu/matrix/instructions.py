@@ -7,9 +7,10 @@ from itertools import product
 
 from mlirvec.amdgpu.matrix.layouts import Layout, factor_layout, sum_layout
 from mlirvec.amdgpu.targets import TARGETS, Target
+from mlirvec.base.wording import joined
 from mlirvec.dialects.amdgpu.matrix import fragment_of
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import FLOAT_WIDTHS, joined
+from mlirvec.ir.types import FLOAT_WIDTHS
 
 MATRIX_OPS = ("amdgpu.mfma", "amdgpu.scaled_mfma", "amdgpu.sparse_mfma", "amdgpu.wmma", "amdgpu.scaled_wmma")
 SMALL_FLOATS = ("f8E4M3FN", "f8E5M2", "f6E2M3FN", "f6E3M2FN", "f4E2M1FN")

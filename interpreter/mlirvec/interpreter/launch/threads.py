@@ -13,12 +13,12 @@ from typing import Any, Literal
 
 from greenlet import greenlet
 
+from mlirvec.base.wording import joined
 from mlirvec.interpreter.core.machine import Machine, ThreadState
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.trails import Trail
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import joined
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
 
 Triple = tuple[int, ...]

@@ -10,10 +10,11 @@ from itertools import product
 from typing import Any
 
 from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS
+from mlirvec.base.wording import joined
 from mlirvec.ir.operations import Operation, Use, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import FunctionType, Type, VectorType, element_of, joined
+from mlirvec.ir.types import FunctionType, Type, VectorType, element_of
 from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.core.representation import Rows, regs
 from mlirvec.lowering.core.scope import Scope

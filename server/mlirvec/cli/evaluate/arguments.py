@@ -4,13 +4,12 @@ import argparse
 import shlex
 from typing import Any
 
+from mlirvec.base.wording import count, joined
 from mlirvec.cli.common import Refusal
 from mlirvec.cli.report import printable
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.arguments import example, parse_argument
-from mlirvec.ir.diagnostics import count
-from mlirvec.ir.types import joined
 
 
 def read_arguments(options: argparse.Namespace, entry: Entry, site: Site) -> list[Any]:

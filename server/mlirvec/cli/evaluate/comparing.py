@@ -6,12 +6,12 @@ import sys
 from dataclasses import replace
 
 from mlirvec.analysis.comparison import Comparison, FaultIn, compare
+from mlirvec.base.wording import count
 from mlirvec.cli.common import FINE, INPUT_ERROR, Refusal
 from mlirvec.cli.evaluate.running import HasErrors, open_entry, settings_of
 from mlirvec.cli.report import printable, render
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.printing import exact_texts, nested
-from mlirvec.ir.diagnostics import count
 
 _GENERATE = "_"
 # An edge value can make a loop all but endless, and there are many trials.

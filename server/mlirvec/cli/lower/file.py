@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.backend.client import BackEndFailure, Compiler
-from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.cli.common import FINE, INPUT_ERROR, WRONG_CALL, Refusal, read_raw, to_source
 from mlirvec.cli.lower.layouts import layouts_of
 from mlirvec.cli.report import printable, render

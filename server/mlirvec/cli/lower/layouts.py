@@ -7,12 +7,11 @@ from mlirvec.amdgpu.matrix.drawing import as_data, draw
 from mlirvec.amdgpu.matrix.fitting import verdict
 from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS, Target
-from mlirvec.base.suggestions import did_you_mean, nearest
+from mlirvec.base.wording import did_you_mean, joined, nearest
 from mlirvec.cli.common import FINE, Refusal
 from mlirvec.cli.report import printable
 from mlirvec.ide.gpu.isa_text import comment
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import joined
 
 
 def draw_instruction(name: str, target: Target, wants_json: bool) -> int:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 
+from mlirvec.base.wording import joined
 from mlirvec.dialects import read_program
 from mlirvec.ide.completion.templates import Piece, Progress, template_of
-from mlirvec.ir.types import UNKNOWN, Type, VectorType, element_of, joined
+from mlirvec.ir.types import UNKNOWN, Type, VectorType, element_of
 from mlirvec.syntax.source import Source
 
 _NAME = re.compile(r"%[\w$.-]+(?:#\d+)?|[#!][\w$]++(?![.<])")

@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from mlirvec.base.wording import joined
 from mlirvec.ide.completion.properties import takes
 from mlirvec.ide.completion.templates import Piece, Progress, progress_at, template_of
 from mlirvec.ide.cursor import user_at
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.schema.rows import Row
-from mlirvec.ir.types import FunctionType, joined
+from mlirvec.ir.types import FunctionType
 from mlirvec.syntax.source import Span
 
 _RELATIONS = {"=": "the type of {}", "element(": "the element type of {}", "bools(": "the shape of {}, in i1"}

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from mlirvec.amdgpu.matrix.fitting import verdict
 from mlirvec.amdgpu.targets import Target
 from mlirvec.backend.client import Compiler
+from mlirvec.base.wording import count
 from mlirvec.ide.dependencies import placed_behind
 from mlirvec.ide.markdown import escaped, fenced
-from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program

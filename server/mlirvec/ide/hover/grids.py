@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mlirvec.analysis.provenance import Provenance
-from mlirvec.ir.types import joined
+from mlirvec.base.wording import joined
 
 ELLIPSIS = "…"
 

@@ -2,12 +2,12 @@
 
 import math
 
+from mlirvec.base.wording import count, joined
 from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.dialects.vector.memory import transfer_mask
 from mlirvec.ir.affine import AffineMap
-from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import ShapedType, Type, VectorType, element_of, joined, product, show_dimension, width_of
+from mlirvec.ir.types import ShapedType, Type, VectorType, element_of, product, show_dimension, width_of
 
 _REGISTER_BITS = 32
 # By whether a loop indexes the lhs, the rhs and the accumulator.

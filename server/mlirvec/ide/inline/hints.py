@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from mlirvec.base.wording import count
 from mlirvec.ide.cursor import function_of, functions_in
 from mlirvec.ide.gpu.isa import instruction_counts
 from mlirvec.ide.inline.evaluation import Evaluation, Seen, Values
 from mlirvec.ide.inline.inputs import Checkpoint
 from mlirvec.interpreter.io.printing import show, summary
-from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program

@@ -6,17 +6,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mlirvec.analysis.partial import Arguments, PartialRun
+from mlirvec.base.wording import count, joined
 from mlirvec.ide.dependencies import callers_of, placed_behind
 from mlirvec.ide.inline.eval_comments import comment_of, read_options
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.arguments import parse_argument, samples
-from mlirvec.ir.diagnostics import count
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.program.units import Unit
-from mlirvec.ir.types import joined
 from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.lanes import Lanes
 

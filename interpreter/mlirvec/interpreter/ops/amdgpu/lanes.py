@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from mlirvec.amdgpu.targets import CDNA, TARGETS
+from mlirvec.base.wording import joined
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.threads import current_thread
 from mlirvec.interpreter.ops.gpu.collectives import barrier, wave_offers
 from mlirvec.ir.schema import decoders
-from mlirvec.ir.types import joined
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.lanes import Lanes
 

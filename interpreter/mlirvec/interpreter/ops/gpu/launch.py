@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.amdgpu.targets import MOST_THREADS
+from mlirvec.base.wording import joined
 from mlirvec.dialects.shared.kernels import is_kernel, is_workgroup, known_size, workgroup_buffers
 from mlirvec.interpreter.core.allocation import allocate
 from mlirvec.interpreter.core.memory import MemRef
@@ -16,7 +17,7 @@ from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.launch.threads import Grid, Scheduler, Thread, Triple, Workgroup, current_thread, places
 from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.ir.operations import Operation, Value
-from mlirvec.ir.types import MemRefType, joined
+from mlirvec.ir.types import MemRefType
 from mlirvec.numerics.faults import CannotRun, Fault, UndefinedBehaviour
 from mlirvec.numerics.lanes import Lanes, as_int, as_ints, index_value
 
