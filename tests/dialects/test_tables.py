@@ -1,9 +1,8 @@
 """Rows, grammar rules, evaluators, test cases and generated pages must all tell of the same ops and codes."""
 
 import re
-
-import pytest
-from generate import PAGES
+import subprocess
+import sys
 
 from mlirvec.dialects import ROWS
 from mlirvec.interpreter.core.registry import BUILDERS
@@ -54,6 +53,7 @@ def test_every_code_is_listed_and_has_a_negative_test():
     assert {case[0] for case in REJECTED + WARNED} - {"none"} | tested_elsewhere == set(CODES)
 
 
-@pytest.mark.parametrize("name", PAGES)
-def test_generated_page_is_current(name):
-    assert (ROOT / "docs" / name).read_text() == PAGES[name](), "run python docs/generate.py"
+def test_the_generated_files_are_current():
+    command = [sys.executable, ROOT / "tools/generate.py", "--check", "--no-parser"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -1,7 +1,6 @@
 """Snippets, signature help, and completion inside an op. `$` marks the cursor."""
 
 import re
-import runpy
 
 import pytest
 
@@ -10,7 +9,7 @@ from mlirvec.dialects.foreign import current_rows
 from mlirvec.ide.completion.completion import completions
 from mlirvec.ide.completion.signatures import signature_at
 from mlirvec.ide.completion.templates import snippet_of, template_of
-from tests.support import ROOT, read
+from tests.support import read
 
 SURROUNDINGS = """\
 #map = affine_map<(d0) -> (d0)>
@@ -25,11 +24,6 @@ func.func @f(%m: memref<?x?xf32>, %i: index, %x: f32, %k: vector<2x3xi1>, %v: ve
 }
 """
 MISSHAPEN = {"syntax", "missing-attribute", "attribute-value", "operand-count", "type-count", "region-count"}
-
-
-def test_the_table_of_templates_is_current():
-    script = runpy.run_path(str(ROOT / "server/generate_syntax.py"))
-    assert script["TARGET"].read_text() == script["generate"](), "run python server/generate_syntax.py"
 
 
 @pytest.mark.parametrize("name", [row.name for row in current_rows(ROWS)])

@@ -1,12 +1,13 @@
-"""Writes mlirvec/ide/completion/op_syntax.py: how each op is written, from its rule in the grammar and its row.
+"""Makes mlirvec/ide/completion/op_syntax.py: how each op is written, from its rule in the grammar and its row.
 
-Run it after changing either. mlirvec/ide/completion/templates.py explains the notation.
+mlirvec/ide/completion/templates.py explains the notation.
 """
 
 import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,7 @@ from mlirvec.syntax.parser import child, parse, parts
 
 Rule = dict[str, Any]
 
-TARGET = Path(__file__).parent / "mlirvec/ide/completion/op_syntax.py"
-_RULES: dict[str, Rule] = json.loads((Path(__file__).parent.parent / "grammar/src/grammar.json").read_text())["rules"]
+_GRAMMAR = Path(__file__).resolve().parents[2] / "grammar/src/grammar.json"
 _MAP = "affine_map<(d0) -> (d0)>"
 _TYPES = (
     "vector<4xf32>", "vector<4xi32>", "vector<4xi1>", "vector<[4]xf32>", "memref<?xf32>", "memref<4xf32>",
@@ -86,6 +86,13 @@ _MENDS = {
 """Where the derived form parses, but its parts do not go together: a text in it, and what takes its place."""
 
 
+@cache
+def _rules() -> dict[str, Rule]:
+    """The grammar's rules by name. They are read late, since the same run may first regenerate them."""
+    rules: dict[str, Rule] = json.loads(_GRAMMAR.read_text())["rules"]
+    return rules
+
+
 def _value(text: str) -> Any:
     return Aliases().attribute(child(parts(parse(f"#a = {text}".encode()))[0], "value"))
 
@@ -100,11 +107,11 @@ def _accepted(entry: Property, candidates: tuple[str, ...]) -> str:
 
 
 def _inside(rule: Rule) -> Iterator[Rule]:
-    """With the hidden rules that it refers to, but not those of types and attributes."""
+    """The rule, its parts and the hidden rules that it refers to, but not those of types and attributes."""
     yield rule
     inner = rule.get("members") or ([rule["content"]] if "content" in rule else [])
     if rule["type"] == "SYMBOL" and rule["name"][0] == "_" and rule["name"] not in (*_TYPE_RULES, *_LEAVES):
-        inner = [_RULES[rule["name"]]] if rule["name"] in _RULES else []
+        inner = [_rules()[rule["name"]]] if rule["name"] in _rules() else []
     for each in inner:
         yield from _inside(each)
 
@@ -258,11 +265,11 @@ class _Writer:
             return [_hole("map", "#map") + "(", self._operand(field), ")"]
         if name in _LEAVES:
             return [_hole("@" * name.startswith("symbol") + field, _LEAVES[name])]
-        return self.write(_RULES[name], field)
+        return self.write(_rules()[name], field)
 
 
 def _entries() -> Iterator[tuple[str, tuple[str, tuple[str, ...]]]]:
-    rules = {name: rule for rule in _RULES.values() for name in _names(rule) if rule is not _RULES["_known_op"]}
+    rules = {name: rule for rule in _rules().values() for name in _names(rule) if rule is not _rules()["_known_op"]}
     for row in current_rows(ROWS):
         writer = _Writer(row, rules[row.name])
         words = writer.write(rules[row.name])
@@ -273,10 +280,10 @@ def _entries() -> Iterator[tuple[str, tuple[str, tuple[str, ...]]]]:
         yield row.name, (rest, tuple(entry.name for entry in writer.in_dictionary))
 
 
-def generate() -> str:
+def op_syntax_module() -> str:
     lines = [f"    {name!r}: {entry!r}," for name, entry in sorted(_entries())]
     return "\n".join([
-        "# Written by server/generate_syntax.py; do not edit.",
+        "# Written by tools/generate.py; do not edit.",
         "# ruff: noqa: E501",
         "# fmt: off",
         '"""For each op, the template of what follows its name, and the properties that go in its dictionary."""',
@@ -285,7 +292,3 @@ def generate() -> str:
         *lines,
         "}\n",
     ])  # fmt: skip
-
-
-if __name__ == "__main__":
-    TARGET.write_text(generate())

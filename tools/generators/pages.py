@@ -1,8 +1,7 @@
-"""Writes the pages that come from the product's tables: `python docs/generate.py`."""
+"""Makes the pages of the manual that come from the product's tables."""
 
 import re
 from collections import defaultdict
-from pathlib import Path
 
 from mlirvec.dialects import ROWS
 from mlirvec.dialects.device_functions.overloads import ALL_LANES, FLOATS, INTEGERS, NUMBERS, SIGNED
@@ -14,7 +13,7 @@ from mlirvec.ir.codes import CODES
 from mlirvec.ir.schema.rows import Group, Row
 from mlirvec.ir.schema.spellings import newer_op
 
-NOTICE = "<!-- Written by docs/generate.py. Change the tables in the source, not this page. -->"
+NOTICE = "<!-- Written by tools/generate.py. Change the tables in the source, not this page. -->"
 _BUILTINS_LEGEND = """[OpenCL C and GLSL](opencl-glsl.md) says how to call these, and how they were checked.
 
 | In the tables | Stands for |
@@ -112,7 +111,3 @@ def builtins_page() -> str:
 
 
 PAGES = {"ops.md": ops_page, "diagnostics.md": diagnostics_page, "builtins.md": builtins_page}
-
-if __name__ == "__main__":
-    for name, page in PAGES.items():
-        (Path(__file__).parent / name).write_text(page())

@@ -1,4 +1,4 @@
-# Written by server/generate_syntax.py; do not edit.
+# Written by tools/generate.py; do not edit.
 # ruff: noqa: E501
 # fmt: off
 """For each op, the template of what follows its name, and the properties that go in its dictionary."""

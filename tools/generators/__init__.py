@@ -1,0 +1,1 @@
+"""The code behind each generated file. `tools/generate.py` runs it."""
