@@ -5,12 +5,12 @@ from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlirvec.ir.attributes import DYNAMIC, StringAttribute
-from mlirvec.ir.schema.traits import DECLARED_EFFECTS, Trait
 from mlirvec.ir.types import UNKNOWN, Attribute, MemRefType, ShapedType, Type, VectorType
 from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:
     from mlirvec.ir.schema.rows import Row
+    from mlirvec.ir.schema.traits import Trait
 
 
 class WrittenType(NamedTuple):
@@ -130,19 +130,19 @@ class Operation:
     def parent(self) -> "Operation | None":
         return self.block.region.op if self.block else None
 
-    def has_trait(self, trait: Trait) -> bool:
+    def has_trait(self, trait: "Trait") -> bool:
         """Whether the op's row has all the traits in `trait`. An op without a row has none."""
         return self.row is not None and trait in self.row.traits
 
     @property
     def may_read(self) -> bool:
         """Whether it may read memory, as any op may that does not declare its effects."""
-        return self.row is None or Trait.READS in self.row.traits or not self.row.traits & DECLARED_EFFECTS
+        return self.row is None or self.row.may_read
 
     @property
     def may_write(self) -> bool:
         """Whether it may write to memory, as any op may that does not declare its effects."""
-        return self.row is None or Trait.WRITES in self.row.traits or not self.row.traits & DECLARED_EFFECTS
+        return self.row is None or self.row.may_write
 
     @property
     def has_scalable_type(self) -> bool:

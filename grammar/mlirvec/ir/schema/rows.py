@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.constraints import ANY, CONSTRAINTS, Constraint
 from mlirvec.ir.schema.decoders import Decoder, Keywords
-from mlirvec.ir.schema.traits import Trait, with_implied
+from mlirvec.ir.schema.traits import DECLARED_EFFECTS, Trait, with_implied
 from mlirvec.ir.types import Type
 
 if TYPE_CHECKING:
@@ -138,6 +138,14 @@ class Row:
         self.annotations = [[self.groups[name] for name in names.split()] for names in alternatives]
         self.property_names = {entry.field or entry.name: entry.name for entry in self.properties}
         assert all(group.other in self.groups for group in self.groups.values() if group.relation), self.name
+
+    @property
+    def may_read(self) -> bool:
+        return Trait.READS in self.traits or not self.traits & DECLARED_EFFECTS
+
+    @property
+    def may_write(self) -> bool:
+        return Trait.WRITES in self.traits or not self.traits & DECLARED_EFFECTS
 
 
 @cache
