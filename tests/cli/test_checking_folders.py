@@ -90,7 +90,7 @@ def test_a_terminal_shows_progress(many):
     reading, terminal = pty.openpty()
     with checking(many, terminal):
         shown = b""
-        while not re.search(rb"\r\d+ of 2,000 files checked\r\x1b\[K/", shown):
+        while not re.search(rb"\r\d+ of 2,000 files checked *\r +\r/", shown):
             shown += os.read(reading, 4096)
             assert b"1999.mlir" not in shown
     os.close(reading)

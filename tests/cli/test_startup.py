@@ -1,4 +1,4 @@
-"""A short run imports only what it needs, and still finds everything when it does need it."""
+"""A short run imports only what it needs."""
 
 import json
 import subprocess
@@ -7,10 +7,7 @@ import sys
 import numpy as np
 import pytest
 
-from mlirvec.cli.lean_numpy import TRIED
 from tests.support import EXAMPLES, command, in_function
-
-needs_a_tried_numpy = pytest.mark.skipif(not np.__version__.startswith(TRIED), reason="it is imported as usual")
 
 
 def python(code, *arguments):
@@ -24,12 +21,11 @@ def imported_by(module, *arguments):
     return set(python(f"{report}; from mlirvec.cli.{module}.main import main; main()", *arguments).split())
 
 
-@needs_a_tried_numpy
 @pytest.mark.parametrize("engine", ["numpy", "native"])
 def test_a_run_leaves_out_what_is_slow_to_import(engine):
     imported = imported_by("evaluate", EXAMPLES / "matmul.mlir", "--engine", engine)
-    assert {"numpy._core", "mlirvec.dialects.vector.compute"} <= imported
-    slow = "json ctypes shutil subprocess fractions llvmlite pygls numpy.linalg numpy.ma"
+    assert {"numpy", "mlirvec.dialects.vector.compute"} <= imported
+    slow = "llvmlite pygls tqdm ml_dtypes multiprocessing numpy.ma numpy.random"
     unused = "mlirvec.dialects.linalg mlirvec.dialects.lints.checks mlirvec.dialects.device_functions.table mlirvec.interpreter.ops.tensor"
     assert imported & {*slow.split(), *unused.split()} == set()
 
@@ -40,29 +36,6 @@ def test_a_run_leaves_out_what_is_slow_to_import(engine):
 def test_a_check_pays_only_for_what_the_file_uses(file, absent):
     imported = imported_by("check", EXAMPLES / file)
     assert "mlirvec.dialects.table" in imported and absent not in imported
-
-
-@pytest.mark.parametrize(
-    ("expression", "expected"),
-    [
-        ("np.linalg.det([[2, 0], [0, 3]]).round()", "6.0"),
-        ("np.ma.masked_array([1, 2], [0, 1]).tolist()", "[1, None]"),
-        ("np.linalg and np.ravel(np.matrix([[1], [2]])).shape", "(2,)"),
-        ("np.zeros(3).ctypes.data > 0", "True"),
-        ("__import__('pickle').loads(np.arange(2).dumps())", "[0 1]"),
-        ("__import__('inspect').cleandoc(' a')", "a"),
-        ("np.array(1.5, __import__('ml_dtypes').bfloat16).view('u2')", str(0x3FC0)),
-        ("hasattr(np, 'no_such_name'), hasattr(np, 'unique')", "False True"),
-    ],
-)
-def test_the_rest_of_numpy_comes_on_demand(expression, expected):
-    code = f"from mlirvec.cli.lean_numpy import *; import_lean_numpy(); import numpy as np; print({expression})"
-    assert python(code) == f"{expected}\n"
-
-
-def test_a_release_of_numpy_that_was_not_tried_is_imported_whole():
-    code = "from mlirvec.cli import lean_numpy as lean; lean.TRIED = ('0.',); lean.import_lean_numpy(); import numpy"
-    assert python(f"{code}; print('linalg' in vars(numpy), bool(numpy.ndarray.__doc__))") == "True True\n"
 
 
 @pytest.mark.parametrize(
@@ -95,7 +68,7 @@ print(json.dumps([len(names), sum(missing, [])]))
     assert count > 400 and missing == []
 
 
-def test_arguments_and_results_beyond_the_core_of_numpy(tmp_path):
+def test_bf16_arguments_and_results_in_files(tmp_path):
     text = in_function("%r = arith.addf %a, %a : vector<2xbf16>\nreturn %r : vector<2xbf16>", "-> vector<2xbf16>")
     np.save(tmp_path / "a.npy", np.array([1.5, 2]))
     done = command("vector-eval", "-", "--arg", "@a.npy", "--save", "r.npz", stdin=text, cwd=tmp_path)

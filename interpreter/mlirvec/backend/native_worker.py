@@ -11,9 +11,8 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from importlib import import_module
-from types import SimpleNamespace
 from typing import Any
 
 _LIFELINE = 3
@@ -48,21 +47,9 @@ def _call_on_large_stack(function: Callable[[], None]) -> None:
         thread.join()
 
 
-class _Folder(str):
-    def __truediv__(self, name: str) -> str:
-        return os.path.join(self, name)
-
-
-def _import_llvm() -> Any:
-    """llvmlite asks `importlib.resources` for the path of its library, which takes a third of the worker's start."""
-    resources: Any = SimpleNamespace(files=lambda name: _Folder(sys.modules[name].__path__[0]), as_file=nullcontext)
-    sys.modules["importlib.resources"] = resources
-    return import_module("llvmlite.binding")
-
-
 class _Runner:
     def __init__(self) -> None:
-        self._llvm = llvm = _import_llvm()
+        self._llvm = llvm = import_module("llvmlite.binding")
         # Unrolling a loop in part lengthens the compilation, and gains little on today's processors.
         for option in ("-unroll-allow-partial=false", "-unroll-runtime=false"):
             llvm.set_option("", option)

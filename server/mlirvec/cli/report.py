@@ -1,8 +1,6 @@
-"""Diagnostics and progress for a terminal, and diagnostics as JSON."""
+"""Diagnostics for a terminal, and as JSON."""
 
 import re
-import sys
-import time
 from typing import Any
 
 from mlirvec.ide.markdown import printable as printable
@@ -10,8 +8,6 @@ from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.source import Source, Span
 
 _SHOWN_AROUND = 80
-_SECONDS_BEFORE_PROGRESS = 0.5
-_SECONDS_BETWEEN_PROGRESS = 0.1
 
 
 def place(name: str, source: Source, offset: int) -> str:
@@ -51,28 +47,3 @@ def as_json(name: str, source: Source, diagnostic: Diagnostic) -> dict[str, Any]
         "code": diagnostic.code,
         "message": diagnostic.message,
     }
-
-
-class Progress:
-    """Prints each file's messages, and on a terminal keeps a count of the files below them."""
-
-    def __init__(self, total: int) -> None:
-        self._total = total
-        self._done = 0
-        self._due = time.monotonic() + _SECONDS_BEFORE_PROGRESS
-        self._is_shown = False
-
-    def advance(self, messages: list[str]) -> None:
-        self._done += 1
-        is_due = time.monotonic() >= self._due or (self._is_shown and bool(messages))
-        if messages:
-            self.close()
-            print("\n".join(messages), file=sys.stderr)
-        if is_due and self._done < self._total and sys.stderr.isatty():
-            print(f"\r{self._done:,} of {self._total:,} files checked", end="", file=sys.stderr, flush=True)
-            self._due, self._is_shown = time.monotonic() + _SECONDS_BETWEEN_PROGRESS, True
-
-    def close(self) -> None:
-        if self._is_shown:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            self._is_shown = False

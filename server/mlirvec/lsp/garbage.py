@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _LARGE_FILE = 1 << 20
+_OBJECTS_BETWEEN_PASSES = 20_000
 _SELDOM, _OFTEN = (10, 10), (1, 1)
 """How many passes over a younger generation come before one over the next."""
 
@@ -13,8 +14,14 @@ def _pass_over_old_objects(how_often: tuple[int, int]) -> None:
     gc.set_threshold(gc.get_threshold()[0], *how_often)
 
 
+def spare_the_imports() -> None:
+    """Call it once the server is imported. All of that lives for ever, so no pass need look at it."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_PASSES)
+
+
 class Collector:
-    """For the event loop."""
+    """Times the collector's passes around the checks. Only the event loop may call it."""
 
     def __init__(self) -> None:
         self._waiting = 0

@@ -13,6 +13,7 @@ from mlirvec.lsp import reporting, requests
 from mlirvec.lsp.commands import COMMANDS
 from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document
+from mlirvec.lsp.garbage import spare_the_imports
 from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.session import Session
 from mlirvec.lsp.transport import Connection
@@ -101,6 +102,7 @@ def _handler(request: requests.Request) -> Callable[..., Any]:
 
 def serve(version: str) -> int:
     """Gives the exit status that the protocol asks for."""
+    spare_the_imports()
     session = Session(version)
     handlers: dict[str, Callable[..., Any]] = {
         types.INITIALIZE: _initialize,

@@ -1,4 +1,4 @@
-"""Messages over standard input and output.
+"""Lets through to pygls the messages that are well formed and come at the right time, and refuses the others.
 
 pygls's own loop leaves a malformed or untimely request without an answer, and cannot end while the input stays open.
 """
@@ -6,40 +6,21 @@ pygls's own loop leaves a malformed or untimely request without an answer, and c
 import asyncio
 import json
 import logging
-import os
-import re
 import signal
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, BinaryIO
+from functools import partial
+from typing import Any
 
 from lsprotocol import types
 from lsprotocol.types import ErrorCodes
 from pygls.exceptions import JsonRpcException
 from pygls.protocol import LanguageServerProtocol
 
-from mlirvec.syntax.limits import LARGEST_FILE
+from mlirvec.rpc.framing import framed
+from mlirvec.rpc.stdio import listen, write_all
 
 _log = logging.getLogger(__name__)
-# Not anchored, so that what is left of a message with too short a length does not hide the next.
-_LENGTH = re.compile(rb"content-length:[ \t]*(\d{1,20})\s*\Z", re.IGNORECASE)
-_LONGEST_HEADER = 1 << 20
-# JSON's escapes make a text longer.
-_LONGEST_BODY = 2 * LARGEST_FILE
-
-
-def _bodies(stream: BinaryIO) -> Iterator[bytes]:
-    length = None
-    while line := stream.readline(_LONGEST_HEADER):
-        if found := _LENGTH.search(line):
-            length = int(found[1])
-        elif length is not None and not line.strip():
-            if length > _LONGEST_BODY:
-                _log.error("a message may have %d bytes at most, not %d", _LONGEST_BODY, length)
-            else:
-                yield stream.read(length)
-            length = None
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
@@ -47,8 +28,14 @@ def _is_worth_logging(record: logging.LogRecord) -> bool:
     return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))
 
 
+def _hand_over(loop: asyncio.AbstractEventLoop, callback: Callable[..., None], *arguments: object) -> None:
+    # A loop that is closed raises this.
+    with suppress(RuntimeError):
+        loop.call_soon_threadsafe(callback, *arguments)
+
+
 class Connection:
-    """It ends on `exit`, on a signal, or when either stream closes."""
+    """The link to the client. It ends on `exit`, on a signal, or when either stream closes."""
 
     def __init__(self, protocol: LanguageServerProtocol, complain: Callable[[str], None]) -> None:
         self._protocol = protocol
@@ -57,10 +44,8 @@ class Connection:
         self._is_initialized = self._is_shut_down = False
 
     def write(self, data: bytes) -> None:
-        rest = memoryview(data)
         try:
-            while rest:
-                rest = rest[os.write(1, rest) :]
+            write_all(data)
         except OSError:
             self.close()
 
@@ -72,7 +57,7 @@ class Connection:
         if "id" in message:
             error = {"code": code.value, "message": reason}
             body = json.dumps({"jsonrpc": "2.0", "id": message["id"], "error": error}).encode()
-            self.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+            self.write(framed(body))
         else:
             _log.warning("ignored %s: %s", message.get("method"), reason)
 
@@ -128,14 +113,6 @@ class Connection:
         self._is_shut_down = method == types.SHUTDOWN
         self._protocol.handle_message(structured)
 
-    def _listen(self, loop: asyncio.AbstractEventLoop) -> None:
-        # Not sys.stdin, whose lock Python wants at exit. Once the loop is closed, it raises RuntimeError.
-        with suppress(RuntimeError):
-            with suppress(OSError, MemoryError), open(0, "rb", closefd=False) as stream:
-                for body in _bodies(stream):
-                    loop.call_soon_threadsafe(self._receive, body)
-            loop.call_soon_threadsafe(self.close)
-
     async def serve(self) -> None:
         loop = asyncio.get_running_loop()
         self._protocol.set_writer(self)
@@ -144,5 +121,5 @@ class Connection:
             # Windows has neither the last nor such handlers.
             with suppress(AttributeError, NotImplementedError):
                 loop.add_signal_handler(getattr(signal, name), self.close)
-        threading.Thread(target=self._listen, args=[loop], daemon=True).start()
+        listen(partial(_hand_over, loop, self._receive), partial(_hand_over, loop, self.close))
         await self._ended.wait()

@@ -11,26 +11,19 @@ from functools import partial
 from typing import Any, NoReturn
 
 from mlirvec.base.processes import usable_cores
-from mlirvec.cli.common import (
-    FINE,
-    INPUT_ERROR,
-    WRONG_CALL,
-    Refusal,
-    at_least,
-    cause_of,
-    new_parser,
-    read_raw,
-    run,
-    to_source,
-)
-from mlirvec.cli.lifetime import collect_seldom, leave
-from mlirvec.cli.report import Progress, as_json, render
+from mlirvec.cli.files import cause_of, read_raw, to_source
+from mlirvec.cli.lifetime import run
+from mlirvec.cli.options import at_least, new_parser
+from mlirvec.cli.progress import Progress
+from mlirvec.cli.report import as_json, render
+from mlirvec.cli.status import FINE, INPUT_ERROR, WRONG_CALL, Refusal
 from mlirvec.dialects import read_program
 from mlirvec.ide.upgrade import upgraded
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.source import Source, encode_like
 
+_QUIET_SECONDS = 0.5
 # Checking this much takes a few times as long as starting a worker.
 _BYTES_FOR_A_WORKER = 100_000
 # Windows allows no more.
@@ -66,7 +59,7 @@ def _check(name: str, options: argparse.Namespace, processes: int | None) -> tup
         if name == "-":
             sys.stdout.buffer.write(encode_like(raw, program.source.text))
         elif program is not original:
-            from mlirvec.cli.check.saving import replace_file  # Slow to import.
+            from mlirvec.cli.check.saving import replace_file  # Only --fix needs `tempfile`.
 
             replace_file(name, encode_like(raw, program.source.text))
     return program.source, program.diagnostics(options.mlir_version)
@@ -93,7 +86,7 @@ def _outcome(options: argparse.Namespace, processes: int | None, name: str) -> _
 
 
 def _files(paths: list[str]) -> tuple[list[str], int]:
-    """And the exit status so far."""
+    """Gives the files that the paths stand for, and the exit status that listing them has earned."""
     names: list[str] = []
     errors: list[OSError] = []
     for path in paths:
@@ -136,16 +129,19 @@ def _check_all() -> int:
     options = _parse_options()
     names, status = _files(options.files)
     records: list[dict[str, Any]] = []
-    with closing(_outcomes(names, options)) as outcomes, closing(Progress(len(names))) as progress:
-        for outcome in outcomes:
+    with closing(_outcomes(names, options)) as outcomes, closing(Progress(_QUIET_SECONDS)) as progress:
+        for done, outcome in enumerate(outcomes, 1):
             status = max(status, outcome.status)
             records += outcome.records
-            progress.advance(outcome.messages)
+            if outcome.messages:
+                progress.clear()
+                print("\n".join(outcome.messages), file=sys.stderr)
+            if done < len(names):
+                progress.show(done, f"of {len(names):,} files checked")
     if options.json:
         print(json.dumps(records, indent=1))
     return status
 
 
 def main() -> NoReturn:
-    collect_seldom()
-    leave(run(_check_all))
+    run(_check_all)

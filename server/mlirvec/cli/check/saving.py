@@ -5,11 +5,12 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from mlirvec.cli.common import Refusal, cause_of
+from mlirvec.cli.files import cause_of
+from mlirvec.cli.status import Refusal
 
 
 def replace_file(name: str, content: bytes) -> None:
-    """All or nothing, and through a symbolic link."""
+    """Replaces the whole file or leaves it as it was. A symbolic link is followed."""
     path = Path(name).resolve()
     if not path.is_file():
         raise Refusal(name, "--fix needs a plain file, or - for standard input")

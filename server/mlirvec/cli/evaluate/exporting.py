@@ -6,22 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.cli.common import Refusal, cause_of
-from mlirvec.cli.evaluate.running import Named
+from mlirvec.cli.files import cause_of
+from mlirvec.cli.status import Refusal
 from mlirvec.interpreter.core.memory import is_freed
 from mlirvec.interpreter.io.arrays import to_array
 from mlirvec.ir.types import Type
 
+Named = list[tuple[str, Any, Type]]
+"""Values, each with its name and type."""
+
 
 def _plain(item: Any) -> Any:
-    """JSON has no words for infinity and NaN."""
+    """Turns infinity and NaN into text, since JSON has no words for them."""
     if isinstance(item, list):
         return [_plain(each) for each in item]
     return str(item) if isinstance(item, float) and not math.isfinite(item) else item
 
 
 def _exported(value: Any, type_: Type) -> Any:
-    """In a dtype that NumPy has without ml_dtypes."""
+    """Gives the value as an array of a dtype that NumPy has without ml_dtypes."""
     array = np.asanyarray(to_array(value, type_))
     return array if array.dtype.type.__module__ == "numpy" else array.astype(np.float32)
 

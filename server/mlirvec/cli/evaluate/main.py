@@ -1,21 +1,29 @@
-"""`vector-eval`: its start. Each part is imported only once it is needed, since imports are most of a short run."""
+"""`vector-eval`: its start. Each mode is imported only once it is chosen, since imports are most of a short run."""
 
+import argparse
 import sys
 from functools import partial
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
-from mlirvec.cli.lifetime import collect_seldom, leave
+from mlirvec.cli.evaluate.options import parse_options
+from mlirvec.cli.lifetime import run
 
-if TYPE_CHECKING:
+
+def _run_natively(options: argparse.Namespace) -> int:
     from mlirvec.backend.native_client import Worker
 
+    # The worker loads LLVM while this process imports the rest and reads the file.
+    with Worker() as worker:
+        from mlirvec.cli.evaluate.running import run_file
+        from mlirvec.native.engine import run_native
 
-def _evaluate(worker: "Worker | None") -> int:
-    from mlirvec.cli.evaluate.options import parse_options
-    from mlirvec.cli.lean_numpy import import_lean_numpy
+        # A long run shows its lines as they come, into a pipe too.
+        sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+        return run_file(options, partial(run_native, worker))
 
+
+def _evaluate() -> int:
     options = parse_options()
-    import_lean_numpy()
     if options.compare:
         from mlirvec.cli.evaluate.comparing import compare_files
 
@@ -24,26 +32,12 @@ def _evaluate(worker: "Worker | None") -> int:
         from mlirvec.cli.evaluate.provenance import show_provenance
 
         return show_provenance(options)
+    if options.engine == "native":
+        return _run_natively(options)
     from mlirvec.cli.evaluate.running import run_file
 
-    if options.engine == "numpy":
-        return run_file(options)
-    from mlirvec.native.engine import run_native
-
-    assert worker
-    # A long run shows its lines as they come, into a pipe too.
-    sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-    return run_file(options, partial(run_native, worker))
+    return run_file(options)
 
 
 def main() -> NoReturn:
-    collect_seldom()
-    worker = None
-    # LLVM loads on another core in the meantime. The worker ends with this process, used or not.
-    if {"native", "--engine=native"} & set(sys.argv):
-        from mlirvec.backend.native_client import Worker
-
-        worker = Worker()
-    from mlirvec.cli.common import run
-
-    leave(run(partial(_evaluate, worker)))
+    run(_evaluate)

@@ -4,11 +4,11 @@ import argparse
 import sys
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
-from mlirvec.cli.common import at_least, new_parser
+from mlirvec.cli.options import at_least, new_parser
 
 
 def _with_attached_values(words: list[str]) -> list[str]:
-    """argparse takes the `-inf` of `--arg -inf` for an option."""
+    """Joins each `--arg` to its value, since argparse takes the `-inf` of `--arg -inf` for an option."""
     remaining = iter(words)
     return [f"--arg={value}" if word == "--arg" and (value := next(remaining, None)) else word for word in remaining]
 

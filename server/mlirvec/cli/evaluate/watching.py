@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from mlirvec.cli.progress import Progress
 from mlirvec.cli.report import place, printable
 from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.interpreter.entry import Entry
@@ -14,8 +15,6 @@ from mlirvec.ir.operations import Block, Operation, Value
 _TRACED_LANES = 64
 _SOURCE_WIDTH = 72
 _QUIET_SECONDS = 1.0
-_SECONDS_BETWEEN_UPDATES = 0.2
-_CLEAR_LINE = "\r\x1b[K"
 
 
 class Tracer(Listener):
@@ -59,40 +58,29 @@ class Tracer(Listener):
         return traced
 
 
-class Progress:
-    """One line on a terminal, once a run takes long enough to wonder."""
+class StepCounter:
+    """Shows the steps taken and the line that runs, once a run takes long enough to wonder."""
 
     def __init__(self, name: str, entry: Entry) -> None:
         self._name, self._entry = name, entry
         self._start = time.monotonic()
-        self._next = self._start + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
-        self._is_shown = False
+        self._progress = Progress(_QUIET_SECONDS)
         self._is_mid_line = False
 
     def show(self, steps: int, op: Operation) -> None:
-        now = time.monotonic()
-        if now < self._next or self._is_mid_line:
-            return
-        where = place(self._name, self._entry.program.source, self._entry.chunk.locate(op, op.name_span)[0])
-        print(
-            f"{_CLEAR_LINE}{steps:,} steps in {now - self._start:.0f} s, at {where}",
-            end="",
-            file=sys.stderr,
-            flush=True,
-        )
-        self._next, self._is_shown = now + _SECONDS_BETWEEN_UPDATES, True
+        if self._progress.is_due and not self._is_mid_line:
+            where = place(self._name, self._entry.program.source, self._entry.chunk.locate(op, op.name_span)[0])
+            self._progress.show(steps, f"steps in {time.monotonic() - self._start:.0f} s, at {where}")
 
-    def clear(self) -> None:
-        if self._is_shown:
-            print(_CLEAR_LINE, end="", file=sys.stderr, flush=True)
-            self._is_shown = False
+    def close(self) -> None:
+        self._progress.close()
 
     def around(self, write: Callable[[str], object]) -> Callable[[str], None]:
         """Keeps the line out of the way of the program's own output."""
         shares_terminal = sys.stdout.isatty()
 
         def writing(text: str) -> None:
-            self.clear()
+            self._progress.clear()
             self._is_mid_line = shares_terminal and not text.endswith("\n")
             write(text)
 

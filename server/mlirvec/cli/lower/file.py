@@ -9,9 +9,10 @@ from collections.abc import Iterable, Sequence
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.backend.client import BackEndFailure, Compiler
 from mlirvec.base.wording import did_you_mean, nearest
-from mlirvec.cli.common import FINE, INPUT_ERROR, WRONG_CALL, Refusal, read_raw, to_source
+from mlirvec.cli.files import read_raw, to_source
 from mlirvec.cli.lower.layouts import layouts_of
 from mlirvec.cli.report import printable, render
+from mlirvec.cli.status import FINE, INPUT_ERROR, WRONG_CALL, Refusal
 from mlirvec.dialects import read_to_run
 from mlirvec.ide.gpu.isa_text import assembly, side_by_side
 from mlirvec.ir.diagnostics import Diagnostic
@@ -25,7 +26,7 @@ _NAME = re.compile(rb'"?[\w.]*"?')
 
 
 def _errors_in_text(program: Program, functions: Selection) -> list[Diagnostic]:
-    """Those of the functions' chunks; without functions, all."""
+    """Gives the errors in the functions' chunks, or in the whole file if there are no functions."""
     spans = {chunk.span for chunk, _ in functions} or {(0, len(program.source.text))}
     errors = (found for found in program.diagnostics() if found.severity == "error")
     return [found for found in errors if any(start <= found.span[0] <= end for start, end in spans)]

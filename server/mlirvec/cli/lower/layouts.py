@@ -8,8 +8,8 @@ from mlirvec.amdgpu.matrix.fitting import verdict
 from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS, Target
 from mlirvec.base.wording import did_you_mean, joined, nearest
-from mlirvec.cli.common import FINE, Refusal
 from mlirvec.cli.report import printable
+from mlirvec.cli.status import FINE, Refusal
 from mlirvec.ide.gpu.isa_text import comment
 from mlirvec.ir.operations import Operation
 

@@ -6,9 +6,8 @@ from typing import NoReturn
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.backend.client import DEFAULT_TIMEOUT, BackEndFailure, Compiler
-from mlirvec.cli.common import at_least, new_parser, run
-from mlirvec.cli.lean_numpy import import_lean_numpy
-from mlirvec.cli.lifetime import collect_seldom, leave
+from mlirvec.cli.lifetime import run
+from mlirvec.cli.options import at_least, new_parser
 
 _CLASHES = (("compare", "layouts"), ("json", "layouts"), ("json", "brief"), ("draw", "compare"))
 
@@ -61,12 +60,10 @@ def _lower() -> int:
         if options.emit == "isa":
             with suppress(BackEndFailure):
                 compiler.start()
-        import_lean_numpy()
         from mlirvec.cli.lower.file import lower_file
 
         return lower_file(options, compiler)
 
 
 def main() -> NoReturn:
-    collect_seldom()
-    leave(run(_lower))
+    run(_lower)

@@ -11,7 +11,7 @@ from mlirvec.dialects.shared.common import COMBINING_KINDS
 from mlirvec.ide.completion.inference import endings
 from mlirvec.ide.completion.op_syntax import SYNTAX
 from mlirvec.ide.completion.properties import takes
-from mlirvec.ide.completion.templates import Progress, progress_at, snippet_of, template_of
+from mlirvec.ide.completion.templates import Draft, draft_at, snippet_of, template_of
 from mlirvec.ide.cursor import op_at, user_at
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
@@ -62,15 +62,13 @@ def _visible(chunk: Chunk, op: Operation, start: int, statement: int) -> dict[st
     return visible
 
 
-def _fits(progress: Progress | None, visible: dict[str, Type]) -> Callable[[Type], bool] | None:
+def _fits(draft: Draft | None, visible: dict[str, Type]) -> Callable[[Type], bool] | None:
     """What the op's row asks of the operand under the cursor, given those before it."""
-    piece = progress.piece if progress else None
-    if progress is None or piece is None or (group := progress.row.groups.get(piece.group)) is None:
+    piece = draft.piece if draft else None
+    if draft is None or piece is None or (group := draft.row.groups.get(piece.group)) is None:
         return None
-    pieces, groups = template_of(progress.row.name), progress.row.groups
-    typed = {
-        pieces[n].group: visible[names[0]] for n, names in progress.entries.items() if names and names[0] in visible
-    }
+    pieces, groups = template_of(draft.row.name), draft.row.groups
+    typed = {pieces[n].group: visible[names[0]] for n, names in draft.entries.items() if names and names[0] in visible}
     root = group.other if group.relation else group.name
     alike = [root, *(each.name for each in groups.values() if each.relation == "=" and each.other == root)]
     if (other := next((typed[name] for name in alike if name in typed), None)) is not None:
@@ -85,43 +83,43 @@ def _fits(progress: Progress | None, visible: dict[str, Type]) -> Callable[[Type
     return None if constraint is ANY else constraint.accepts
 
 
-def _values(chunk: Chunk, op: Operation, start: int, before: bytes, progress: Progress | None) -> list[Completion]:
-    visible = _visible(chunk, op, start, progress.start if progress else start - len(before))
+def _values(chunk: Chunk, op: Operation, start: int, before: bytes, draft: Draft | None) -> list[Completion]:
+    visible = _visible(chunk, op, start, draft.start if draft else start - len(before))
     inside = chunk.placed(op).piece.from_file(start)
     # Where the row does not tell what is wanted, it is often the type of the operand before.
     previous = _PREVIOUS_OPERAND.search(before)
     guess = visible.get(previous[1].decode(), UNKNOWN) if previous else UNKNOWN
     stated = next((use.type for use in op.uses() if use.span[0] == inside and use.type != UNKNOWN), None)
-    fits = (None if stated else _fits(progress, visible)) or (lambda type_: type_ == (stated or guess))
+    fits = (None if stated else _fits(draft, visible)) or (lambda type_: type_ == (stated or guess))
     ordered = sorted(visible, key=lambda name: visible[name] == UNKNOWN or not fits(visible[name]))
     return [Completion(name, "value", "" if visible[name] == UNKNOWN else str(visible[name])) for name in ordered]
 
 
-def _keywords(progress: Progress) -> list[Completion]:
+def _keywords(draft: Draft) -> list[Completion]:
     """Those of the property that is named before the cursor, or whose place it is."""
-    named = _BEFORE_KEYWORD.search(progress.typed[-_LOOK_BACK:]) if progress.open_group else None
-    entry = next((each for each in progress.row.properties if named and named[1] in (each.name, each.field)), None)
-    piece = None if progress.open_group or progress.place in progress.entries else progress.piece
+    named = _BEFORE_KEYWORD.search(draft.typed[-_LOOK_BACK:]) if draft.open_group else None
+    entry = next((each for each in draft.row.properties if named and named[1] in (each.name, each.field)), None)
+    piece = None if draft.open_group or draft.place in draft.entries else draft.piece
     choices = entry.choices if entry else piece.examples if piece and len(piece.examples) > 1 else ()
     return [Completion(choice, "keyword") for choice in choices]
 
 
-def _attributes(progress: Progress) -> list[Completion]:
+def _attributes(draft: Draft) -> list[Completion]:
     """Where a key of the op's dictionary starts."""
-    entries, changes = progress.open_group, 1
+    entries, changes = draft.open_group, 1
     while changes:
         entries, changes = _NESTED.subn("", entries)
     if not re.fullmatch(r"\{(?:[^[({<]*,)?\s*", entries):
         return []
-    keys = set(SYNTAX[progress.row.name][1]) - set(re.findall(r"[{,]\s*(\w+)", entries))
-    return [Completion(each.name, "attribute", takes(each)) for each in progress.row.properties if each.name in keys]
+    keys = set(SYNTAX[draft.row.name][1]) - set(re.findall(r"[{,]\s*(\w+)", entries))
+    return [Completion(each.name, "attribute", takes(each)) for each in draft.row.properties if each.name in keys]
 
 
-def _in_op(chunk: Chunk, op: Operation, start: int, progress: Progress) -> list[Completion]:
-    if progress.open_group:
-        return _keywords(progress) or _attributes(progress)
-    types = endings(progress, _visible(chunk, op, start, progress.start), chunk.skeleton.unit.aliases.meanings)
-    return _keywords(progress) or [Completion(text, "type") for text in types]
+def _in_op(chunk: Chunk, op: Operation, start: int, draft: Draft) -> list[Completion]:
+    if draft.open_group:
+        return _keywords(draft) or _attributes(draft)
+    types = endings(draft, _visible(chunk, op, start, draft.start), chunk.skeleton.unit.aliases.meanings)
+    return _keywords(draft) or [Completion(text, "type") for text in types]
 
 
 def _ops(is_alone: bool) -> list[Completion]:
@@ -157,11 +155,11 @@ def completions(program: Program, offset: int) -> tuple[Span, list[Completion]]:
     is_quoted = before.endswith(b'"') and not _NOT_CODE.match(before[:-1])
     if _NOT_CODE.match(line) and not is_quoted:
         return (start, offset), found
-    progress = progress_at(source, start)
+    draft = draft_at(source, start)
     if _NOT_CODE.match(line):
-        found = _keywords(progress) if progress and progress.open_group and sigil != b"%" else []
+        found = _keywords(draft) if draft and draft.open_group and sigil != b"%" else []
     elif sigil == b"%":
-        found = _values(chunk, op, start, before, progress)
+        found = _values(chunk, op, start, before, draft)
     elif sigil == b"^":
         found = _labels(op)
     elif sigil == b"@":
@@ -174,8 +172,8 @@ def completions(program: Program, offset: int) -> tuple[Span, list[Completion]]:
     elif _BEFORE_KIND.search(before):
         found = [Completion(kind, "keyword") for kind in COMBINING_KINDS.split()]
     else:
-        found = _in_op(chunk, op, start, progress) if progress else []
-        is_in_attribute = progress is not None and progress.open_group
+        found = _in_op(chunk, op, start, draft) if draft else []
+        is_in_attribute = draft is not None and draft.open_group
         if not found and not is_in_attribute and _BEFORE_OP.search(before):
             found = _ops(bool(_REST_OF_LINE.match(source.text, offset)))
     return (start, offset), found

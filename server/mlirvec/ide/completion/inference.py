@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from mlirvec.base.wording import joined
 from mlirvec.dialects import read_program
-from mlirvec.ide.completion.templates import Piece, Progress, template_of
+from mlirvec.ide.completion.templates import Draft, Piece, template_of
 from mlirvec.ir.types import UNKNOWN, Type, VectorType, element_of
 from mlirvec.syntax.source import Source
 
@@ -16,9 +16,9 @@ _UNLIKELY_SIZE = 7919
 _BESIDE_THE_POINT = ("misplaced-op", "wrong-terminator", "yield-mismatch", "missing-terminator", "undefined-symbol")
 
 
-def _operand_types(progress: Progress, visible: Mapping[str, Type]) -> dict[str, list[Type]]:
-    pieces = template_of(progress.row.name)
-    typed = {pieces[number].group: names for number, names in progress.entries.items() if pieces[number].text[0] == "%"}
+def _operand_types(draft: Draft, visible: Mapping[str, Type]) -> dict[str, list[Type]]:
+    pieces = template_of(draft.row.name)
+    typed = {pieces[number].group: names for number, names in draft.entries.items() if pieces[number].text[0] == "%"}
     return {group: [visible.get(name, UNKNOWN) for name in names] for group, names in typed.items()}
 
 
@@ -47,13 +47,13 @@ def _prefix(typed: str, visible: Mapping[str, Type], aliases: Mapping[str, objec
     return f"{definitions}func.func @f({parameters}) {{\n{statement}"
 
 
-def endings(progress: Progress, visible: Mapping[str, Type], aliases: Mapping[str, object]) -> list[str]:
+def endings(draft: Draft, visible: Mapping[str, Type], aliases: Mapping[str, object]) -> list[str]:
     """For a cursor where a type starts: the rest of the annotation if it follows, or else the type of an operand."""
-    piece, row = progress.piece, progress.row
-    if piece is None or progress.place is None or not piece.is_type or progress.place in progress.entries:
+    piece, row = draft.piece, draft.row
+    if piece is None or draft.place is None or not piece.is_type or draft.place in draft.entries:
         return []
-    known = {group: types for group, types in _operand_types(progress, visible).items() if UNKNOWN not in types}
-    rest = [each for each in template_of(row.name)[progress.place :] if not each.is_optional or piece.is_optional]
+    known = {group: types for group, types in _operand_types(draft, visible).items() if UNKNOWN not in types}
+    rest = [each for each in template_of(row.name)[draft.place :] if not each.is_optional or piece.is_optional]
     if any(each.examples and not each.is_type for each in rest):
         rest = rest[:1]
     results = {group.name for group in row.results}
@@ -68,7 +68,7 @@ def endings(progress: Progress, visible: Mapping[str, Type], aliases: Mapping[st
     given = [type_ for types in known.values() for type_ in types]
     guesses: list[Type] = [VectorType.fixed([_UNLIKELY_SIZE], element_of(each)) for each in given[:1]]
     guesses += dict.fromkeys([*given[:2], *map(element_of, given[:1])])
-    prefix, found = _prefix(progress.typed, visible, aliases), []
+    prefix, found = _prefix(draft.typed, visible, aliases), []
     for guess in guesses:
         outcome = _corrected(prefix, "".join(spelled(each, guess) for each in rest))
         # Where other results would do too, as for a cast, only a correction is more than a guess.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from mlirvec.base.wording import joined
 from mlirvec.ide.completion.properties import takes
-from mlirvec.ide.completion.templates import Piece, Progress, progress_at, template_of
+from mlirvec.ide.completion.templates import Draft, Piece, draft_at, template_of
 from mlirvec.ide.cursor import user_at
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.schema.rows import Row
@@ -35,23 +35,23 @@ def _describe(row: Row, piece: Piece) -> str:
     return "; ".join(filter(None, ["optional" * piece.is_optional, text]))
 
 
-def _of_op(progress: Progress) -> Signature:
-    row, active = progress.row, None
+def _of_op(draft: Draft) -> Signature:
+    row, active = draft.row, None
     label, parameters = row.name, list[tuple[Span, str]]()
     for number, piece in enumerate(template_of(row.name)):
         if piece.examples:
-            active = len(parameters) if number == progress.place else active
+            active = len(parameters) if number == draft.place else active
             parameters.append(((len(label), len(label) + len(piece.text)), _describe(row, piece)))
         label += piece.text + "?" * (piece.is_optional and piece.text.startswith("%") and piece.text[-1] != ".")
-    return Signature(label, row.doc, parameters, None if progress.open_group.startswith("{") else active)
+    return Signature(label, row.doc, parameters, None if draft.open_group.startswith("{") else active)
 
 
-def _of_call(program: Program, progress: Progress) -> Signature | None:
-    name = next((typed[0] for typed in progress.entries.values() if typed and typed[0].startswith("@")), "")
-    chunk, user = user_at(program, progress.start)
+def _of_call(program: Program, draft: Draft) -> Signature | None:
+    name = next((typed[0] for typed in draft.entries.values() if typed and typed[0].startswith("@")), "")
+    chunk, user = user_at(program, draft.start)
     callee = chunk.lookup(user, name[1:])
     signature = callee.properties.get("function_type") if callee else None
-    if callee is None or not isinstance(signature, FunctionType) or ")" in progress.typed or "(" not in progress.typed:
+    if callee is None or not isinstance(signature, FunctionType) or ")" in draft.typed or "(" not in draft.typed:
         return None
     body = callee.region("body")
     names = [f"{value.name}: " for value in body.blocks[0].arguments] if body else []
@@ -62,12 +62,12 @@ def _of_call(program: Program, progress: Progress) -> Signature | None:
         parameters.append(((len(label), len(label) + len(text)), ""))
         label += text
     label += ")" + (f" -> {joined(signature.results)}" if signature.results else "")
-    active = progress.typed.count(",")
+    active = draft.typed.count(",")
     return Signature(label, "", parameters, active if active < len(parameters) else None)
 
 
 def signature_at(program: Program, offset: int) -> Signature | None:
-    progress = progress_at(program.source, offset)
-    if progress is None:
+    draft = draft_at(program.source, offset)
+    if draft is None:
         return None
-    return (_of_call(program, progress) if progress.row.name == "func.call" else None) or _of_op(progress)
+    return (_of_call(program, draft) if draft.row.name == "func.call" else None) or _of_op(draft)

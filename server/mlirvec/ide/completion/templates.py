@@ -72,7 +72,9 @@ def snippet_of(name: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Progress:
+class Draft:
+    """A half-typed op, held against its template."""
+
     row: Row
     start: int
     """Of the op's name, in the file."""
@@ -111,7 +113,7 @@ def _next_literal(pieces: tuple[Piece, ...], at: int, token: str, is_near: bool)
     return None
 
 
-def _align(row: Row, start: int, typed: str, rest: str) -> Progress | None:
+def _align(row: Row, start: int, typed: str, rest: str) -> Draft | None:
     pieces, at, entries = template_of(row.name), 0, dict[int, list[str]]()
     tokens, previous = (token for token in _TOKEN.finditer(rest) if not token[0].startswith("//")), None
 
@@ -129,7 +131,7 @@ def _align(row: Row, start: int, typed: str, rest: str) -> Progress | None:
             at = found + 1
         elif text in _CLOSERS:
             if not _skip_group(text, tokens):
-                return Progress(row, start, typed, here, entries, rest[token.start() :])
+                return Draft(row, start, typed, here, entries, rest[token.start() :])
             # Keys come in any order, so a dictionary is taken whole.
             if is_dictionary:
                 at = (_next_literal(pieces, at, "}", False) or at) + 1
@@ -150,10 +152,10 @@ def _align(row: Row, start: int, typed: str, rest: str) -> Progress | None:
     ends_line = previous is None or previous[0] not in (",", ":", "->")
     if is_done and ends_line and re.search(r"[\r\n]\s*[\w.]*$", rest):
         return None
-    return Progress(row, start, typed, here, entries, "")
+    return Draft(row, start, typed, here, entries, "")
 
 
-def progress_at(source: Source, offset: int) -> Progress | None:
+def draft_at(source: Source, offset: int) -> Draft | None:
     """Of the op that is being typed. It goes by the text before the cursor, since that op is rarely whole."""
     first = source.offset(source.line_of(max(offset - _LOOK_BACK, 0)), 0)
     starts = [

@@ -1,9 +1,9 @@
-"""`vector-lsp`: the language server."""
+"""`vector-lsp`: its options."""
 
 from typing import NoReturn
 
-from mlirvec.cli.common import new_parser, version
-from mlirvec.cli.lifetime import importing, leave
+from mlirvec.cli.lifetime import leave
+from mlirvec.cli.options import new_parser, version
 from mlirvec.syntax.limits import allow_deepest
 
 
@@ -13,8 +13,7 @@ def main() -> NoReturn:
     parser.add_argument("stream", nargs="?", choices=["-"], help="the same as --stdio")
     parser.add_argument("--clientProcessId", metavar="PID", help="ignored; some clients pass it")
     parser.parse_args()
-    with importing():
-        from mlirvec.lsp.server import serve  # Slow to import, so --help comes first.
+    from mlirvec.lsp.server import serve  # Slow to import, so --help comes first.
 
     allow_deepest()
     # A thread may be in the middle of a long check, and Python would wait for it.

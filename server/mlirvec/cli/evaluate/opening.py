@@ -1,0 +1,55 @@
+"""`vector-eval`: from the options to the function that is to run, and its settings."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.cli.files import read_raw, to_source
+from mlirvec.cli.report import place, printable, render
+from mlirvec.cli.status import INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refusal
+from mlirvec.dialects import read_to_run
+from mlirvec.interpreter.core.settings import RunSettings
+from mlirvec.interpreter.entry import Entry, NoEntry, errors_of, find_entries
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.program.program import Program
+from mlirvec.numerics.faults import Interrupted
+
+
+class HasErrors(Exception):
+    def __init__(self, name: str, program: Program, errors: Sequence[Diagnostic]) -> None:
+        self.name, self.program, self.errors = name, program, errors
+
+    def report(self) -> int:
+        for error in self.errors:
+            print(render(self.name, self.program.source, error), file=sys.stderr)
+        return INTERRUPTED if self.errors[0].code == Interrupted.code else INPUT_ERROR
+
+
+def settings_of(options: argparse.Namespace) -> RunSettings:
+    limits = {
+        "max_steps": options.max_steps,
+        "max_depth": options.max_depth,
+        "max_memory": options.max_memory and options.max_memory << 20,
+    }
+    given = {name: limit for name, limit in limits.items() if limit is not None}
+    return RunSettings(
+        options.vscale, options.matrix_layout == "row-major", options.hex, target=TARGETS[options.target], **given
+    )
+
+
+def open_entry(name: str, entry_name: str | None) -> Entry:
+    program = read_to_run(to_source(name, read_raw(name)))
+    try:
+        entry, *others = find_entries(program, entry_name)
+    except NoEntry as error:
+        # An error may be why there is no function.
+        if errors := errors_of(program):
+            raise HasErrors(name, program, errors) from None
+        raise Refusal(name, printable(str(error)), WRONG_CALL if entry_name else INPUT_ERROR) from None
+    if errors := entry.errors():
+        raise HasErrors(name, program, errors)
+    if others:
+        where = place(name, program.source, entry.chunk.locate(entry.function, entry.function.name_span)[0])
+        print(f"{where}: note: this is the first of {len(others) + 1} functions of that name", file=sys.stderr)
+    return entry

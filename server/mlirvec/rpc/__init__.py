@@ -1,0 +1,1 @@
+"""Messages with a `Content-Length` header, whichever protocol they belong to. Nothing here is public."""
