@@ -10,7 +10,7 @@ import time
 
 from mlirvec.amdgpu.isa.explain import explain
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.backend.client import Compiler
+from mlirvec.backend.compiler import Compiler
 from mlirvec.dialects import read_program
 from mlirvec.lowering.module import Options
 from mlirvec.preview.build import preview, select_functions

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mlirvec.amdgpu.isa.explain import UNDESCRIBED, explain
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.backend.client import Compiler
+from mlirvec.backend.compiler import Compiler
 from mlirvec.dialects import read_program
 from mlirvec.ide.gpu.isa_text import assembly
 from mlirvec.lowering.module import Options

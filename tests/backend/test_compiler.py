@@ -10,7 +10,7 @@ import time
 import pytest
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.backend.client import BackEndFailure, Cancelled, Compiler
+from mlirvec.backend.compiler import BackEndFailure, Cancelled, Compiler
 from tests.support import is_running
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses signals and /proc")
@@ -92,7 +92,7 @@ def test_a_busy_worker_ends_with_its_parent():
     script = """
 import os, threading
 from mlirvec.amdgpu.targets import DEFAULT_TARGET
-from mlirvec.backend.client import Compiler
+from mlirvec.backend.compiler import Compiler
 compiler = Compiler()
 compiler.compile([""], DEFAULT_TARGET)
 print(compiler.start(), flush=True)

@@ -52,7 +52,7 @@ def test_a_directory_gives_its_mlir_files_by_name(tmp_path):
 
 
 def test_workers_give_what_one_process_gives_even_if_one_is_killed(tmp_path):
-    fill(tmp_path, 30, 10)
+    fill(tmp_path, 30, 20)
     (tmp_path / "0007.mlir").write_bytes(b"ML\xefR")
     alone, together = (command("vector-check", "--jobs", jobs, tmp_path) for jobs in "12")
     assert (alone.returncode, alone.stderr.count(": error: ")) == (2, 30)
@@ -95,3 +95,10 @@ def test_a_terminal_shows_progress(many):
             assert b"1999.mlir" not in shown
     os.close(reading)
     os.close(terminal)
+
+
+def test_a_name_for_standard_input_is_read_by_the_main_process(tmp_path):
+    line = ["vector-check", "--jobs", "2", "/dev/stdin", fill(tmp_path, 30, 20)]
+    with open(tmp_path / "0000.mlir") as file, started(*line, stdin=file, stderr=subprocess.PIPE, text=True) as process:
+        errors = process.communicate(timeout=60)[1]
+    assert errors.startswith("/dev/stdin:2:16: error: ") and errors.count(": error: ") == 31

@@ -275,8 +275,7 @@ def test_other_processes_read_what_this_one_would(monkeypatch):
     monkeypatch.setattr(readers, "_BYTES_FOR_EACH", 1)
     monkeypatch.setattr(readers, "usable_cores", lambda: 3)
     program = read_program(Source(TEXT.encode()))
-    for thread in readers.start_readers(program, lambda: True):
-        thread.join()
+    readers.start_readers(program, lambda: True).join()
     assert all(reading.is_read for chunk in program.chunks for reading in chunk.functions if reading.name)
     assert seen(program) == expected
 

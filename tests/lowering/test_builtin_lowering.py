@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.backend.client import Compiler
-from mlirvec.backend.native_client import Worker
+from mlirvec.backend.compiler import Compiler
+from mlirvec.backend.runner import Runner
 from mlirvec.base.wording import joined
 from mlirvec.dialects.device_functions.mangling import mangle
 from mlirvec.dialects.device_functions.matching import mlir_type, resolve
@@ -39,8 +39,8 @@ def natively(text, *arguments):
     site = entry.start(RunSettings(), print)
     values = [from_array(site, each, type_) for each, type_ in zip(arguments, entry.signature.inputs, strict=True)]
     try:
-        with Worker() as worker:
-            return tuple(map(to_array, run_native(worker, entry, site, values), entry.signature.results))
+        with Runner() as runner:
+            return tuple(map(to_array, run_native(runner, entry, site, values), entry.signature.results))
     except CannotRun as refusal:
         assert re.fullmatch(f"the native engine has no ({ONLY_ON_A_GPU})", refusal.message)
         return None

@@ -13,7 +13,7 @@ from subprocess import PIPE
 import numpy as np
 import pytest
 
-from mlirvec.backend.native_client import Worker
+from mlirvec.backend.runner import Runner
 from mlirvec.interpreter import loads
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import find_entries
@@ -195,8 +195,8 @@ def test_memory_larger_than_one_message_goes_there_and_back():
     entry = find_entries(program, None)[0]
     site = entry.start(RunSettings(), print)
     memory = from_array(site, given, entry.signature.inputs[0])
-    with Worker() as worker:
-        run_native(worker, entry, site, [memory])
+    with Runner() as runner:
+        run_native(runner, entry, site, [memory])
     assert np.array_equal(memory.read_all().data, [*given[:-1].tolist(), 2 * last])
 
 

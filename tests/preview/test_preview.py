@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.backend.client import Compiler
+from mlirvec.backend.compiler import Compiler
 from mlirvec.lowering.module import Options, lower
 from mlirvec.preview.addresses import lds_addresses
 from mlirvec.preview.banks import cost

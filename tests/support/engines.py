@@ -8,7 +8,7 @@ import zlib
 import numpy as np
 import pytest
 
-from mlirvec.backend.native_client import Worker
+from mlirvec.backend.runner import Runner
 from mlirvec.interpreter import api
 from mlirvec.interpreter.core.memory import MemRef, contents
 from mlirvec.interpreter.entry import Entry, run
@@ -46,8 +46,8 @@ def compare_runs(monkeypatch):
             return expected
         entry, native_output = Entry(programs[-1], site.machine.chunk, site.op), io.StringIO()
         try:
-            with Worker() as worker:
-                found = run_native(worker, entry, entry.start(site.machine.settings, native_output.write), twins)
+            with Runner() as runner:
+                found = run_native(runner, entry, entry.start(site.machine.settings, native_output.write), twins)
         except CannotRun as refusal:
             assert any(reason in refusal.message for reason in NOT_LOWERED), refusal.message
             return expected

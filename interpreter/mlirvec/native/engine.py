@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.backend.native_client import START, Worker, WorkerEnded
+from mlirvec.backend.client import Rejected, WorkerEnded
+from mlirvec.backend.runner import START, Runner
 from mlirvec.interpreter.core import site as interpreter
 from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.interpreter.entry import Entry
@@ -46,9 +47,9 @@ def _answerer(site: interpreter.Site, passed: Sequence[Type], exchange: Exchange
 
 
 def _run_loaded(
-    entry: Entry, site: interpreter.Site, output: Output, worker: Worker, arguments: Sequence[Any]
+    entry: Entry, site: interpreter.Site, output: Output, runner: Runner, arguments: Sequence[Any]
 ) -> list[Any]:
-    exchange, signature, requests = Exchange(output.types, worker), entry.signature, output.requests
+    exchange, signature, requests = Exchange(output.types, runner), entry.signature, output.requests
 
     @cache
     def answerer(number: int) -> Callable[[int, bytes], None]:
@@ -65,13 +66,13 @@ def _run_loaded(
     buffer = exchange.reserve(exchange.size(signature.inputs + signature.results))
     exchange.write(buffer, arguments, signature.inputs)
     # A print needs only a copy of its value, so the code runs on while that is formatted.
-    worker.run(buffer, [(exchange.size(passed), op.kind != "vector.print") for op, passed in requests], answer)
+    runner.run(buffer, [(exchange.size(passed), op.kind != "vector.print") for op, passed in requests], answer)
     exchange.copy_back()
-    return exchange.reader(signature.results)(worker.read(buffer, exchange.size(signature.results)))
+    return exchange.reader(signature.results)(runner.read(buffer, exchange.size(signature.results)))
 
 
-def run_native(worker: Worker, entry: Entry, site: interpreter.Site, arguments: Sequence[Any]) -> Sequence[Any]:
-    """As `interpreter.entry.run`. The site's machine only prints."""
+def run_native(runner: Runner, entry: Entry, site: interpreter.Site, arguments: Sequence[Any]) -> Sequence[Any]:
+    """Runs the function as `interpreter.entry.run` does, but compiled. The site's machine only prints."""
     settings = site.machine.settings
     output = Output(entry.program, entry.chunk, Options(None, settings.vscale, False, settings.row_major_matrices))
     definitions, refusals = define_all(output, [entry.function])
@@ -81,11 +82,11 @@ def run_native(worker: Worker, entry: Entry, site: interpreter.Site, arguments: 
         raise refusal
     failure = "this could not be compiled ({})"
     try:
-        worker.load(output.text({**definitions, START: _starter(output, entry)}))
+        runner.load(output.text({**definitions, START: _starter(output, entry)}))
         failure = "the compiled code crashed ({}); without --engine native, undefined behaviour is named at its line"
         with np.errstate(all="ignore"):
-            return _run_loaded(entry, site, output, worker, arguments)
-    except WorkerEnded as cause:
-        raise CannotRun(failure.format(cause)) from None
+            return _run_loaded(entry, site, output, runner, arguments)
+    except (Rejected, WorkerEnded) as cause:
+        raise CannotRun(failure.format(str(cause).partition("\n")[0])) from None
     except KeyboardInterrupt:
         raise Interrupted("interrupted while this was running") from None

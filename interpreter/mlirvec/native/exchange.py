@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.backend.native_client import Worker
+from mlirvec.backend.runner import Runner
 from mlirvec.interpreter.core.memory import MemRef, row_major_strides
 from mlirvec.ir.types import FunctionType, MemRefType, Type
 from mlirvec.lowering.core.constants import from_bytes, to_bytes
@@ -18,13 +18,13 @@ from mlirvec.numerics.lanes import Lanes
 
 
 class Exchange:
-    def __init__(self, types: Types, worker: Worker) -> None:
-        self._worker = worker
+    def __init__(self, types: Types, runner: Runner) -> None:
+        self._runner = runner
         self._types = types
         self._lent: list[tuple[MemRef, MemRefType, int, int]] = []
 
     def reserve(self, size: int) -> int:
-        if not (address := self._worker.reserve(size)):
+        if not (address := self._runner.reserve(size)):
             raise CannotRun(f"the machine has no room for {size:,} bytes")
         return address
 
@@ -33,12 +33,12 @@ class Exchange:
             self._lend(value, type_) if isinstance(type_, MemRefType) else to_bytes(self._types, value, type_)
             for value, type_ in zip(values, types, strict=True)
         )
-        self._worker.write(buffer, raw)
+        self._runner.write(buffer, raw)
 
     def _lend(self, memory: MemRef, type_: MemRefType) -> bytes:
         raw = to_bytes(self._types, Lanes(memory.buffer.data), type_)
         address = self.reserve(len(raw))
-        self._worker.write(address, raw)
+        self._runner.write(address, raw)
         self._lent.append((memory, type_, address, len(raw)))
         padding = (1,) * (0 if type_.ranked else MOST_DIMENSIONS - len(memory.shape))
         parts = [memory.offset, *memory.shape, *padding, *memory.strides, *padding, len(memory.shape)]
@@ -46,15 +46,15 @@ class Exchange:
         return np.array([address, *(part for part, fixed in pairs if fixed is None)], np.int64).tobytes()
 
     def copy_back(self) -> None:
-        """What the function has made of the memory that it was lent."""
+        """Copies what the function has made of the memory that it was lent into the interpreter's buffers."""
         for memory, type_, address, size in self._lent:
-            memory.buffer.data[:] = from_bytes(self._types, self._worker.read(address, size), type_)
+            memory.buffer.data[:] = from_bytes(self._types, self._runner.read(address, size), type_)
 
     def size(self, types: Sequence[Type]) -> int:
         return sum(map(slot_bytes, self._types.slots(types)))
 
     def reader(self, types: Sequence[Type]) -> Callable[[bytes], list[Any]]:
-        """Takes the values from the bytes of a buffer."""
+        """Gives a function that takes values of these types from the bytes of a buffer."""
         ends = list(accumulate(self.size([type_]) for type_ in types))
         parts = list(zip(types, [0, *ends], ends, strict=False))
         return lambda raw: [self._value(raw[start:end], type_) for type_, start, end in parts]
@@ -74,6 +74,6 @@ class Exchange:
         strides = parts[room : room + rank] or row_major_strides(sizes)
         last = offset + sum(max(stride, 0) * (size - 1) for stride, size in zip(strides, sizes, strict=True))
         count = last + 1 if all(sizes) else 0
-        raw = self._worker.read(words[0], count * math.prod(inner) * self._types.stored(type_).width // 8)
+        raw = self._runner.read(words[0], count * math.prod(inner) * self._types.stored(type_).width // 8)
         whole = MemRef.holding("alloc", Lanes(from_bytes(self._types, raw, type_).reshape(count, *inner)), 1)
         return whole.view(offset, sizes, strides)

@@ -9,7 +9,7 @@ from typing import Literal
 from mlirvec.amdgpu.isa.explain import explain
 from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS
 from mlirvec.analysis.uniformity import divergence
-from mlirvec.backend.client import BackEndFailure, Compiled, Compiler
+from mlirvec.backend.compiler import BackEndFailure, Compiled, Compiler
 from mlirvec.base.wording import count
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program.chunks import Chunk

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from mlirvec.backend.client import Cancelled, Compiler
+from mlirvec.backend.compiler import Cancelled, Compiler
 from mlirvec.ide.gpu.isa import Choice
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk

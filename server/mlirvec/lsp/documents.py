@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Hashable
 from functools import partial
-from threading import Thread
 from typing import TYPE_CHECKING
 
+from mlirvec.base.pool import Pool
 from mlirvec.dialects import read_program
 from mlirvec.ide.gpu.isa import Previews
 from mlirvec.ir.diagnostics import Diagnostic
@@ -34,7 +34,7 @@ class Document:
         """Whether the client asks for its diagnostics, so that they need no pushing."""
         self.has_pushed = False
         self.has_lenses = False
-        self.readers: list[Thread] = []
+        self.readers: Pool | None = None
         self.previews = Previews()
         self.compiling: dict[Hashable, asyncio.Task[bool]] = {}
         self._anchor = 0

@@ -16,7 +16,7 @@ async def read_all(session: Session, uri: str) -> Context | None:
         if not await scheduler.at_once("checking", partial(context.program.read_on, _SLICE_SECONDS)):
             return context
         document = context.document
-        if not any(thread.is_alive() for thread in document.readers) and context.program is not shared:
+        if not (document.readers and document.readers.is_busy) and context.program is not shared:
             shared, is_wanted = context.program, partial(getattr, document, "is_open")
             document.readers = await scheduler.at_once("checking", partial(start_readers, shared, is_wanted))
         await scheduler.answered()

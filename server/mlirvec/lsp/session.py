@@ -10,7 +10,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
-from mlirvec.backend.client import Compiler
+from mlirvec.backend.compiler import Compiler
 from mlirvec.lsp.context import Context, supports
 from mlirvec.lsp.conversion import Converter
 from mlirvec.lsp.documents import Document

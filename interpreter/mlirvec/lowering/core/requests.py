@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mlirvec.backend.native_client import CALLBACK
+from mlirvec.backend.runner import CALLBACK
 from mlirvec.ir.types import Type
 from mlirvec.lowering.core.access import to_memory
 from mlirvec.lowering.core.representation import FLAT, PRIVATE, stored_as

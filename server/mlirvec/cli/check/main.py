@@ -4,30 +4,25 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, NoReturn
 
-from mlirvec.base.processes import usable_cores
-from mlirvec.cli.files import cause_of, read_raw, to_source
+from mlirvec.base.pool import in_order, usable_cores
+from mlirvec.cli.check.file import Outcome, check_file
+from mlirvec.cli.files import cause_of
 from mlirvec.cli.lifetime import run
 from mlirvec.cli.options import at_least, new_parser
 from mlirvec.cli.progress import Progress
-from mlirvec.cli.report import as_json, render
-from mlirvec.cli.status import FINE, INPUT_ERROR, WRONG_CALL, Refusal
-from mlirvec.dialects import read_program
-from mlirvec.ide.upgrade import upgraded
-from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.cli.status import FINE, WRONG_CALL, Refusal
 from mlirvec.syntax.folders import mlir_files
-from mlirvec.syntax.source import Source, encode_like
 
 _QUIET_SECONDS = 0.5
-# Checking this much takes a few times as long as starting a worker.
-_BYTES_FOR_A_WORKER = 100_000
-# Windows allows no more.
-_MOST_WORKERS = 61 if sys.platform == "win32" else 1024
+# Checking this much takes longer than starting a worker.
+_BYTES_FOR_A_WORKER = 200_000
+# Each takes two of our file descriptors.
+_MOST_WORKERS = 256
 
 
 def _parse_options() -> argparse.Namespace:
@@ -47,44 +42,6 @@ def _parse_options() -> argparse.Namespace:
     return options
 
 
-def _check(name: str, options: argparse.Namespace, processes: int | None) -> tuple[Source, list[Diagnostic]]:
-    raw = read_raw(name)
-    program = original = read_program(to_source(name, raw))
-    if processes != 1 and len(raw) > _BYTES_FOR_A_WORKER:
-        from mlirvec.lsp.readers import start_readers  # Slow to import.
-
-        start_readers(program, lambda: True, processes)
-    if options.fix:
-        program = upgraded(original, options.mlir_version)
-        if name == "-":
-            sys.stdout.buffer.write(encode_like(raw, program.source.text))
-        elif program is not original:
-            from mlirvec.cli.check.saving import replace_file  # Only --fix needs `tempfile`.
-
-            replace_file(name, encode_like(raw, program.source.text))
-    return program.source, program.diagnostics(options.mlir_version)
-
-
-@dataclass(frozen=True, slots=True)
-class _Outcome:
-    status: int
-    messages: list[str]
-    records: Sequence[dict[str, Any]] = ()
-
-
-def _outcome(options: argparse.Namespace, processes: int | None, name: str) -> _Outcome:
-    try:
-        source, diagnostics = _check(name, options, processes)
-    except Refusal as refusal:
-        return _Outcome(refusal.status, [str(refusal)])
-    status = INPUT_ERROR if any(found.severity == "error" for found in diagnostics) else FINE
-    is_empty = not source.text or source.text.isspace()
-    notes = [f"{name}: note: the file is empty, so there is nothing to check"] * is_empty
-    if options.json:
-        return _Outcome(status, notes, [as_json(name, source, found) for found in diagnostics])
-    return _Outcome(status, notes + [render(name, source, found) for found in diagnostics])
-
-
 def _files(paths: list[str]) -> tuple[list[str], int]:
     """Gives the files that the paths stand for, and the exit status that listing them has earned."""
     names: list[str] = []
@@ -101,9 +58,14 @@ def _files(paths: list[str]) -> tuple[list[str], int]:
     return names, WRONG_CALL if errors else FINE
 
 
+def _is_ours_alone(name: str) -> bool:
+    """A pipe, or a name for a file descriptor, can be read only by the process that has it."""
+    is_descriptor = name == "-" or name.startswith(("/dev/stdin", "/dev/fd/", "/proc/"))
+    return is_descriptor or (os.path.exists(name) and not os.path.isfile(name))
+
+
 def _workers(names: list[str], most: int | None) -> int:
-    # A pipe can be read only by the process that has it.
-    if len(names) < 2 or "-" in names or not all(map(os.path.isfile, filter(os.path.exists, names))):
+    if len(names) < 2 or any(map(_is_ours_alone, names)):
         return 1
     sizes = [os.path.getsize(name) for name in names if os.path.exists(name)]
     # One worker is busy with the largest file anyway.
@@ -115,14 +77,12 @@ def _workers(names: list[str], most: int | None) -> int:
     )
 
 
-def _outcomes(names: list[str], options: argparse.Namespace) -> Generator[_Outcome, None, None]:
+def _outcomes(names: list[str], options: argparse.Namespace) -> Generator[Outcome, None, None]:
     """The cores go to several files, or else to the functions of each."""
     if (workers := _workers(names, options.jobs)) == 1:
-        yield from map(partial(_outcome, options, options.jobs), names)
+        yield from map(partial(check_file, options, options.jobs), names)
     else:
-        from mlirvec.cli.check.workers import in_order  # Slow to import.
-
-        yield from in_order(partial(_outcome, options, 1), names, workers)
+        yield from in_order(partial(check_file, options, 1), names, workers)
 
 
 def _check_all() -> int:

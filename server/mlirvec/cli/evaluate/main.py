@@ -10,16 +10,16 @@ from mlirvec.cli.lifetime import run
 
 
 def _run_natively(options: argparse.Namespace) -> int:
-    from mlirvec.backend.native_client import Worker
+    from mlirvec.backend.runner import Runner
 
     # The worker loads LLVM while this process imports the rest and reads the file.
-    with Worker() as worker:
+    with Runner() as runner:
         from mlirvec.cli.evaluate.running import run_file
         from mlirvec.native.engine import run_native
 
         # A long run shows its lines as they come, into a pipe too.
         sys.stdout.reconfigure(line_buffering=True)  # type: ignore[union-attr]
-        return run_file(options, partial(run_native, worker))
+        return run_file(options, partial(run_native, runner))
 
 
 def _evaluate() -> int:

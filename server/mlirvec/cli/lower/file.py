@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.backend.client import BackEndFailure, Compiler
+from mlirvec.backend.compiler import BackEndFailure, Compiler
 from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.cli.files import read_raw, to_source
 from mlirvec.cli.lower.layouts import layouts_of

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import NoReturn
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
-from mlirvec.backend.client import DEFAULT_TIMEOUT, BackEndFailure, Compiler
+from mlirvec.backend.compiler import DEFAULT_TIMEOUT, BackEndFailure, Compiler
 from mlirvec.cli.lifetime import run
 from mlirvec.cli.options import at_least, new_parser
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mlirvec.amdgpu.matrix.fitting import verdict
 from mlirvec.amdgpu.targets import Target
-from mlirvec.backend.client import Compiler
+from mlirvec.backend.compiler import Compiler
 from mlirvec.base.wording import count
 from mlirvec.ide.dependencies import placed_behind
 from mlirvec.ide.markdown import escaped, fenced

@@ -1,40 +1,17 @@
-"""The native engine's worker: compiles LLVM IR, runs it, and lends out its memory. It is run as a script.
-
-Commands come on standard input and answers go to standard output, through `marshal`. A string says why it gives up.
-Descriptor 3 closes when the parent ends. The arguments are folders to import from.
-"""
+"""Compiles LLVM IR for this machine, runs it, and lends out its memory."""
 
 import ctypes
-import gc
-import marshal
-import os
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
 from typing import Any
 
-_LIFELINE = 3
+import llvmlite.binding as llvm
+
+from mlirvec.base.processes import Parent, give_up
+
 _ALIGNMENT = 64
 _STACK_BYTES = 1 << 30
-_libc = ctypes.CDLL(None)
-_libc.aligned_alloc.restype, _libc.aligned_alloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t] * 2
-
-
-def _send(answer: bytes | int | str | tuple[int, int, bytes] | None) -> None:
-    marshal.dump(answer, sys.stdout.buffer)
-    sys.stdout.buffer.flush()
-
-
-def _or_give_up(work: Callable[[], None]) -> None:
-    """No exception may reach compiled code either, since ctypes would let that run on."""
-    try:
-        work()
-    except Exception as error:
-        with suppress(OSError):
-            _send(str(error) or type(error).__name__)
-        os._exit(1)
 
 
 def _call_on_large_stack(function: Callable[[], None]) -> None:
@@ -47,9 +24,11 @@ def _call_on_large_stack(function: Callable[[], None]) -> None:
         thread.join()
 
 
-class _Runner:
-    def __init__(self) -> None:
-        self._llvm = llvm = import_module("llvmlite.binding")
+class _Host:
+    def __init__(self, parent: Parent) -> None:
+        self._parent = parent
+        self._libc = ctypes.CDLL(None)
+        self._libc.aligned_alloc.restype, self._libc.aligned_alloc.argtypes = ctypes.c_void_p, [ctypes.c_size_t] * 2
         # Unrolling a loop in part lengthens the compilation, and gains little on today's processors.
         for option in ("-unroll-allow-partial=false", "-unroll-runtime=false"):
             llvm.set_option("", option)
@@ -62,7 +41,6 @@ class _Runner:
         self._compile("define void @nothing() { ret void }")
 
     def _compile(self, text: str) -> None:
-        llvm = self._llvm
         target = llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
             cpu=llvm.get_host_cpu_name(), features=llvm.get_host_cpu_features().flatten(), jit=True
         )
@@ -84,39 +62,42 @@ class _Runner:
 
     def _call_back(self, number: int, buffer: int) -> None:
         size, waits = self._requests[number]
-        _or_give_up(lambda: _send((number, buffer, ctypes.string_at(buffer, size))))
-        if waits:
-            _or_give_up(self.obey)
+        try:
+            self._parent.send((number, buffer, ctypes.string_at(buffer, size)))
+            if waits:
+                self.obey()
+        except Exception as error:
+            # ctypes would drop the exception, and let the compiled code run on.
+            give_up(error)
+
+    def _load(self, text: str, callback_name: str) -> str | None:
+        """Gives LLVM's reason if it rejects the text."""
+        llvm.add_symbol(callback_name, ctypes.cast(self._callback, ctypes.c_void_p).value)
+        try:
+            self._compile(text)
+        except RuntimeError as error:
+            return str(error)
+        return None
 
     def obey(self) -> None:
-        """Until compiled code is to go on."""
+        """Carries out commands, until one says that the compiled code is to go on."""
         while True:
-            match marshal.load(sys.stdin.buffer):
+            match self._parent.receive():
                 case "compile", text, callback_name:
-                    self._llvm.add_symbol(callback_name, ctypes.cast(self._callback, ctypes.c_void_p).value)
-                    self._compile(text)
-                    _send(None)
+                    self._parent.send(self._load(text, callback_name))
                 case "reserve", size:
-                    _send(_libc.aligned_alloc(_ALIGNMENT, size + _ALIGNMENT & -_ALIGNMENT))
+                    self._parent.send(self._libc.aligned_alloc(_ALIGNMENT, size + _ALIGNMENT & -_ALIGNMENT))
                 case "read", address, size:
-                    _send(ctypes.string_at(address, size))
+                    self._parent.send(ctypes.string_at(address, size))
                 case "write", address, raw:
                     ctypes.memmove(address, raw, len(raw))
                 case "start", name, buffer, requests:
                     self._requests = requests
                     self._start(name, buffer)
-                    _send(None)
+                    self._parent.send(None)
                 case _:
                     return
 
 
-def _end_with_parent() -> None:
-    os.read(_LIFELINE, 1)
-    os._exit(1)
-
-
-if __name__ == "__main__":
-    gc.disable()
-    threading.Thread(target=_end_with_parent, daemon=True).start()
-    sys.path += sys.argv[1:]
-    _or_give_up(lambda: _Runner().obey())
+def serve(parent: Parent) -> None:
+    _Host(parent).obey()

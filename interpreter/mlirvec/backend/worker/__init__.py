@@ -1,0 +1,1 @@
+"""What runs inside the worker. No other process imports it, or llvmlite."""
