@@ -15,7 +15,7 @@ def _dialect_of(name: str) -> str:
 
 
 def _modules_in(package: ModuleType) -> list[str]:
-    """Empty for a plain module."""
+    """The names of a package's modules. A plain module has none."""
     return [found.name for found in iter_modules(getattr(package, "__path__", []))]
 
 
@@ -55,7 +55,7 @@ class OpTable(Mapping[str, V]):
 
     @cached_property
     def _names(self) -> list[str]:
-        """In an order that does not depend on what was asked for before."""
+        """All names, in an order that does not depend on what was asked for before."""
         for dialect in self.dialects:
             self._load(dialect)
         return sorted(self._entries, key=lambda name: (_dialect_of(name), name))

@@ -12,7 +12,7 @@ from mlirvec.ir.schema.spellings import OpText, newer_op, old
 COMPLETE_DIALECTS = (
     "vector", "arith", "math", "func", "scf", "cf", "memref", "tensor", "affine", "index", "ub", "amdgpu", "builtin",
 )  # fmt: skip
-"""Those of which every op of MLIR 22 has a row, the most used first."""
+"""The dialects of which every op of MLIR 22 has a row, the most used first."""
 
 _MOVED = {"tensor.pack": (21, "linalg.pack"), "tensor.unpack": (21, "linalg.unpack")}
 _NEWER = {

@@ -19,7 +19,7 @@ def _rows_of(module: ModuleType) -> dict[str, Row]:
 
 
 ROWS: OpTable[Row] = OpTable("mlirvec.dialects", ("device_functions", "foreign", "lints", "shared", "table"), _rows_of)
-"""By every name that an op has."""
+"""The rows, by every name that an op has."""
 
 
 @cache

@@ -125,7 +125,7 @@ class AffineMap(Attribute):
 
     @property
     def positions(self) -> list[int | None]:
-        """For each result the dimension that it is, or None if it is anything else."""
+        """The dimension that each result is, or None for a result that is anything else."""
         return [r.position if isinstance(r, Variable) and not r.is_symbol else None for r in self.results]
 
     @property

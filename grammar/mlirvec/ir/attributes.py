@@ -7,10 +7,10 @@ from mlirvec.base.wording import joined
 from mlirvec.ir.types import I1, I64, UNKNOWN, Attribute, FloatType, ShapedType, Size, Type, show_size
 
 DYNAMIC = -(2**63)
-"""In a list of constants, the place of an operand."""
+"""Marks the place of an operand in a list of constants."""
 
 Literal = int | float | str
-"""With a float type, an `int` is the bit pattern."""
+"""One element as it is written. With a float type, an `int` is the bit pattern."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,7 +75,7 @@ class ElementsAttribute(Attribute):
     values: tuple[Literal, ...] | bytes = ()
     """In row-major order; a single value stands for all. Bytes are little-endian elements."""
     coordinates: tuple[int, ...] | None = None
-    """For `sparse`, those of each value, one after the other."""
+    """The coordinates of each value of a `sparse` attribute, one after the other."""
     resource: str | None = None
 
     def __str__(self) -> str:

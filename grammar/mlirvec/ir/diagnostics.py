@@ -36,7 +36,7 @@ class Diagnostic:
     op_start: int | None = None
     """Where the op's name is: MLIR puts most errors there, so that is the line an `expected-error` names."""
     removed_in: int | None = None
-    """For an old spelling, the first MLIR release that rejects it."""
+    """The first MLIR release that rejects the text, if this reports an old spelling."""
 
 
 class Violation(Exception):

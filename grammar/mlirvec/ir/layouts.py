@@ -22,7 +22,7 @@ def has_identity_layout(memref: MemRefType) -> bool:
 
 
 def strided_layout(memref: MemRefType) -> StridedLayout | None:
-    """None if the layout has no strides, as a tiled one."""
+    """The memref's offset and strides, or None if its layout has none, as a tiled one."""
     layout = memref.layout
     if layout is None:
         return row_major(memref.shape)

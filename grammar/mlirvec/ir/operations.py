@@ -28,11 +28,11 @@ class Value:
 
     def __init__(self, name: str, span: Span, type_: Type = UNKNOWN, op: "Operation | None" = None) -> None:
         self.name = name
-        """As a use spells it; empty for a result that is not bound."""
+        """The name as a use spells it. It is empty for a result that is not bound."""
         self.span = span
         self.type = type_
         self.op = op
-        """None for a block's argument."""
+        """The op that gives this value, or None for a block's argument."""
         self.block: Block | None = None
         self.uses: list[Use] = []
 
@@ -74,7 +74,7 @@ class Block:
 
     @property
     def terminator(self) -> "Operation | None":
-        """None where the terminator is left implicit."""
+        """The op that ends the block, or None where that is left implicit."""
         last = self.ops[-1] if self.ops else None
         return last if last and last.row and last.row.terminator else None
 
@@ -97,7 +97,7 @@ class Operation:
 
     def __init__(self, name: str, row: "Row | None", span: Span, name_span: Span) -> None:
         self.name = name
-        """As written, with its dialect. `row.name` is MLIR 22's."""
+        """The name as it is written, with its dialect. `row.name` is MLIR 22's."""
         self.row = row
         self.span = span
         self.name_span = name_span
@@ -115,7 +115,7 @@ class Operation:
         self.properties: dict[str, Any] = {}
         """The attributes that the row lists, as plain Python values, with defaults filled in."""
         self.types: dict[str, list[Type]] = {}
-        """For each group of operands and results."""
+        """The types of each group of operands and results."""
         self.spans: dict[str, Span] = {}
         """Where the type of a group is written; under `<field>_list`, where its brackets are."""
 
@@ -203,7 +203,8 @@ class Operation:
         return [None if entry == DYNAMIC else entry for entry in self.properties[name]]
 
     def locate(self, at: Span | str | None) -> Span:
-        """For a name: that attribute, that group's type, or its operands. The op's name is the last resort."""
+        """The span to report. A name means that attribute, that group's type, its operands, or at last the op's
+        name."""
         if isinstance(at, tuple):
             return at
         if at in self.attributes:

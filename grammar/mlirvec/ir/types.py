@@ -29,7 +29,7 @@ class Attribute:
 class IntegerType(Type):
     width: int
     sign: str = ""
-    """Empty for signless, `s` or `u`."""
+    """`s` for a signed type, `u` for an unsigned one, and empty for a signless one."""
 
     def __str__(self) -> str:
         return f"{self.sign}i{self.width}"
@@ -142,7 +142,7 @@ class VectorType(ShapedType):
 
     @property
     def lanes(self) -> int:
-        """At a vscale of 1."""
+        """The number of lanes at a vscale of 1."""
         return math.prod(self.shape)
 
     def __str__(self) -> str:
@@ -160,7 +160,7 @@ class TensorType(ShapedType):
 @dataclass(frozen=True, slots=True)
 class MemRefType(ShapedType):
     layout: Attribute | None = None
-    """None is the identity."""
+    """The layout, or None for the identity."""
     space: Attribute | None = None
 
     def __str__(self) -> str:
@@ -192,7 +192,7 @@ def with_element(type_: Type, element: Type) -> Type:
 
 
 def dimensions_of(type_: Type) -> tuple[Dimension, ...]:
-    """None for a scalar."""
+    """The dimensions of a vector. A scalar has none."""
     return type_.dimensions if isinstance(type_, VectorType) else ()
 
 

@@ -35,7 +35,7 @@ def kind_of(text: bytes, start: int = 0) -> str:
 
 
 def plain_name(function: bytes) -> str | None:
-    """None where only the parser can tell."""
+    """The function's name, or None where only the parser can tell."""
     found = _NAME.match(function)
     return found[1].decode() if found else None
 

@@ -60,7 +60,7 @@ class Lines:
         return self._offsets[place] + self._starts(place)[line - self._firsts[place]]
 
     def edited(self, start: int, end: int, text: bytes) -> "Lines":
-        """Of a text that differs from this one only between those two offsets."""
+        """The lines of a text that differs from this one only between those two offsets."""
         first, last = (bisect_right(self._offsets, offset) - 1 for offset in (start, end))
         stop = self._offsets[last] + self._blocks[last].size + len(text) - len(self._text)
         return Lines(text, self._blocks[:first] + _cut(text, self._offsets[first], stop) + self._blocks[last + 1 :])

@@ -28,7 +28,7 @@ class Piece:
     starts: Sequence[int] = (0,)
     """Where each stretch starts in `text`."""
     file_starts: Sequence[int] = (0,)
-    """And in the file, from `base` on."""
+    """Where each stretch starts in the file, counted from `base`."""
 
     def to_file(self, offset: int) -> int:
         stretch = bisect_right(self.starts, offset) - 1
@@ -41,13 +41,13 @@ class Piece:
 
 @dataclass(frozen=True, slots=True)
 class Outline:
-    """Of one chunk. The lists have an entry for each function with a body."""
+    """Where the functions of one chunk lie. The lists have an entry for each function with a body."""
 
     skeleton: Piece
     """The chunk without those functions: modules, aliases, globals and declarations."""
     size: int
     starts: list[int]
-    """From the start of the chunk."""
+    """Where each function starts, counted from the start of the chunk."""
     kinds: list[str]
     """The name of its op."""
     anchors: list[int]
@@ -61,7 +61,7 @@ class Outline:
         return self.skeleton.base, self.skeleton.base + self.size
 
     def function_span(self, number: int) -> Span:
-        """After an edit it may end in white space."""
+        """The span of a function. After an edit it may end in white space."""
         base = self.skeleton.base
         return base + self.starts[number], base + self.skeleton.file_starts[number + 1]
 
@@ -78,14 +78,14 @@ class Outline:
         return bool(_LINE_END.match(self.skeleton.text, at)) or (is_last and at == len(self.skeleton.text))
 
     def _own_damage(self, number: int, text: bytes) -> Damage | None:
-        """From the function with its indent and all up to the next."""
+        """Finds damage in the text of one function, with its indent and all up to the next."""
         indent, has_next = self._gap(number).rpartition(b"\n")[2], number + 1 < len(self.starts)
         around = indent + text + self._gap(number + 1)
         span = len(indent), len(indent) + len(text.rstrip())
         return damage_of(number, around + b"func.func" * has_next, span, len(around))
 
     def _damage_in(self, file: bytes) -> Damage | None:
-        """That of a balanced chunk is first needed when a brace loses its partner."""
+        """Finds the chunk's damage. That of a balanced chunk is first needed when a brace loses its partner."""
         if self.damage is not None or not self.is_balanced:
             return self.damage
         spans, damage = function_spans(with_line_feeds(file[slice(*self.span)]), by_indent=True)
@@ -139,7 +139,7 @@ def outline(text: bytes) -> Iterator[Outline]:
 
 
 def with_plain_functions(text: bytes, chunk: Outline) -> Outline:
-    """With all other kinds of function left in the skeleton."""
+    """The outline of the plain functions, with all other kinds left in the skeleton."""
     return _chunk(text[slice(*chunk.span)], chunk.span[0], only_plain=True)
 
 

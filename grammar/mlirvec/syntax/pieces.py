@@ -33,7 +33,7 @@ def _refusal(text: bytes, kept: list[Span]) -> SyntaxFault | None:
 
 
 def parse_as_written(text: bytes) -> Node:
-    """With its error nodes. A text that is past a limit gives an empty tree."""
+    """Gives the tree with its error nodes. A text that is past a limit gives an empty tree."""
     kept = kept_spans(text)
     # The reader refuses deep types, but queries and walks up the tree would still take quadratic time on them.
     is_refused = _refusal(text, kept) or first_too_deep(_joined(text, kept), b"<", b">") is not None

@@ -73,7 +73,7 @@ class Source:
         return self._lines.around(offset)[0]
 
     def line(self, number: int) -> bytes:
-        """Without its line end."""
+        """The text of a line, without its line end."""
         return self.text[self._lines.start(number) : self._lines.start(number + 1)].rstrip(b"\r\n")
 
     def position(self, offset: int, encoding: Encoding = "utf-32") -> tuple[int, int]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 TRIPLE = "amdgcn-amd-amdhsa"
 MOST_THREADS = 1024
-"""In one workgroup."""
+"""The most threads in one workgroup."""
 
 _OCP = ("f8E4M3FN", "f8E5M2")
 _FNUZ = ("f8E4M3FNUZ", "f8E5M2FNUZ")

@@ -36,7 +36,7 @@ class Difference:
 class Comparison:
     agreed: int = 0
     skipped: list[Fault] = field(default_factory=list)
-    """Where the first version stops, the second may do anything."""
+    """The faults of the trials that were skipped: where the first version stops, the second may do anything."""
     difference: Difference | None = None
 
 

@@ -32,7 +32,7 @@ _MOST_MEMORY = 16 << 20
 _MOST_DEPTH = 20
 
 Arguments = Sequence[Lanes | MemRef | None]
-"""None for each that is not known."""
+"""A function's arguments, with None for each that is not known."""
 
 
 class _Unknown:
@@ -52,7 +52,7 @@ class Observation:
     varies: bool = False
     """Whether some visit gave another value."""
     is_counted: bool = True
-    """False in code that runs an unknown number of times."""
+    """Whether `visits` is exact. It is not in code that runs an unknown number of times."""
     masked_off: Mask | None = None
     """The lanes of `last` that a mask kept the op from."""
 
@@ -114,10 +114,10 @@ class PartialRun(Listener):
         settings = RunSettings(vscale or 1, max_depth=_MOST_DEPTH, max_memory=_MOST_MEMORY)
         self._machine = Machine(chunk, settings, lambda text: None, [self])
         self.site = Site(function, self._machine)
-        """For making its arguments."""
+        """The function's site, for making its arguments."""
         self._checkpoint = checkpoint
         self._seen: dict[Value | Operation, Observation | None] = {}
-        """None once a visit gave an unknown value."""
+        """What was seen of each value and op, or None once a visit gave an unknown value."""
         self._knows_vscale = vscale is not None
         self._knows_globals = symbol_name(function) == "main"
         self._known_memory: set[Allocation] = set()
@@ -154,7 +154,7 @@ class PartialRun(Listener):
         return Findings(seen, self._fault, self._is_cut_short)
 
     def first_call(self, callee: Operation, arguments: Arguments | None = None) -> Call | None:
-        """The first that passes the callee anything known."""
+        """Finds the first call that passes the callee anything known."""
         self._sought = callee
         try:
             self.findings(arguments)

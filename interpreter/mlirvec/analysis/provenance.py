@@ -125,7 +125,7 @@ def _accessed(site: Site) -> list[Provenance]:
 
 
 def provenance(chunk: Chunk, op: Operation, settings: RunSettings) -> list[Provenance]:
-    """One for each result. Empty if the op does not just move data, is too large, or has a run-time position."""
+    """The provenance of each result. None is given for an op that computes, is too large or has a run-time position."""
     if op.broken or not (op.has_trait(Trait.MOVES_LANES) or op.has_trait(Trait.VECTOR_ACCESS)):
         return []
     site = Site(op, Machine(chunk, settings, str))

@@ -28,12 +28,12 @@ class Origin(NamedTuple):
 
 
 class _Summary(NamedTuple):
-    """Of a callee."""
+    """How divergence passes through a callee."""
 
     origins: list[Origin | None]
-    """For each result, if it is divergent whatever the arguments are."""
+    """The origin of each result that is divergent whatever the arguments are."""
     parameters: list[set[int]]
-    """For each result, those that it depends on."""
+    """The parameters that each result depends on."""
     any_origin: Origin | None
 
 
@@ -280,7 +280,7 @@ class _Analysis:
 
 
 def divergence(chunk: Chunk, function: Operation, is_kernel: bool) -> dict[Value, Origin | None]:
-    """For each value of a function or a `gpu.launch`; None where it is uniform."""
+    """The origin of divergence of each value of a function or a `gpu.launch`, or None where it is uniform."""
     body, analysis = function.regions[0], _Analysis(chunk, {})
     arguments = body.blocks[0].arguments
     if function.kind == "gpu.launch":

@@ -30,14 +30,15 @@ class Function:
 @dataclass(frozen=True, slots=True)
 class Lowered:
     llvm: str
-    """Not optimised."""
+    """The module's text, not yet optimised."""
     functions: list[Function]
-    """Those that were asked for and could be lowered. What they call is in the text too, with internal linkage."""
+    """The functions that were asked for and could be lowered. What they call is in the text too, with internal
+    linkage."""
     refusals: list[Remark]
     """For each function that is left out, the first op that could not be lowered."""
     notes: list[Remark]
     ops: dict[tuple[int, int], Operation]
-    """By the line and column of their debug locations, from 1."""
+    """The ops, by the line and column of their debug locations, from 1."""
 
 
 def lowerable_functions(chunk: Chunk) -> list[Operation]:
@@ -99,7 +100,7 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
 
 
 def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], options: Options) -> Lowered:
-    """For a GPU."""
+    """Lowers the functions, and all that they call, for a GPU."""
     output, without_host_code = Output(program, chunk, options), set[Operation]()
     wanted = list(dict.fromkeys(op for each in functions for op in _device_code(output, each, without_host_code)))
     definitions, refusals = define_all(output, wanted)

@@ -14,7 +14,7 @@ _SIZED_VIEWS = ("memref.alloc", "memref.view", "memref.subview", "memref.cast")
 
 
 class _Validity:
-    """Where a foreign or broken op leaves doubt, a value counts as valid."""
+    """Judges the operands of one op. Where a foreign or broken op leaves doubt, a value counts as valid."""
 
     def __init__(self, user: Operation) -> None:
         self._inner: set[Operation] = set()

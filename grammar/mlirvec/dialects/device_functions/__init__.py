@@ -39,7 +39,7 @@ def declared_call(function: Operation) -> "Call | None":
 
 
 def near_miss(op: Operation) -> Diagnostic | None:
-    """For a declaration that has a built-in's name, but none of its types."""
+    """Reports a declaration that has a built-in's name, but none of its types."""
     if not _may_be_builtin(op):
         return None
     from mlirvec.dialects.device_functions.matching import check_declaration

@@ -25,7 +25,7 @@ _SOURCE_NAME = re.compile(r"[1-9]\d{0,2}")
 
 
 def mangle(name: str, parameters: Sequence[CType]) -> str:
-    """For the target `spir64`."""
+    """The function's symbol on the target `spir64`."""
     seen: list[CType | tuple[CType]] = []
 
     def once(key: CType | tuple[CType], prefix: str, inner: CType | tuple[CType] | None) -> str:

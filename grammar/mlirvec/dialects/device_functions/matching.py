@@ -72,7 +72,7 @@ def _calls(rows: Sequence[Builtin]) -> Iterator[Call]:
 
 
 def rows_of(symbol: str) -> list[Builtin]:
-    """Those that have the symbol's name. GLSL has no mangled names."""
+    """The built-ins that have the symbol's name. GLSL has no mangled names."""
     if demangled := demangle(symbol):
         return [row for row in BY_NAME.get(demangled[0], ()) if row.language == "OpenCL C"]
     return BY_NAME.get(symbol, [])
@@ -138,7 +138,7 @@ def _distance(wanted: Sequence[CType], given: Sequence[CType | Type]) -> float:
 
 
 def nearest_calls(symbol: str, signature: FunctionType) -> list[Call]:
-    """One for each MLIR type, the nearest first."""
+    """The overloads that the symbol may mean: one for each MLIR type, the nearest first."""
     demangled = demangle(symbol)
 
     def distance(call: Call) -> float:

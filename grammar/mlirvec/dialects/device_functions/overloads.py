@@ -37,12 +37,12 @@ class CType(NamedTuple):
     scalar: str
     lanes: int = 1
     space: str = ""
-    """That of a pointer to the rest; empty for a value."""
+    """The address space, if this is a pointer to what the other fields describe. It is empty for a value."""
     qualifier: str = ""
 
     @property
     def element(self) -> IntegerType | FloatType | None:
-        """None for an event, an image or another opaque type."""
+        """The type of one lane, or None for an event, an image or another opaque type."""
         return _SCALARS.get(self.scalar.removeprefix("atomic_"))
 
     @property
@@ -55,7 +55,7 @@ class CType(NamedTuple):
 
     @property
     def type(self) -> Type:
-        """In MLIR, of a number or a vector, or of what a pointer points to."""
+        """The MLIR type of a number or a vector, or of what a pointer points to."""
         assert self.element
         return self.element if self.lanes == 1 else VectorType.fixed([self.lanes], self.element)
 
@@ -68,7 +68,7 @@ class CType(NamedTuple):
 
 
 def c_type(type_: Type, unsigned: bool = False) -> CType:
-    """Of a scalar or 1-D vector whose elements the two languages have."""
+    """The C type of a scalar or 1-D vector whose elements the two languages have."""
     element, lanes = (type_.element, type_.lanes) if isinstance(type_, VectorType) else (type_, 1)
     signless = IntegerType(element.width) if isinstance(element, IntegerType) else element
     name = next(name for name, known in _SCALARS.items() if known == signless)

@@ -63,7 +63,7 @@ class Call(NamedTuple):
 
 
 def numpy(name: str) -> Formula:
-    """For a function that NumPy or the kit has as it is."""
+    """The formula of a function that NumPy or the kit has as it is."""
     return lambda k, *operands: getattr(k, name)(*operands)
 
 

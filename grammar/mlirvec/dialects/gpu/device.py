@@ -104,7 +104,7 @@ def _verify_reduction_body(op: Operation) -> None:
 
 
 def reduction_kind(op: Operation) -> str:
-    """As MLIR 22 names it."""
+    """The op's combining kind, as MLIR 22 names it."""
     suffix = "numf" if isinstance(element_of(op.type("value")), FloatType) else "si"
     return f"{op['op']}{suffix if op['op'] in _OLD_KINDS else ''}"
 

@@ -23,7 +23,7 @@ _ALL = None
 
 
 def may_make_poison(op: Operation) -> bool:
-    """Out of operands that have none."""
+    """Whether the op may make poison out of operands that have none."""
     kind = op.kind
     return kind == "ub.poison" or (kind in _PICKING and -1 in op[_PICKING[kind]])
 
@@ -65,7 +65,7 @@ class Constants:
         return list(map(evaluate, applied.results))
 
     def learn(self, op: Operation) -> None:
-        """Call it on the ops in the order of the text."""
+        """Takes note of what the op gives. Call it on the ops in the order of the text."""
         if not op.results or not op.row or op.broken:
             return
         uses, result = op.uses(), op.results[0]
@@ -110,7 +110,7 @@ class Constants:
                     self._poison[result] = self._poison[use.value]
 
     def may_run(self, op: Operation) -> bool:
-        """False wherever a guard could keep the op from ever running: code that is dead is not wrong."""
+        """Whether the op may run. Code that a constant guard could keep from ever running is dead, and not wrong."""
         inner = op
         for outer in op.ancestors():
             block = inner.block

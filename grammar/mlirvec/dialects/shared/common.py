@@ -51,7 +51,7 @@ def all_of(*checks: Check) -> Check:
 
 
 def spread_signature(op: Operation, inputs: int) -> None:
-    """For a custom form whose annotation is a function type, but not one of all its operands."""
+    """Spreads the types of a custom form whose annotation is a function type, but not one of all its operands."""
     if op.generic:
         return
     signature, span = op.written[0]
@@ -103,7 +103,7 @@ def check_dynamic_sizes(op: Operation, result: str = "result") -> None:
 
 
 def check_mixed(op: Operation, constants: str, group: str) -> None:
-    """Only the generic form can get this wrong."""
+    """Checks that a list has an operand for each place it leaves open. Only the generic form can get this wrong."""
     places, given = op[constants].count(DYNAMIC), len(op.operands[group])
     if places != given:
         message = f"'{constants}' leaves {count(places, 'place')} for operands, but there are {given}"
@@ -117,7 +117,7 @@ def check_length(op: Operation, name: str, expected: int, why: str) -> None:
 
 
 def check_kind(op: Operation, element: Type, name: str = "kind") -> None:
-    """That a combining kind of `vector` or `gpu` suits the elements."""
+    """Checks that a combining kind of `vector` or `gpu` suits the elements."""
     is_float = isinstance(element, FloatType)
     suited = [kind for kind in COMBINING_KINDS.split() if kind in ("add", "mul") or kind.endswith("f") == is_float]
     if is_scalar(element) and op[name] not in suited:
@@ -126,7 +126,7 @@ def check_kind(op: Operation, element: Type, name: str = "kind") -> None:
 
 
 def renamed_words(version: int, attribute: str, names: dict[str, str]) -> Spelling:
-    """For keywords of an attribute that changed their name."""
+    """Finds the keywords of an attribute that changed their name."""
 
     def find(op: Operation, text: OpText) -> Diagnostic | None:
         if attribute not in op.attributes:
@@ -141,7 +141,7 @@ def renamed_words(version: int, attribute: str, names: dict[str, str]) -> Spelli
 
 
 def inline_attributes(op: Operation, text: OpText) -> Diagnostic | None:
-    """`alignment = 64` outside the dictionary."""
+    """Finds an attribute such as `alignment = 64` outside the dictionary."""
     if op.generic or not op.row:
         return None
     for entry in op.row.properties:

@@ -49,7 +49,7 @@ def _shape(type_: Type) -> object:
 
 
 def check_same_shape(op: Operation, first: str, second: str, exactly: bool = True) -> None:
-    """Without `exactly`, a `?` goes with any size."""
+    """Checks that two groups have one shape. Without `exactly`, a `?` goes with any size."""
     have, other = op.type(first), op.type(second)
     if _shape(have) == _shape(other):
         return

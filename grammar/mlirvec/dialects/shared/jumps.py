@@ -9,7 +9,7 @@ from mlirvec.ir.operations import Operation, Use
 
 
 def branch_arguments(op: Operation) -> list[Sequence[Use]]:
-    """For each successor."""
+    """The values that a jump passes to each of its successors."""
     if op.kind != "cf.switch":
         return [uses for name, uses in op.operands.items() if name != "condition"]
     remaining = iter(op.operands["case"])

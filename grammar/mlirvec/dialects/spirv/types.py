@@ -33,7 +33,7 @@ def _check_flat(op: Operation) -> None:
 
 
 def insist_on_flat(op: Operation) -> None:
-    """For the few ops on which MLIR does."""
+    """Refuses a vector that is not 1-D, for the few ops on which MLIR does so too."""
     if (found := _odd_vector(op)) and not op.has_scalable_type:
         raise Violation("rank", *found)
 
@@ -66,7 +66,7 @@ def members(type_: Type) -> tuple[Type, ...]:
 
 
 def check_struct(op: Operation, group: str = "result") -> Sequence[Type]:
-    """That it is a struct of two members, which it gives."""
+    """Checks that the group is a struct of two members, and gives those."""
     if not isinstance(op.type(group), DialectType):
         raise Violation("type-kind", f"the {group} of {op.name} must be a !spirv.struct, not {op.type(group)}", group)
     found = members(op.type(group))

@@ -9,7 +9,7 @@ from mlirvec.ir.types import I1, VectorType
 
 
 def dense_array(version: int, name: str, old_name: str = "") -> Spelling:
-    """For a list that was an array of integer attributes."""
+    """Finds the old spelling of a list, as an array of integer attributes."""
 
     def find(op: Operation, text: OpText) -> Diagnostic | None:
         if name not in op.attributes:
@@ -42,7 +42,7 @@ def old_interleave_type(op: Operation, text: OpText) -> Diagnostic | None:
 
 
 def zero_rank_element(group: str) -> Spelling:
-    """For a 0-D vector where `extract` gives, or `insert` takes, a scalar."""
+    """Finds a 0-D vector where `extract` now gives, or `insert` takes, a scalar."""
 
     def find(op: Operation, text: OpText) -> Diagnostic | None:
         vector = op.type(group)

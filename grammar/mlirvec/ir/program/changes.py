@@ -20,9 +20,9 @@ class Changes:
     """What has happened since the chunk was last checked. Functions go by their numbers."""
 
     suspects: frozenset[int]
-    """Those that had a diagnostic, or a symbol that was not found."""
+    """The functions that had a diagnostic, or a symbol that was not found."""
     replaced: Mapping[int, Reading | None] = field(default_factory=dict)
-    """With what was checked in its place, if anything was."""
+    """Each replaced function, with what was checked in its place, if anything was."""
     others: tuple[Reading, ...] = ()
     """Further pieces whose symbols have come or gone."""
 

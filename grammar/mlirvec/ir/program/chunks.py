@@ -19,7 +19,7 @@ from mlirvec.syntax.source import Source, Span
 _LONG_FUNCTION = 1 << 14
 """Past these bytes, reading a function again would be felt."""
 _MOST_GUESSES = 50
-"""Of different names. Each takes milliseconds in a large file."""
+"""The most different names for which a guess is made. Each takes milliseconds in a large file."""
 _WHOLE, _DIGEST = attrgetter("unit"), attrgetter("digest")
 
 Entry = Operation | int
@@ -66,7 +66,8 @@ def _root_of(op: Operation) -> Root:
 
 
 class Chunk:
-    """It never changes, but reads its functions only as they are needed."""
+    """One part of a file, between its split marks. It never changes, but reads its functions only as they are
+    needed."""
 
     def __init__(self, outline: Outline, skeleton: Reading, functions: list[Reading], keeps_all: bool) -> None:
         self._keeps_all = keeps_all
@@ -78,7 +79,7 @@ class Chunk:
         self._repeats: list[tuple[Entry, Entry]] = []
         self._guesses: dict[tuple[Operation, str], str | None] = {}
         self._changes: Changes | None = None
-        """None while any function may have a diagnostic."""
+        """What edits have changed, or None while any function may have a diagnostic."""
 
     def _lay_out(self, outline: Outline, skeleton: Reading) -> None:
         self.outline = outline
@@ -141,12 +142,12 @@ class Chunk:
         yield from map(self.function, range(first, bisect_right(self.outline.starts, end)))
 
     def number_at(self, offset: int) -> int | None:
-        """Of the function that holds this byte."""
+        """The number of the function that holds this byte."""
         number = bisect_right(self.outline.starts, offset - self.span[0]) - 1
         return number if number >= 0 and offset < self.outline.function_span(number)[1] else None
 
     def holds(self, op: Operation) -> bool:
-        """False for an op of a function that has been edited since."""
+        """Whether the op is in this chunk. One of a function that has been edited since is not."""
         reading = _root_of(op).reading
         return reading is self.skeleton.reading or reading in self._numbers
 
@@ -159,7 +160,7 @@ class Chunk:
         return self.placed(op).to_file(span)
 
     def line_and_column(self, source: Source, op: Operation, span: Span | None = None) -> tuple[int, int]:
-        """From 1: where the op's name starts, or that span of its unit."""
+        """The line and column, from 1, where the op's name starts, or that span of its unit."""
         line, column = source.position(self.locate(op, span or op.name_span)[0])
         return line + 1, column + 1
 
@@ -267,7 +268,7 @@ class Chunk:
         return (self.function(number) for number in numbers if not self.functions[number].is_read)
 
     def diagnostics(self) -> list[Diagnostic]:
-        """With spans in the file."""
+        """All diagnostics of the chunk, with their spans in the file."""
         self._table(None)
         changes, guessed = self._changes, set[str]()
         numbers = changes.numbers_to_check(self.functions, self._digest) if changes else range(len(self.functions))
@@ -298,7 +299,7 @@ class Chunk:
         return found + [each for user in unit.symbol_users for each in self._check_user(user, placed, guessed)]
 
     def _is_whole(self) -> bool:
-        """If not, what could not be read may define any symbol."""
+        """Whether all was read. What could not be read may define any symbol."""
         if self._whole is None:
             self._whole = self.skeleton.unit.is_whole and all(
                 self._digest(n).is_whole for n in range(len(self.functions))

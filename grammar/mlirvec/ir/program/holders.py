@@ -10,7 +10,7 @@ from mlirvec.syntax.outline import Outline
 
 
 def holders_of(outline: Outline, root: Operation) -> dict[int, Operation | None]:
-    """By the anchor. Recovery may have dropped a placeholder."""
+    """The op that holds each function, by its anchor. Recovery may have dropped a placeholder."""
     anchors = set(outline.anchors)
     return {op.name_span[0]: op.parent for op in root.walk() if op.generic and op.name_span[0] in anchors}
 

@@ -45,7 +45,7 @@ class Program:
         return reading
 
     def _edited(self, previous: "Program") -> list[Chunk] | None:
-        """If all that has changed lies inside one function, which is still one."""
+        """The chunks after an edit, if all that has changed lies inside one function, which is still one."""
         old, new = previous.source.text, self.source.text
         if old == new:
             return previous.chunks

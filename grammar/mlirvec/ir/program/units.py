@@ -26,7 +26,7 @@ class Dialects:
     """All that is known about particular ops."""
 
     rows: Mapping[str, Row]
-    """By every name that an op has."""
+    """The rows, by every name that an op has."""
     check_foreign: ForeignCheck
     lint: Callable[[Sequence[Operation]], Iterable[Diagnostic]]
     """Takes all ops of a unit, in the order of the text."""
@@ -48,7 +48,7 @@ class Unit:
     root: Root
     aliases: Aliases
     is_whole: bool = False
-    """False if the text could not be read at all."""
+    """Whether the text could be read at all."""
     diagnostics: Sequence[Diagnostic] = ()
     long_spans: Sequence[Span] = ()
     """The regions, dictionaries, constants and the like that take more than one line."""
@@ -72,7 +72,7 @@ class Reading:
         self, text: bytes, dialects: Dialects, aliases: Aliases | None, module: str = PLAIN_MODULE,
         name: str | None = None,
     ) -> None:  # fmt: skip
-        """Without `aliases` the text is a skeleton, which defines them."""
+        """Takes the text of one unit. Without `aliases` that is a skeleton, which defines them."""
         self.text = text
         self.module = module
         """The kind of its root."""
@@ -141,7 +141,7 @@ class Reading:
         return self._read_with([])
 
     def _read_with(self, runs: "list[Run]") -> Unit:
-        """If a run does not fit into the new text, the unit is not whole."""
+        """Reads the text, taking over the runs. If one does not fit into the new text, the unit is not whole."""
         text, dialects, aliases = self.text, self._dialects, self._aliases
         parsed = parse_tolerantly(text, [run.skipped for run in runs])
         if aliases is None:

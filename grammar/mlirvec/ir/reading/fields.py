@@ -46,7 +46,7 @@ class Fields:
         self.aliases = aliases
         self.uses: defaultdict[str, list[Use]] = defaultdict(list)
         self.arguments: list[Value] = []
-        """Of the first region's entry block."""
+        """The arguments of the first region's entry block."""
         self._group_types: dict[str, WrittenType] = {}
         self._parameters: list[Type] | None = None
         self._input_count: int | None = None
@@ -244,4 +244,4 @@ class Fields:
 
 
 _READERS = {name.removeprefix("_read_"): read for name, read in vars(Fields).items() if name.startswith("_read_")}
-"""By the kind of node."""
+"""The method that reads each kind of node."""

@@ -34,7 +34,7 @@ _FLOAT_CODES = {"f32": "f", "f64": "d"}
 
 @dataclass(frozen=True, slots=True)
 class Token:
-    """As much of a node as a number needs."""
+    """Stands for a node of the tree, as far as reading a number needs one."""
 
     type: str
     text: bytes

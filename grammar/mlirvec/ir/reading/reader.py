@@ -60,7 +60,7 @@ class Reader:
         self._scopes = Scopes(report, lost_names)
         self._lost_names = lost_names
         self.runs = {run.last: run for run in runs}
-        """Those that have not been met."""
+        """The runs of reusable ops that have not been met yet."""
         self.copied: set[Operation] = set()
         self.redefined: list[Value] = []
         self.long_spans: list[Span] = []
@@ -68,7 +68,7 @@ class Reader:
         """The text of each resource's string."""
 
     def read(self, root: Node, module: Operation) -> None:
-        """Into the implicit module around a unit's ops."""
+        """Reads a unit's ops into the implicit module around them."""
         for node in root.named_children:
             if node.type.endswith("alias_definition"):
                 self._read_alias(node)

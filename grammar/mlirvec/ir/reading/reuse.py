@@ -22,9 +22,9 @@ _new, _new_tuple = object.__new__, tuple.__new__
 @dataclass(frozen=True, slots=True)
 class Run:
     first: Span
-    """In the new text: from the name of its first op to the end of that op."""
+    """The span in the new text from the name of the run's first op to the end of that op."""
     last: int
-    """Where its last op starts."""
+    """Where the run's last op starts."""
     inner: list[Operation]
     distance: int
     """How far they have moved."""
@@ -58,7 +58,7 @@ def _stands_alone(op: Operation, text: bytes) -> bool:
 
 
 def _series(block: Block, text: bytes, edited: Span) -> Iterator[list[Operation]]:
-    """Of ops that follow each other at one indent, on one side of the edit."""
+    """Yields each series of ops that follow each other at one indent, on one side of the edit."""
     series: list[Operation] = []
     usual, reached = b"", 0
     for op in block.ops:

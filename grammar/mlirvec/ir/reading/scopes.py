@@ -59,7 +59,7 @@ class Scopes:
         return next((scope.names[name] for scope in self._visible if name in scope.names), None)
 
     def define(self, name: str, values: list[Value]) -> bool:
-        """False if the name is taken."""
+        """Binds the name to the values. Gives False if the name is taken."""
         current = self._stack[-1]
         earlier = None
         for scope in self._visible:

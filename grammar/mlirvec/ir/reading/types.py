@@ -57,7 +57,7 @@ class Aliases:
 
     def __init__(self) -> None:
         self.meanings: dict[str, Type | Attribute | None] = {}
-        """None for a definition that has an error."""
+        """What each alias stands for, or None for a definition that has an error."""
         self.definitions: list[bytes] = []
         """The text of the definitions: two chunks with the same ones read a function alike."""
         self._types: dict[bytes | None, Type] = {}
@@ -268,7 +268,7 @@ class Aliases:
         return OpaqueAttribute("", text_of(node))
 
     def entries(self, node: Node) -> dict[str, WrittenAttribute]:
-        """Of a dictionary, of an alias for one, or of a single `key = value`."""
+        """The entries of a dictionary, of an alias for one, or of a single `key = value`."""
         if node.type == "attribute_alias":
             meaning = self._meaning(node)
             if not isinstance(meaning, DictionaryAttribute):

@@ -34,7 +34,7 @@ class Group:
     field: str
     """The grammar's field. Groups that share one take its values in turn."""
     arity: str
-    """Empty for exactly one, `?` or `*`."""
+    """How many values it has: `?` for at most one, `*` for any number, and empty for exactly one."""
     constraint: Constraint
     relation: str | None
     """`=`, `element(` or `bools(`: how the type follows from that of the group `other`."""
@@ -67,7 +67,7 @@ class Body:
     arguments: TypeList | None = lambda op: ()
     """The types of the entry block's arguments; None leaves them to the op's own check."""
     terminators: tuple[str, ...] | None = ()
-    """Empty if none is needed; None if any will do."""
+    """The ops that may end a block. It is empty if none is needed, and None if any will do."""
     yields: TypeList | None = None
     """The types that the terminator must pass on."""
     implicit_terminator: bool = False
@@ -101,7 +101,7 @@ class Row:
     """Checks the op against the definition of the symbol that its property `symbol` names."""
     symbol: str = ""
     verify_member: Callable[[Operation, Operation], None] | None = None
-    """The same for the symbol that its property `member` names inside that one, as in `@symbol::@member`."""
+    """Checks the op against the symbol that its property `member` names inside `symbol`, as in `@symbol::@member`."""
     member: str = ""
     prepare: Check | None = None
     """Brings the op's spellings into one form, once its properties are decoded."""
@@ -118,16 +118,16 @@ class Row:
     spellings: Sequence["Spelling"] = ()
     """Finds forms that MLIR 22 no longer has, or does not have yet."""
     versions: str = ""
-    """For the docs, where the op is not in every release from 16 on."""
+    """The releases that have the op, for the docs. It is empty if all from 16 on do."""
 
     operands: tuple[Group, ...] = field(init=False)
     results: tuple[Group, ...] = field(init=False)
     groups: dict[str, Group] = field(init=False)
     annotations: list[list[Group]] = field(init=False)
     chosen_annotations: dict[tuple[int, ...], tuple[list[Group], list[int]]] = field(init=False, default_factory=dict)
-    """Which one fits, with the types of each group, by the number of types and then of each group's operands."""
+    """The annotation that fits and each group's count of types, by the number of types and then of operands."""
     property_names: dict[str, str] = field(init=False)
-    """By the grammar's field."""
+    """The name of each property, by the grammar's field."""
 
     def __post_init__(self) -> None:
         self.traits = with_implied(self.traits)

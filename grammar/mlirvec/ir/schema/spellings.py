@@ -22,7 +22,7 @@ class OpText:
         return self.at(self.op.operands[group][0].span)
 
     def type(self, group: str) -> str:
-        """As it is written, so that an alias stays."""
+        """The group's type as it is written, so that an alias stays."""
         span = self.op.spans.get(group)
         stated = span is not None and (self.op.type(group), span) in self.op.written
         return self.at(span) if span and stated else str(self.op.type(group))
@@ -80,7 +80,7 @@ def newer(what: str, span: Span) -> Diagnostic:
 
 
 def renamed(version: int, *names: str) -> Spelling:
-    """For an op that only changed its name."""
+    """Finds the old names of an op that changed nothing else."""
 
     def find(op: Operation, text: OpText) -> Diagnostic | None:
         if op.name not in names:

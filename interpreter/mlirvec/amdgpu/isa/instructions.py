@@ -32,7 +32,7 @@ _MEMORY = {
 @dataclass(frozen=True, slots=True)
 class Parts:
     mnemonic: str
-    """Without the form."""
+    """The mnemonic without the suffix of its form."""
     form: str
     """`e32`, `e64`, `dpp`, `e64_dpp`, `sdwa` or empty."""
     operands: tuple[str, ...]
@@ -43,13 +43,13 @@ class Parts:
     types: tuple[str, ...]
 
     def bits(self, modifier: str) -> list[int]:
-        """Of a list such as `op_sel:[0,1]`; empty where it is not given."""
+        """The entries of a list such as `op_sel:[0,1]`. There are none where it is not given."""
         return [int(bit) for bit in self.modifiers.get(modifier, "") if bit.isdigit()]
 
 
 @cache
 def split_mnemonic(mnemonic: str) -> tuple[str, str, str, tuple[str, ...]]:
-    """Its name, form, stem and types."""
+    """Splits a mnemonic into its name, form, stem and types."""
     name, form = _FORM.sub("", mnemonic), _FORM.search(mnemonic)
     words = name.split("_")[1:]
     stem = "_".join(word for word in words if not _TYPE.fullmatch(word))

@@ -53,7 +53,7 @@ class Transfer(NamedTuple):
 
 
 def transfer_of(mnemonic: str) -> Transfer | None:
-    """For a plain load or store."""
+    """What a plain load or store moves, or None for any other instruction."""
     match = _TRANSFER.fullmatch(mnemonic)
     width = match and _WIDTH.search(match["rest"])
     if not match or not width:

@@ -32,7 +32,7 @@ class Product:
 
     sizes: tuple[int, ...]
     indexing: tuple[tuple[int, ...], ...]
-    """For the lhs, the rhs and the result: the loop of each dimension."""
+    """The loop of each dimension of the lhs, the rhs and the result."""
     lhs: Factor
     rhs: Factor
     acc: str
@@ -57,7 +57,7 @@ class Fit:
     product: Product
     instruction: Instruction
     block_loop: int
-    """Along which the instruction's blocks lie."""
+    """The loop along which the instruction's blocks lie."""
     m_loop: int
     n_loop: int
     k_loop: int
@@ -130,12 +130,12 @@ def _check_is_matrix_product(whole: Product) -> None:
 
 
 def _usable(target: Target) -> list[Instruction]:
-    """Those that compute a dense product at the precision of its types."""
+    """The target's instructions that compute a dense product at the precision of its types."""
     return [each for each in instructions(target) if not each.is_sparse and not each.drops_precision]
 
 
 def _taking(whole: Product, target: Target) -> list[Instruction]:
-    """Only WMMA can read its integers as unsigned."""
+    """The instructions that take the product's types. Only WMMA can read its integers as unsigned."""
     types, is_unsigned = (
         (whole.lhs.element, whole.rhs.element, whole.acc),
         whole.lhs.is_unsigned or whole.rhs.is_unsigned,
@@ -199,7 +199,7 @@ class Verdict:
 
 
 def verdict(op: Operation, target: Target, row_major: bool = False) -> Verdict | None:
-    """None unless the op is a sound contraction or matrix op."""
+    """How the op fits the target's matrix cores, or None unless it is a sound contraction or matrix op."""
     if op.broken or not op.row or op.kind not in CONTRACTIONS + MATRIX_OPS:
         return None
     try:

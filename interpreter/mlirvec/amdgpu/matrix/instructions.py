@@ -59,7 +59,7 @@ class Instruction:
     rhs: str
     acc: str
     a: Layout
-    """Of a sparse instruction, this covers the half of K that is stored."""
+    """The layout of A. In a sparse instruction, it covers the half of K that is stored."""
     b: Layout
     d: Layout
     """C shares it."""
@@ -181,7 +181,7 @@ def instructions(target: Target) -> tuple[Instruction, ...]:
 
 
 def _candidates(op: Operation, target: Target) -> list[Instruction]:
-    """Those of the op's kind and element types."""
+    """The target's instructions of the op's kind and element types."""
     elements = tuple(fragment_of(op, group)[0] for group in ("lhs", "rhs", "acc"))
     return [
         each
@@ -207,7 +207,7 @@ def _wrong_fragment(op: Operation, instruction: Instruction) -> str | None:
 
 
 def instruction_of(op: Operation, target: Target) -> Instruction:
-    """For one of `MATRIX_OPS`."""
+    """The instruction that one of `MATRIX_OPS` stands for on the target."""
     found = _of_shape(op, target)
     wrong = found and _wrong_fragment(op, found)
     if found and not wrong:

@@ -43,7 +43,7 @@ class Layout:
     """The lowest first."""
     slot_digits: tuple[Digit, ...]
     bits: int
-    """Of an element."""
+    """The width of an element."""
     spacing: int = 1
     """2 where each element has a register to itself, and leaves half of it unused."""
 
@@ -65,7 +65,7 @@ class Layout:
 
     @property
     def length(self) -> int:
-        """Of the vector that holds a fragment, with its unused elements."""
+        """The length of the vector that holds a fragment, with its unused elements."""
         return self.slots * self.spacing
 
     @property
@@ -73,7 +73,7 @@ class Layout:
         return self.length * self.bits // REGISTER_BITS
 
     def element(self, lane: Any, slot: Any) -> tuple[Any, ...]:
-        """Its block, row and column. Arrays of lanes and slots broadcast."""
+        """The block, row and column of the element in a lane's slot. Arrays of lanes and slots broadcast."""
         return tuple(along(axis, self.lane_digits, lane) + along(axis, self.slot_digits, slot) for axis in AXES)
 
     def register(self, slot: int) -> str:

@@ -21,7 +21,7 @@ class Run:
     """Where the lanes of one row lie."""
 
     pointer: Reg
-    """To the first lane if they follow each other; else a vector of pointers."""
+    """Points to the first lane if they follow each other; else it is a vector of pointers."""
     mask: Reg | None = None
 
 
@@ -44,7 +44,7 @@ def first_address(site: CodeSite, view: View) -> Reg:
 
 
 def natural_alignment(site: CodeSite, view: View) -> int:
-    """That of a scalar; on a GPU, that of a row where the elements are vectors."""
+    """The alignment of a scalar; on a GPU, that of a row where the elements are vectors."""
     lanes = 1 if site.on_host else (site.types.shape(view.element) or (1,))[-1]
     size = lanes * site.types.stored(view.element).width // 8
     return size & -size
@@ -103,7 +103,7 @@ class Box:
     mask: Rows | None = None
 
     def runs(self, site: CodeSite) -> Iterator[tuple[Run, int]]:
-        """With the alignment of each."""
+        """Yields the run of each row, with its alignment."""
         code, view, inner = site.code, self.view, site.types.shape(self.view.element)
         stored, scale = site.types.stored(view.element), i64(math.prod(inner))
         strides = [i64(1) if axis is None else times(code, view.strides[axis], scale) for axis in self.axes]

@@ -41,7 +41,7 @@ def constant_rows(types: Types, value: Lanes, type_: Type) -> Rows:
 
 
 def to_bytes(types: Types, value: Lanes, type_: Type) -> bytes:
-    """As the lanes lie in memory."""
+    """The bytes of the lanes, as they lie in memory."""
     size, patterns = types.stored(type_).width // 8, _patterns(value, type_)
     if size <= 8:
         return patterns.astype(f"<u{size}").tobytes()

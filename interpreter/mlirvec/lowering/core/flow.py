@@ -10,7 +10,7 @@ from mlirvec.lowering.llvm.code import Label, Reg, i64
 Bounds = tuple[Reg, Reg, Reg]
 """The first index, the end and the step."""
 Body = Callable[[list[Reg], Sequence[Any]], Sequence[Any] | None]
-"""From the indices and the carried values to the next carried values."""
+"""A loop's body: it takes the indices and the carried values, and gives the next carried values."""
 
 
 def loops(
@@ -35,7 +35,7 @@ def loops(
 
 
 def over(site: CodeSite, sizes: Sequence[Reg], body: Callable[[list[Reg]], None]) -> None:
-    """Each point of a box, in row-major order."""
+    """Writes loops that run the body at each point of a box, in row-major order."""
     loops(site, [(i64(0), size, i64(1)) for size in sizes], lambda point, _: body(point))
 
 
@@ -52,7 +52,7 @@ def merge(
 
 
 def if_else(site: CodeSite, condition: Reg) -> Sequence[Any]:
-    """With the op's regions `then` and `else`."""
+    """Writes a choice between the op's regions `then` and `else`."""
     taken, other = site.code.branch(condition)
     return merge(site, [(taken, lambda: site.inline("then")), (other, lambda: site.inline("else"))], site.result_types)
 

@@ -68,7 +68,7 @@ class Picker:
 
 
 def moved(code: Code, source: Rows, rearrange: Callable[[Array], Any], as_scalar: bool = False) -> Rows:
-    """As a NumPy function would move the elements of an array."""
+    """Moves the lanes as a NumPy function would move the elements of an array."""
     return Picker(code, source).pick(rearrange(numbered(source.shape)), as_scalar)
 
 

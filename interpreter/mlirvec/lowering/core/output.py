@@ -64,7 +64,7 @@ class Output:
         return name
 
     def symbol(self, op: Operation) -> str:
-        """That of a launch is made from that of its function."""
+        """The LLVM symbol of a function. That of a launch is made from that of the function around it."""
         if op not in self._symbols:
             owner = next(filter(None, map(symbol_name, [op, *op.ancestors()])), "")
             self._symbols[op] = self.unique(owner + "_kernel" * (op.kind == "gpu.launch"))
@@ -86,7 +86,7 @@ class Output:
         return f"!{self._metadata.setdefault(text, len(self._metadata))}"
 
     def subprogram(self, function: Operation) -> str:
-        """Empty on the host, where nothing reads debug information."""
+        """The function's debug information. It is empty on the host, where nothing reads that."""
         if not self.options.target:
             return ""
         line, _ = self.chunk.line_and_column(self._source, function)
@@ -106,7 +106,7 @@ class Output:
         return ", !dbg " + self.metadata(f"!DILocation(line: {line}, column: {column}, scope: {subprogram})")
 
     def text(self, definitions: dict[str, str]) -> str:
-        """With these functions, by their symbols."""
+        """The text of the module, with these functions, which are given by their symbols."""
         header, flags = [], [self.metadata('!{i32 2, !"Debug Info Version", i32 3}')]
         if self.options.target:
             header = [f'target datalayout = "{_GPU_DATA_LAYOUT}"', f'target triple = "{TRIPLE}"', ""]

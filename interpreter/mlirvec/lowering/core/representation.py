@@ -20,7 +20,7 @@ from mlirvec.numerics.lanes import Shape
 FLAT, GLOBAL, WORKGROUP, CONSTANT, PRIVATE, FAT_BUFFER = 0, 1, 3, 4, 5, 7
 _SPACES = {"global": GLOBAL, "workgroup": WORKGROUP, "constant": CONSTANT, "private": PRIVATE}
 MOST_DIMENSIONS = 8
-"""Of an unranked memref, which always carries this many sizes and strides."""
+"""The highest rank of an unranked memref, which always carries this many sizes and strides."""
 MOST_LANES = 1 << 16
 # LLVM's text spells out the type of all results for each of them.
 _MOST_RETURNED = 2048
@@ -36,7 +36,7 @@ class CannotLower(Fault):
 @dataclass(frozen=True, slots=True)
 class Options:
     target: Target | None
-    """None is the host."""
+    """The GPU to lower for, or None for the host."""
     vscale: int = 1
     wave: bool = False
     """Whether a whole wave works on each contraction."""
@@ -78,11 +78,11 @@ class View:
     strides: Sequence[Reg]
     element: Type
     rank: Reg | None = None
-    """Only of an unranked one."""
+    """The rank at run time, which only an unranked memref has."""
 
 
 def stored_as(like: Reg) -> Reg:
-    """In memory an integer takes a power of two of bytes, in a vector too."""
+    """The type that a value has in memory, where an integer takes a power of two of bytes, in a vector too."""
     return like.of(f"i{max(8, 1 << (like.width - 1).bit_length())}") if like.element[0] == "i" else like
 
 

@@ -141,7 +141,7 @@ def fused_multiply_add(site: CodeSite, type_: Type, lhs: Reg, rhs: Reg, acc: Reg
 
 
 def lane_by_lane(site: CodeSite, compute: Callable[..., Any], *operands: Reg) -> Reg:
-    """For what has no vector form."""
+    """Computes each lane apart, for what has no vector form."""
     code, lanes = site.code, operands[0].lanes
     results = [compute(*(code.extract(operand, lane) for operand in operands)) for lane in range(lanes or 1)]
     return code.gather_lanes(results) if lanes else results[0]

@@ -27,7 +27,7 @@ def _term(kit: TermKit, call: Call, reg: Reg, type_: CType) -> Term:
 
 
 def _stored(site: CodeSite, call: Call, term: Term, type_: Type) -> Reg:
-    """True is all ones, except in a scalar integer."""
+    """The term as a value of the result's type. True is all ones, except in a scalar integer."""
     reg, like = term.reg, site.types.poison(type_).reg
     if call.builtin.takes == "bits" or reg.lanes != like.lanes:
         return site.code.bitcast(reg, like)
@@ -52,7 +52,7 @@ def _compute(site: CodeSite, call: Call, operands: Sequence[Any], results: Seque
 
 
 def lower_builtin(site: CodeSite, call: Call, arguments: Sequence[Any], results: Sequence[Type]) -> list[Rows] | None:
-    """None leaves it as a call."""
+    """Writes a built-in's code in place and gives its results, or None if it is to stay a call."""
     builtin = call.builtin
     if builtin.formula is None:
         raise CannotLower(f"{builtin.name} is an image function, and lowering images is not supported")

@@ -36,7 +36,7 @@ def coordinate(site: CodeSite, name: str, axis: int) -> Reg:
 
 
 def lane_id(site: CodeSite) -> Reg:
-    """As an i32."""
+    """The thread's place in its wave, as an i32."""
     code, size = site.code, site.target.wave_size
     lane = i32(0)
     for half in ("lo", "hi")[: size // 32]:

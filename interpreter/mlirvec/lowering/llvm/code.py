@@ -79,7 +79,7 @@ def i64(number: int) -> Reg:
 
 
 def vector_of(scalars: Sequence[Reg]) -> Reg:
-    """Of constants."""
+    """A constant vector of these constant scalars."""
     same = len(set(scalars)) == 1 and scalars[0].name != "poison"
     text = f"splat ({scalars[0]})" if same else f"<{', '.join(map(str, scalars))}>"
     return Reg(scalars[0].element, len(scalars), text)
@@ -218,7 +218,7 @@ class Code:
         return self.emit(like, f"extractvalue {aggregate}, {place}")
 
     def members(self, returned: Reg, slots: Sequence[Reg]) -> list[Reg]:
-        """Of what a function returns as `struct_of(slots)`."""
+        """The members of what a function returns as `struct_of(slots)`."""
         return [returned] if len(slots) == 1 else [self.member(returned, *each) for each in enumerate(slots)]
 
     def extract(self, vector: Reg, lane: Reg | int) -> Reg:
@@ -267,7 +267,7 @@ class Code:
         self.do(f"store {value}, {pointer}, align {alignment}{tail}")
 
     def stack_slot(self, type_: str, alignment: int, space: int) -> Reg:
-        """One for the whole call, wherever it is asked for."""
+        """Reserves stack memory once for the whole call, wherever it is asked for."""
         slot = self.fresh(Reg(pointer_type(space), 0))
         self._stack_slots.append(f"  {slot.name} = alloca {type_}, align {alignment}, addrspace({space})")
         return slot
@@ -286,7 +286,7 @@ class Code:
         self.do(f"br label %{label.name}")
 
     def branch(self, condition: Reg) -> tuple[Label, Label]:
-        """To two new blocks, which the caller begins."""
+        """Branches to two new blocks, which the caller begins."""
         taken, other = self.label(), self.label()
         self.do(f"br {condition}, label %{taken.name}, label %{other.name}")
         return taken, other

@@ -49,7 +49,7 @@ def floor_divide(code: Code, lhs: Reg, divisor: Reg) -> tuple[Reg, Reg]:
 
 
 def split_index(code: Code, index: Reg, inner_sizes: Sequence[Reg]) -> list[Reg]:
-    """Into one index for each size, after an outermost one without a bound."""
+    """Splits a flat index into one for each size, after an outermost one without a bound."""
     parts: list[Reg] = []
     for size in reversed(inner_sizes):
         index, part = floor_divide(code, index, size)

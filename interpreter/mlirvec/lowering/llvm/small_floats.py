@@ -43,7 +43,7 @@ def format_named(name: str) -> Format:
 
 
 def widen(code: Code, bits: Reg, small: Format) -> Reg:
-    """To f32, which holds every smaller float exactly."""
+    """Widens to f32, which holds every smaller float exactly."""
     whole = code.resize(bits, "i32")
     shift = 23 - small.fraction_bits
     if small.suffix == "FNU":
@@ -94,7 +94,7 @@ def _rounded_magnitude(code: Code, magnitude: Reg, is_negative: Reg, wide: Forma
 
 
 def narrow(code: Code, number: Reg, small: Format, mode: str | None = None) -> Reg:
-    """From f32 or f64 to the bits of a smaller float, rounding once."""
+    """Narrows f32 or f64 to the bits of a smaller float, rounding once."""
     if small.suffix == "FNU":
         number = code.cast("fpext", number, "double")
     wide = format_named(f"f{number.width}")

@@ -118,7 +118,7 @@ def _dma_start(site: CodeSite, *operands: Any) -> None:
 
 
 def _inner_basis(site: CodeSite, basis: list[Rows], indices: int) -> list[Reg]:
-    """Without the outermost size, which takes no part in the arithmetic."""
+    """The sizes of a basis without the outermost, which takes no part in the arithmetic."""
     sizes = site.mixed("static_basis", basis)
     return sizes[len(sizes) - indices + 1 :]
 

@@ -139,7 +139,7 @@ def _bits(site: CodeSite, operand: Reg) -> Reg:
 
 @elementwise("math.ipowi")
 def _ipowi(site: CodeSite, base: Reg, exponent: Reg) -> Reg:
-    """By squaring, until no lane has a bit of its exponent left."""
+    """Raises to the power by squaring, until no lane has a bit of its exponent left."""
     code = site.code
     header = code.label([base, base, exponent])
     code.jump(header, [base.filled(1), base, exponent])

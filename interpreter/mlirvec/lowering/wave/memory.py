@@ -61,7 +61,7 @@ def _read(site: CodeSite, view: View, runs: Iterator[tuple[Run, int]], padding: 
 
 
 def _accessed(site: CodeSite, view: View, start: Sequence[Reg], spread: Spread) -> Iterator[tuple[Run, int]]:
-    """By the load or store of the site."""
+    """Yields the runs of memory that the site's load or store reaches."""
     rank = site.op.vector("vector").rank
     axes: Sequence[int | None] = range(len(start) - rank, len(start))
     checked = []

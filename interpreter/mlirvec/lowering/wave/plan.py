@@ -139,14 +139,15 @@ class Plan:
         return self.homes.get(self._results.get(value, value))
 
     def spreads(self, value: Value) -> list[Spread] | None:
-        """Those in which the value is held, one after the other in a flat vector. None if each lane has all of it."""
+        """The spreads in which the value is held, one after the other in a flat vector, or None if each lane has it
+        all."""
         value = self._results.get(value, value)
         if value in self.homes:
             return [self.homes[value]]
         return None if value in self._whole or not self._can_deal(value) else list(self._wanted[value])
 
     def operands(self, op: Operation) -> Iterator[tuple[Value, Spread]]:
-        """Of a contraction."""
+        """Yields the operands of a contraction, each with the spread that its instruction wants."""
         found = self.fits[op]
         values = [found.product.lhs.value, found.product.rhs.value, *(use.value for use in op.operands.get("acc", ()))]
         for operand, value in zip((LHS, RHS, ACC), values, strict=False):
@@ -168,7 +169,7 @@ class Plan:
         return [value_of(use) for use in uses if shape_of(value_of(use))]
 
     def _inherited_home(self, value: Value) -> Spread | None:
-        """A loop's is that of what its body yields, which comes last."""
+        """The home that a value takes from its inputs. A loop's is that of what its body yields, which comes last."""
         op, shape = value.op, shape_of(value)
         assert op
         for source in reversed(self._inputs(value)):
@@ -213,7 +214,7 @@ class Plan:
         return untraced
 
     def _passes_wishes_on(self, op: Operation) -> bool:
-        """Any other op takes its operands whole, unless it can take them at their home."""
+        """Whether it asks for its operands in a layout. Any other op takes them whole, or else at their home."""
         if op in self.fits or is_carrier(op) or (op.row and op.row.terminator and op.parent and is_carrier(op.parent)):
             return True
         return op in self._traceable

@@ -183,7 +183,7 @@ class _Wave:
 
 
 def _is_sound(op: Operation) -> bool:
-    """The walk refuses any other op when it gets there."""
+    """Whether the op can be lowered as it is written. The walk refuses any other when it gets there."""
     is_typed = all(use.value and use.value.type == use.type for use in op.uses())
     return bool(op.row) and not op.broken and is_typed and op.kind in LOWERINGS
 

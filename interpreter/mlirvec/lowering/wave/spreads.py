@@ -64,7 +64,7 @@ class Spread:
         return Spread(tuple(terms), tuple(slots))
 
     def indices(self, lane: int) -> Iterator[Shape]:
-        """By slot."""
+        """Yields the indices of the elements that a lane holds, slot by slot."""
         for slot in self.slots:
             index = list(slot)
             for term in self.terms:

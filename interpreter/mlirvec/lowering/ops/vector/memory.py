@@ -36,7 +36,7 @@ def _outer_shape(site: CodeSite, base: View) -> Shape:
 
 
 def trailing_box(site: CodeSite, base: View, start: Sequence[Reg], mask: Rows | None = None) -> Box:
-    """Where the vector's dimensions are the last ones of the memref."""
+    """The box of an access whose vector's dimensions are the last ones of the memref."""
     shape = _outer_shape(site, base)
     axes = range(len(start) - len(shape), len(start))
     if any(size != 1 for size, axis in zip(shape, axes, strict=True) if axis < 0):

@@ -38,7 +38,7 @@ def _position(site: CodeSite, position: list[Rows] | Rows | None) -> list[Reg]:
 
 
 def _matches(site: CodeSite, shape: Sequence[int], position: Sequence[Reg]) -> list[Reg]:
-    """For each run of rows that the position may mean, whether it does."""
+    """Says for each run of rows that the position may mean whether it does."""
     leading = shape[: min(len(position), len(shape) - 1)]
     strides = [i64(math.prod(leading[axis + 1 :])) for axis in range(len(leading))]
     run = weighted_sum(site.code, i64(0), position[: len(leading)], strides)
