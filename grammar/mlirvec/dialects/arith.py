@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from mlirvec.dialects.shared.common import FASTMATH, INTEGER_PREDICATES, flag
 from mlirvec.dialects.shared.elementwise import ROUNDING, check_same_shape, uniform
+from mlirvec.dialects.shared.properties import FASTMATH, INTEGER_PREDICATES, flag
 from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute, OpaqueAttribute
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation

@@ -1,6 +1,5 @@
 """The `func` dialect."""
 
-from mlirvec.dialects.shared.common import SYMBOL_NAME
 from mlirvec.dialects.shared.functions import (
     FUNCTION_TYPE,
     VISIBILITY,
@@ -9,6 +8,7 @@ from mlirvec.dialects.shared.functions import (
     signature_of,
     verify_call,
 )
+from mlirvec.dialects.shared.properties import SYMBOL_NAME
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders

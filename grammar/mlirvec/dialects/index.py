@@ -1,7 +1,7 @@
 """The `index` dialect, whose ops are those of `arith` on one type."""
 
 from mlirvec.dialects import arith
-from mlirvec.dialects.shared.common import INTEGER_PREDICATES
+from mlirvec.dialects.shared.properties import INTEGER_PREDICATES
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders

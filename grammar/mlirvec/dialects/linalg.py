@@ -4,7 +4,7 @@ constraints are checked only when they run."""
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlirvec.dialects.shared.common import integers
+from mlirvec.dialects.shared.properties import integers
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row

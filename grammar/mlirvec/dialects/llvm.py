@@ -1,6 +1,7 @@
 """The `llvm` dialect: the matrix intrinsics that took the place of two `vector` ops."""
 
-from mlirvec.dialects.shared.common import check_same_element, i32
+from mlirvec.dialects.shared.checks import check_same_element
+from mlirvec.dialects.shared.properties import i32
 from mlirvec.ir.diagnostics import Diagnostic, Doubt
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders

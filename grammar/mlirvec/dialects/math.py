@@ -1,7 +1,7 @@
 """The `math` dialect."""
 
-from mlirvec.dialects.shared.common import FASTMATH
 from mlirvec.dialects.shared.elementwise import ROUNDING, check_same_shape, uniform
+from mlirvec.dialects.shared.properties import FASTMATH
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.spellings import newer_attribute
 from mlirvec.ir.schema.traits import Trait

@@ -3,16 +3,15 @@
 from dataclasses import replace
 
 from mlirvec.base.wording import count
-from mlirvec.dialects.shared.common import (
+from mlirvec.dialects.shared.checks import (
     check_dynamic_sizes,
     check_indices,
     check_length,
     check_mixed,
     check_same_element,
     check_type,
-    flag,
-    integers,
 )
+from mlirvec.dialects.shared.properties import flag, integers
 from mlirvec.dialects.shared.slices import (
     OUTPUT_SHAPE,
     REASSOCIATION,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.base.wording import joined
-from mlirvec.dialects.shared.common import constant_integer
+from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.dialects.vector.memory import permutation_map
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.registry import BUILDERS

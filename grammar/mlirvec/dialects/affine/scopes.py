@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from mlirvec.base.wording import count
+from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema.traits import Trait
@@ -72,3 +74,9 @@ def check_no_dimension_as_symbol(op: Operation) -> None:
         if not validity.is_valid(use.value, False) and validity.is_valid(use.value, True):
             message = f"{use} changes with an affine loop, so it goes among the dimensions in ( ), not the symbols"
             raise Violation("affine-operand", message, use.span)
+
+
+def check_inputs(op: Operation, name: str, group: str, applied: AffineMap | None = None) -> None:
+    inputs, given = (applied or op[name]).inputs, len(op.operands[group])
+    if inputs != given:
+        raise Violation("map-operands", f"this takes {count(inputs, 'operand')}, but gets {given}", name)

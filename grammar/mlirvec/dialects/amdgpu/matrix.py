@@ -4,7 +4,8 @@ import re
 
 from mlirvec.base.wording import joined
 from mlirvec.dialects.amdgpu.types import FP6, FP8, FP8_FNUZ, lanes_of, one_of
-from mlirvec.dialects.shared.common import all_of, flag, i32
+from mlirvec.dialects.shared.checks import all_of
+from mlirvec.dialects.shared.properties import flag, i32
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders

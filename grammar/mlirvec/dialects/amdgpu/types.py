@@ -12,6 +12,8 @@ FP8_FNUZ = "f8E5M2FNUZ/f8E4M3FNUZ"
 FP6 = "f6E2M3FN/f6E3M2FN"
 
 _NUMBERED_SPACES = {0: "global", 1: "global", 3: "workgroup", 7: "fat_raw_buffer"}
+TWO_PLACES = "source: memref, source_indices*: index, destination: memref, destination_indices*: index"
+"""The operands of a copy from one memref to another."""
 
 
 def lanes_of(type_: Type) -> int:

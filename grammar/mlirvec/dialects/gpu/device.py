@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from mlirvec.dialects.shared.common import COMBINING_KINDS, SYMBOL_NAME, check_kind, flag
+from mlirvec.dialects.shared.checks import check_kind
 from mlirvec.dialects.shared.functions import FUNCTION_TYPE, returned
 from mlirvec.dialects.shared.kernels import address_space, is_kernel
+from mlirvec.dialects.shared.properties import COMBINING_KINDS, SYMBOL_NAME, flag
 from mlirvec.ir.checking.regions import check_passed
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation, Value

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from mlirvec.dialects.gpu.device import async_token, launch_sizes
 from mlirvec.dialects.memref import memory as memref
-from mlirvec.dialects.shared.common import flag
 from mlirvec.dialects.shared.kernels import is_kernel
+from mlirvec.dialects.shared.properties import flag
 from mlirvec.ir.attributes import SymbolAttribute
 from mlirvec.ir.checking.regions import check_passed
 from mlirvec.ir.diagnostics import Violation

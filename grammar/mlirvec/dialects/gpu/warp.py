@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlirvec.base.wording import count
-from mlirvec.dialects.shared.common import results_of
+from mlirvec.dialects.shared.checks import results_of
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema import decoders

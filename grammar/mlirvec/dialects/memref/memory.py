@@ -3,23 +3,17 @@
 from collections.abc import Sequence
 
 from mlirvec.base.wording import count
-from mlirvec.dialects.shared.common import (
-    ALIGNMENT,
-    NONTEMPORAL,
-    OLD_ATOMIC_KINDS,
-    SYMBOL_NAME,
+from mlirvec.dialects.shared.checks import (
     all_of,
-    atomic_kind,
     check_dynamic_sizes,
     check_indices,
     check_same_element,
-    flag,
-    inline_attributes,
-    renamed_words,
     results_of,
     spread_signature,
 )
 from mlirvec.dialects.shared.functions import VISIBILITY
+from mlirvec.dialects.shared.properties import ALIGNMENT, NONTEMPORAL, OLD_ATOMIC_KINDS, SYMBOL_NAME, atomic_kind, flag
+from mlirvec.dialects.shared.upgrades import inline_attributes, renamed_words
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import UNIT, ElementsAttribute, StridedLayout
 from mlirvec.ir.diagnostics import Diagnostic, Violation

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from mlirvec.dialects.memref.memory import check_identity_layouts, check_same_space
-from mlirvec.dialects.shared.common import all_of, check_dynamic_sizes, check_same_element, check_type
+from mlirvec.dialects.shared.checks import all_of, check_dynamic_sizes, check_same_element, check_type
 from mlirvec.dialects.shared.slices import (
     OUTPUT_SHAPE,
     REASSOCIATION,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlirvec.base.wording import joined
-from mlirvec.dialects.shared.common import results_of
+from mlirvec.dialects.shared.checks import results_of
 from mlirvec.ir.checking.regions import check_passed
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation

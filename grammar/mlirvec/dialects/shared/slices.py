@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from mlirvec.base.wording import count, joined
-from mlirvec.dialects.shared.common import check_length, check_mixed, check_same_element, integers
+from mlirvec.dialects.shared.checks import check_length, check_mixed, check_same_element
+from mlirvec.dialects.shared.properties import integers
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders

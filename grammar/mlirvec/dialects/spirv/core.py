@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from mlirvec.base.wording import count, joined
-from mlirvec.dialects.shared.common import check_same_element, check_type
+from mlirvec.dialects.shared.checks import check_same_element, check_type
 from mlirvec.dialects.shared.elementwise import check_same_shape
 from mlirvec.dialects.spirv.types import insist_on_flat, lanes_of, members, pure
 from mlirvec.dialects.table import ROWS as ALL_ROWS

@@ -6,7 +6,7 @@ from typing import Any
 from mlirvec.dialects.device_functions.overloads import Overload, c_type
 from mlirvec.dialects.device_functions.rows import Call
 from mlirvec.dialects.device_functions.table import BY_NAME, BY_OP
-from mlirvec.dialects.shared.common import check_type, spread_signature
+from mlirvec.dialects.shared.checks import check_type, spread_signature
 from mlirvec.dialects.shared.elementwise import check_same_shape
 from mlirvec.dialects.spirv.types import check_struct, lanes_of, members, pure
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Edit, Violation

@@ -1,9 +1,9 @@
 """Modules, functions and branches of the `spirv` dialect."""
 
 from mlirvec.base.wording import joined
-from mlirvec.dialects.shared.common import SYMBOL_NAME
 from mlirvec.dialects.shared.functions import FUNCTION_TYPE, function_body, returned, verify_call
 from mlirvec.dialects.shared.jumps import verify_branch, verify_cond_br
+from mlirvec.dialects.shared.properties import SYMBOL_NAME
 from mlirvec.ir.attributes import StringAttribute
 from mlirvec.ir.checking.regions import check_passed
 from mlirvec.ir.diagnostics import Doubt, Note, Violation

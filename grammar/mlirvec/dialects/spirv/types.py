@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from mlirvec.base.wording import joined
-from mlirvec.dialects.shared.common import all_of
+from mlirvec.dialects.shared.checks import all_of
 from mlirvec.ir.diagnostics import Doubt, Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.reading.types import Aliases

@@ -3,18 +3,9 @@
 from collections.abc import Callable
 
 from mlirvec.base.wording import count, joined
-from mlirvec.dialects.shared.common import (
-    COMBINING_KINDS,
-    FASTMATH,
-    check_kind,
-    check_length,
-    check_same_element,
-    check_type,
-    inline_attributes,
-    integers,
-    renamed_words,
-    results_of,
-)
+from mlirvec.dialects.shared.checks import check_kind, check_length, check_same_element, check_type, results_of
+from mlirvec.dialects.shared.properties import COMBINING_KINDS, FASTMATH, integers
+from mlirvec.dialects.shared.upgrades import inline_attributes, renamed_words
 from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.dialects.vector.memory import transfer_mask
 from mlirvec.dialects.vector.upgrades import contract_masks, dense_array, iterator_strings

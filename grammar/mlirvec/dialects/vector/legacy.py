@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from mlirvec.base.wording import count
 from mlirvec.dialects import llvm
 from mlirvec.dialects.gpu import warp
-from mlirvec.dialects.shared.common import check_same_element, constant_integer, integers
+from mlirvec.dialects.shared.checks import check_same_element
+from mlirvec.dialects.shared.constants import constant_integer
+from mlirvec.dialects.shared.properties import integers
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.rows import Row

@@ -1,14 +1,9 @@
 """The `vector` ops that read and write memrefs and tensors."""
 
 from mlirvec.base.wording import count
-from mlirvec.dialects.shared.common import (
-    ALIGNMENT,
-    NONTEMPORAL,
-    check_indices,
-    check_length,
-    check_same_element,
-    inline_attributes,
-)
+from mlirvec.dialects.shared.checks import check_indices, check_length, check_same_element
+from mlirvec.dialects.shared.properties import ALIGNMENT, NONTEMPORAL
+from mlirvec.dialects.shared.upgrades import inline_attributes
 from mlirvec.dialects.vector.upgrades import implied_in_bounds
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation

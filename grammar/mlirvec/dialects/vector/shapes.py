@@ -1,14 +1,9 @@
 """The `vector` ops that make, move and reshape lanes."""
 
 from mlirvec.base.wording import count
-from mlirvec.dialects.shared.common import (
-    check_length,
-    check_mixed,
-    check_same_element,
-    check_type,
-    inline_attributes,
-    integers,
-)
+from mlirvec.dialects.shared.checks import check_length, check_mixed, check_same_element, check_type
+from mlirvec.dialects.shared.properties import integers
+from mlirvec.dialects.shared.upgrades import inline_attributes
 from mlirvec.dialects.vector.upgrades import (
     dense_array,
     old_extract_type,

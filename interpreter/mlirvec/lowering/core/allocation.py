@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import MemRefType
 from mlirvec.lowering.core.access import element_bytes, holds_vectors, natural_alignment
 from mlirvec.lowering.core.constants import to_bytes
@@ -80,7 +81,7 @@ def _may_outlive_its_turn(op: Operation) -> bool:
     loops = [
         region
         for region in regions
-        if len(region.blocks) > 1 or region.op.kind not in ("func.func", "gpu.func", "gpu.launch")
+        if len(region.blocks) > 1 or not (region.op.has_trait(Trait.FUNCTION) or region.op.has_trait(Trait.DEVICE_CODE))
     ]
     return any(
         isinstance(value.type, MemRefType) for each in loops for block in each.blocks for value in block.arguments

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mlirvec.amdgpu.targets import MOST_THREADS
 from mlirvec.dialects.shared import kernels
-from mlirvec.dialects.shared.common import constant_integer
+from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import MemRefType
 from mlirvec.lowering.core.allocation import allocate

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS, Fit, fit
 from mlirvec.amdgpu.matrix.instructions import NoInstruction
 from mlirvec.amdgpu.targets import Target
-from mlirvec.dialects.shared.common import constant_integer
+from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.ir.attributes import ElementsAttribute
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema.traits import Trait

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from mlirvec.dialects import ROWS
 from mlirvec.dialects.foreign import current_rows
-from mlirvec.dialects.shared.common import COMBINING_KINDS
+from mlirvec.dialects.shared.properties import COMBINING_KINDS
 from mlirvec.ide.completion.inference import endings
 from mlirvec.ide.completion.op_syntax import SYNTAX
 from mlirvec.ide.completion.properties import takes

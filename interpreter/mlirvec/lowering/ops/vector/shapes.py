@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.dialects.shared.common import constant_integer
+from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.dialects.vector import legacy, shapes
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType

@@ -1,19 +1,12 @@
-"""The `scf` dialect."""
+"""The loops and branches of `scf`."""
 
 from collections.abc import Sequence
 
 from mlirvec.base.wording import count
 from mlirvec.dialects.scf.upgrades import merge_old_reductions, old_reductions
-from mlirvec.dialects.shared.common import (
-    check_length,
-    check_mixed,
-    constant_integer,
-    flag,
-    integers,
-    results_of,
-    spread_signature,
-    verify_else,
-)
+from mlirvec.dialects.shared.checks import check_length, check_mixed, results_of, spread_signature, verify_else
+from mlirvec.dialects.shared.constants import constant_integer
+from mlirvec.dialects.shared.properties import flag, integers
 from mlirvec.ir.attributes import ArrayAttribute
 from mlirvec.ir.checking.regions import check_passed
 from mlirvec.ir.diagnostics import Violation

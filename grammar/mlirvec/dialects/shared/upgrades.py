@@ -1,0 +1,33 @@
+"""Older and newer spellings that several dialects have."""
+
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.schema.spellings import OpText, Spelling, newer, old
+
+
+def renamed_words(version: int, attribute: str, names: dict[str, str]) -> Spelling:
+    """Finds the keywords of an attribute that changed their name."""
+
+    def find(op: Operation, text: OpText) -> Diagnostic | None:
+        if attribute not in op.attributes:
+            return None
+        span = op.locate(attribute)
+        shown = str(op.attributes[attribute].value)
+        used = [word for word in names if word in shown]
+        edits = [edit for word in used for edit in text.substitute(span, rf"\b{word}\b", names[word])]
+        return old(version, f"'{used[0]}'", f"it is '{names[used[0]]}' now", span, edits) if used else None
+
+    return find
+
+
+def inline_attributes(op: Operation, text: OpText) -> Diagnostic | None:
+    """Finds an attribute such as `alignment = 64` outside the dictionary."""
+    if op.generic or not op.row:
+        return None
+    for entry in op.row.properties:
+        if entry.name in op.attributes and not entry.field:
+            span = op.locate(entry.name)
+            before = text.at((op.name_span[1], span[0]))
+            if before.count("{") == before.count("}") and before.rstrip().endswith(("=", "(")):
+                return newer(f"'{entry.name}' outside the attribute dictionary", span)
+    return None
