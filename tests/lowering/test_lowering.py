@@ -11,7 +11,7 @@ from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.module import Options, lower, lowerable_functions
-from tests.support import command, in_function, read
+from tests.support import DATA, command, in_function, read
 from tests.support.cases import OP_FILES
 from tests.support.marks import needs_mlir
 
@@ -58,21 +58,27 @@ def one_function_for_each_op(path):
                     names, types = ", ".join(v.name for v in results), ", ".join(str(v.type) for v in results)
                     ending = f"return {names} : {types}" if results else "return"
                     functions.append(
-                        f"func.func @f{len(functions)}({parameters}) -> ({types}) {{\n{written}\n{ending}\n}}"
+                        f"func.func @{op.kind}_{len(functions)}({parameters}) -> ({types}) {{\n{written}\n{ending}\n}}"
                     )
     return "\n".join([*re.findall(r"(?m)^[!#].*", text), *functions])
 
 
 @needs_mlir
 @pytest.mark.parametrize("target", ["gfx90a", "gfx950", "gfx1201"])
-@pytest.mark.parametrize("path", [path for path in OP_FILES if "spirv" not in path.stem], ids=lambda path: path.stem)
-def test_each_op_assembles_or_is_refused_for_a_reason(path, target):
-    text = one_function_for_each_op(path)
-    done = command("vector-lower", "-", "--target", target, "--brief", stdin=text)
-    reasons = r"tensor<|has no instruction|gpu\.cluster|!\w+\.|!amdgpu|[mw][fm]ma|packed_matrix|no meaning|host code"
-    assert [line for line in done.stderr.splitlines() if " error: " in line and not re.search(reasons, line)] == []
-    assert "s_setpc_b64" in done.stdout or "host" in path.stem
-    tool("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", "-filetype=null", stdin=done.stdout)
+def test_each_op_assembles_or_its_refusal_is_listed(target, snapshot):
+    refusals = []
+    for path in (path for path in OP_FILES if "spirv" not in path.stem):
+        text = one_function_for_each_op(path)
+        done = command("vector-lower", "-", "--target", target, "--brief", stdin=text)
+        assert "s_setpc_b64" in done.stdout
+        tool("llvm-mc-22", "-triple=amdgcn-amd-amdhsa", f"-mcpu={target}", "-filetype=null", stdin=done.stdout)
+        errors = re.findall(r"(?m)^-:(\d+):\d+: error: (.*)", done.stderr)
+        assert len(errors) == done.stderr.count("error: ") and done.returncode == bool(errors)
+        for line, message in errors:
+            before = "\n".join(text.splitlines()[: int(line)])
+            op = re.findall(r"func.func @([\w.]+)_\d+\(", before)[-1]
+            refusals.append(f"{op}: {message}\n")
+    snapshot(DATA / f"refusals/{target}.txt", "".join(sorted(refusals)))
 
 
 @pytest.mark.parametrize(("lanes", "width"), [(2, 4), (8, 4), (16, 2), (32, 6), (3, 7)])
