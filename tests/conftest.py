@@ -1,6 +1,7 @@
 """Fixtures for all the tests."""
 
 import difflib
+from contextlib import closing
 
 import pytest
 
@@ -24,3 +25,19 @@ def snapshot(request):
             pytest.fail(f"{path.name} records something else:\n{changes}\n{advice}", pytrace=False)
 
     return check
+
+
+@pytest.fixture(scope="session")
+def native_engine():
+    from tests.support.engines import NativeEngine
+
+    with closing(NativeEngine()) as engine:
+        yield engine
+
+
+@pytest.fixture
+def both_engines(monkeypatch, native_engine):
+    """Repeats each `Module.call` of the test natively, and compares. It is the list of the runs so compared."""
+    from tests.support.engines import compare_runs
+
+    return compare_runs(monkeypatch, native_engine)

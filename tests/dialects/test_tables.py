@@ -35,11 +35,11 @@ def test_every_op_has_an_evaluator_unless_no_target_has_it():
     assert set(BUILDERS) == runnable
 
 
-def test_every_op_occurs_in_a_test():
+def test_every_op_is_parsed_in_a_test():
     texts = [path.read_text() for path in OP_FILES] + [as_file(before) for before, _ in UPGRADES]
     texts += [f"spirv.{case.head}" for case in OPS]
     seen = {op.kind for text in texts for _, placed in read(text).units() for op in placed.unit.root.walk()}
-    # test_evaluation.py runs those of linalg.
+    # support/linalg_cases.py has those of linalg.
     assert {row.name for row in ROWS.values() if not row.name.startswith("linalg.")} - seen == NEWER_THAN_22
 
 

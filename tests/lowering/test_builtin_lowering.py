@@ -7,8 +7,8 @@ import pytest
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.backend.compiler import Compiler
-from mlirvec.backend.runner import Runner
 from mlirvec.base.wording import joined
+from mlirvec.dialects.device_functions import declared_call
 from mlirvec.dialects.device_functions.mangling import mangle
 from mlirvec.dialects.device_functions.matching import mlir_type, resolve
 from mlirvec.dialects.device_functions.rows import Call
@@ -19,40 +19,51 @@ from mlirvec.interpreter.entry import find_entries
 from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.module import Options
-from mlirvec.native.engine import run_native
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.preview.build import preview, select_functions
 from tests.support import EXAMPLES, command, read
 from tests.support.builtin_cases import OPS, PROGRAMS, Case, call_program, check_results, op_program
 from tests.support.builtin_samples import disagreement, dtype, evaluate, operands, sampled
-from tests.support.engines import EVERY
 
-# These are routines of a device's library.
-ONLY_ON_A_GPU = (
-    r"a?(sin|cos|tan2?)pi|i?logb|[lt]gamma(_r)?|nextafter|pown|(half_|native_)?powr|remainder|remquo|rootn|length|"
-    r"distance|normalize|async_.*|wait_group_events|convert_(half|float|double)\d*_rt[znp]|atomic_\w+"
-)
+# These functions of OpenCL C are routines of a device's library, so the native engine refuses them.
+ROUTINES = {
+    "acospi", "asinpi", "async_work_group_copy", "async_work_group_strided_copy", "atan2pi", "atanpi", "cospi",
+    "distance", "half_powr", "length", "lgamma", "lgamma_r", "logb", "native_powr", "nextafter", "normalize", "pown",
+    "powr", "remainder", "remquo", "rootn", "sinpi", "tanpi", "tgamma", "wait_group_events",
+}  # fmt: skip
 
 
-def natively(text, *arguments):
+def routine_for(call):
+    """The name that the native engine is expected to refuse, or None."""
+    name = call.builtin.name
+    if re.fullmatch(r"convert_(half|float|double)\d*_rt[znp]", name):
+        return name if call.overload.parameters[0].scalar in ("long", "ulong") else None
+    return name if name in ROUTINES and call.builtin.language == "OpenCL C" else None
+
+
+def natively(engine, text, arguments, routine):
+    """The results, or None after the refusal of that routine."""
     (entry,) = find_entries(read(text), "main")
     site = entry.start(RunSettings(), print)
     values = [from_array(site, each, type_) for each, type_ in zip(arguments, entry.signature.inputs, strict=True)]
-    try:
-        with Runner() as runner:
-            return tuple(map(to_array, run_native(runner, entry, site, values), entry.signature.results))
-    except CannotRun as refusal:
-        assert re.fullmatch(f"the native engine has no ({ONLY_ON_A_GPU})", refusal.message)
-        return None
+    if routine is None:
+        return tuple(map(to_array, engine.run(entry, site, values), entry.signature.results))
+    with pytest.raises(CannotRun) as refusal:
+        engine.run(entry, site, values)
+    assert refusal.value.message == f"the native engine has no {routine}"
+    return None
 
 
 def test_every_spirv_op_that_runs_has_a_lowering():
     assert {name for name in BUILDERS if name.startswith("spirv.")} - set(LOWERINGS) == set()
 
 
-@pytest.mark.parametrize(("case", "program"), PROGRAMS[:: -(-EVERY // 2)], ids=lambda each: getattr(each, "head", ""))
-def test_the_native_engine_gives_the_value_from_the_specification(case, program):
-    if (found := natively(program(case), *case.operands)) is not None:
+@pytest.mark.parametrize(("case", "program"), PROGRAMS, ids=lambda each: getattr(each, "head", ""))
+def test_the_native_engine_gives_the_value_from_the_specification(case, program, native_engine):
+    text, routine = program(case), None
+    if program is call_program:
+        routine = routine_for(declared_call(read(text).chunks[0].definitions[0]))
+    if (found := natively(native_engine, text, case.operands, routine)) is not None:
         masked = [
             np.ma.array(each, mask=np.equal(np.array(model, object), None))
             for each, model in zip(found, case.expected, strict=True)
@@ -67,14 +78,14 @@ def symbol_of(call):
 def declarable():
     """A plain name may mean another overload."""
     calls = sampled([Call(row, overload) for row in BUILTINS for overload in row.overloads])
-    return [call for call in calls[:: 2 * EVERY - 1] if resolve(symbol_of(call), mlir_type(call.overload)) == call]
+    return [call for call in calls if resolve(symbol_of(call), mlir_type(call.overload)) == call]
 
 
 CALLS = declarable()
 
 
 @pytest.mark.parametrize("call", [call for call in CALLS if call.builtin.reach.endswith(("lane", "lanes"))], ids=str)
-def test_the_native_engine_computes_what_the_interpreter_does(call):
+def test_the_native_engine_computes_what_the_interpreter_does(call, native_engine):
     signature, symbol, (parameters, results) = mlir_type(call.overload), symbol_of(call), call.overload
     types = [*parameters, *results]
     buffers = {f"%m{n}": f"memref<32x{each.type}>" for n, each in enumerate(types)}
@@ -112,7 +123,7 @@ def test_the_native_engine_computes_what_the_interpreter_does(call):
         (data != 0 if each.scalar == "bool" else data).reshape((32, each.lanes) if each.lanes > 1 else 32)
         for data, each in zip(arrays, types, strict=True)
     ]
-    if (found := natively(text, *given)) is not None:
+    if (found := natively(native_engine, text, given, routine_for(call))) is not None:
         for ours, theirs in zip(evaluate(call, inputs), found, strict=True):
             theirs = (-theirs.astype(np.int8) if theirs.dtype == bool else np.asarray(theirs).view(ours.dtype)).reshape(
                 ours.shape
@@ -146,10 +157,10 @@ def calling(call, name):
 
 
 @pytest.mark.parametrize(("first", "target"), list(enumerate(["gfx90a", "gfx950", "gfx1100", "gfx1201"])))
-def test_every_built_in_compiles_for_a_gpu(show, first, target):
-    calls = {symbol_of(call): call for call in CALLS[first::4]}.values()
+def test_a_sample_of_the_built_ins_compiles_for_a_gpu(show, first, target):
+    calls = {symbol_of(call): call for call in CALLS[first::23]}.values()
     texts = [calling(call, f"f{n}") for n, call in enumerate(calls)]
-    texts += [op_program(case).replace("@main", f"@g{n}") for n, case in enumerate(OPS[first % EVERY :: EVERY])]
+    texts += [op_program(case).replace("@main", f"@g{n}") for n, case in enumerate(OPS[first::4])]
     for start in range(0, len(texts), 100):
         found = show("\n".join(texts[start : start + 100]), target)
         assert (found.errors, len(found.functions)) == ((), len(texts[start : start + 100]))

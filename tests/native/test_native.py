@@ -20,9 +20,8 @@ from mlirvec.interpreter.entry import find_entries
 from mlirvec.interpreter.io.arrays import from_array
 from mlirvec.native.engine import run_native
 from tests.support import EXAMPLES, children_of, command, in_function, printed, read, started, wait_until
-from tests.support.cases import PROGRAMS, lines_of
+from tests.support.cases import PROGRAMS
 from tests.support.differential import module
-from tests.support.engines import compare_runs
 from tests.support.scalar_reference import FLOAT_OPS, FORMATS, float_patterns
 
 
@@ -31,10 +30,9 @@ def native(*arguments, stdin=""):
 
 
 @pytest.fixture
-def compared(monkeypatch):
-    runs = compare_runs(monkeypatch)
+def compared(both_engines):
     yield
-    assert runs
+    assert both_engines
 
 
 @pytest.mark.parametrize("path", [p for p in PROGRAMS if "tensor<" not in p.read_text()], ids=lambda path: path.stem)
@@ -46,19 +44,6 @@ def test_prints_what_the_runner_printed(path):
 
 def test_random_programs(compared):
     printed(module([seed for seed in range(24) if "tensor<" not in module([seed])]))
-
-
-PRELUDE = "".join(f"%c{n} = arith.constant {n} : index\n" for n in range(6)) + (
-    "%x = arith.constant 0.5 : f32\n%v = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : vector<4xf32>\n"
-    "%m = memref.alloc() : memref<4xf32>\n"
-)
-
-
-@pytest.mark.parametrize("line", [line for line in lines_of("values.txt") if not re.search(r"tensor|%t\b|spirv", line)])
-def test_values_that_were_worked_out_by_hand(line, compared):
-    statements, type_, _ = line.split(" => ")
-    body = PRELUDE + statements.replace(" ; ", "\n")
-    loads(f"func.func @main() -> {type_} {{\n{body}\nreturn %r : {type_}\n}}").call("main", vscale=2)
 
 
 # Names that the statements do not define are arguments: indices are 1, and the rest count up from 1 in each lane.

@@ -1,17 +1,22 @@
-"""Each family of lanewise ops and reductions, against the scalar definitions, on seeded edge and random values."""
+"""Each family of lanewise ops and reductions, against the scalar definitions, on seeded edge and random values.
+
+The native engine repeats every run.
+"""
 
 import functools
 import itertools
 import math
 import operator
 import random
+import re
+from contextlib import nullcontext
 from fractions import Fraction
 
 import numpy as np
 import pytest
 
 from mlirvec.interpreter import MlirError, loads
-from tests.support.engines import a_sample_runs_natively_too  # noqa: F401
+from tests.support.engines import interpreter_only, refused_natively
 from tests.support.scalar_reference import (
     FLOAT_OPS,
     FORMATS,
@@ -24,6 +29,9 @@ from tests.support.scalar_reference import (
     signed,
 )
 
+pytestmark = pytest.mark.usefixtures("both_engines")
+
+PIECE = 4
 WIDTHS = [1, 3, 8, 13, 32, 47, 64, 65, 128]
 
 
@@ -32,6 +40,38 @@ def function(parameters, body, result):
     return functools.partial(
         loads(f"func.func @f({listed}) -> {result} {{\n{body}\nreturn %r : {result}\n}}").call, "f"
     )
+
+
+def in_pieces(parameters, body, result, count):
+    """The same function as a loop over `count` pieces of its vectors."""
+    body, result, *types = (
+        re.sub(r"vector<\d+x", f"vector<{PIECE}x", each) for each in (body, result, *parameters.values())
+    )
+    memrefs, out = (
+        {name: f"memref<{count}x{t}>" for name, t in zip(parameters, types, strict=True)},
+        f"memref<{count}x{result}>",
+    )
+    loaded = "\n".join(f"%{name} = affine.load %all_{name}[%i] : {memref}" for name, memref in memrefs.items())
+    loop = f"""%out = memref.alloc() : {out}
+    affine.for %i = 0 to {count} {{\n{loaded}\n{body}\naffine.store %r, %out[%i] : {out}\n}}
+    %r = memref.cast %out : {out} to {out}"""
+    return function({f"all_{name}": memref for name, memref in memrefs.items()}, loop, out)
+
+
+def lanewise(parameters, body, result):
+    """As `function`, for long vectors. LLVM needs seconds for one, so the engines are compared piece by piece."""
+
+    def call(*arguments):
+        count = -(-len(arguments[0]) // PIECE)
+        places = np.arange(count * PIECE).reshape(count, PIECE) % len(arguments[0])
+        pieces = ([[each[place] for place in row] for row in places] for each in arguments)
+        looped = in_pieces(parameters, body, result, count)(*pieces)
+        with interpreter_only():
+            whole = function(parameters, body, result)(*arguments)
+        assert str(looped.tolist()) == str(whole[places].tolist())
+        return whole
+
+    return call
 
 
 def lanes(array, width):
@@ -48,7 +88,9 @@ def test_integer_ops(op, width):
     expected = {pair: INTEGER_BINARY[op](*pair, width) for pair in itertools.product(integer_patterns(width), repeat=2)}
     defined = {pair: lane for pair, lane in expected.items() if lane != UNDEFINED}
     vector, scalar = f"vector<{len(defined)}xi{width}>", f"i{width}"
-    on_vectors, on_scalars = (function({"a": t, "b": t}, f"%r = {op} : {t}", t) for t in (vector, scalar))
+    on_vectors, on_scalars = (
+        make({"a": t, "b": t}, f"%r = {op} : {t}", t) for make, t in ((lanewise, vector), (function, scalar))
+    )
     assert lanes(on_vectors(*map(list, zip(*defined, strict=True))), width) == wrapped(defined.values(), width)
     for pair, lane in list(expected.items())[::7]:
         if lane == UNDEFINED:
@@ -63,7 +105,7 @@ def test_integer_ops(op, width):
 def test_integer_comparisons(predicate, width):
     pairs = list(itertools.product(integer_patterns(width), repeat=2))
     t, read = f"vector<{len(pairs)}xi{width}>", (lambda n: signed(n, width)) if predicate[0] == "s" else int
-    run = function({"a": t, "b": t}, f"%r = arith.cmpi {predicate}, %a, %b : {t}", f"vector<{len(pairs)}xi1>")
+    run = lanewise({"a": t, "b": t}, f"%r = arith.cmpi {predicate}, %a, %b : {t}", f"vector<{len(pairs)}xi1>")
     expected = [getattr(operator, predicate[-2:])(read(a), read(b)) for a, b in pairs]
     assert run(*map(list, zip(*pairs, strict=True))).tolist() == expected
 
@@ -88,7 +130,7 @@ def test_integer_casts(narrow, wide):
     ]:
         patterns = integer_patterns(source)
         a, r = (f"vector<{len(patterns)}xi{width}>" for width in (source, result))
-        found = function({"a": a}, f"%r = arith.{op} %a : {a} to {r}", r)(patterns)
+        found = lanewise({"a": a}, f"%r = arith.{op} %a : {a} to {r}", r)(patterns)
         assert lanes(found, result) == wrapped([read(n, source) if read else n for n in patterns], result)
 
 
@@ -107,7 +149,7 @@ def test_float_ops(op, name):
     triples += [(a, b, -format_.round(exactly(a * b))) for a, b, _ in triples[::3]]
     triples = [triple for triple in triples if format_.specials != "none" or not math.isnan(FLOAT_OPS[op](*triple))]
     t = f"vector<{len(triples)}x{name}>"
-    found = function(dict.fromkeys("abc", t), f"%r = {op} : {t}", t)(*np.array(triples).T)
+    found = lanewise(dict.fromkeys("abc", t), f"%r = {op} : {t}", t)(*np.array(triples).T)
     assert texts(found) == texts(format_.round(FLOAT_OPS[op](*triple)) for triple in triples)
 
 
@@ -124,7 +166,7 @@ def test_rounding_modes(mode, name):
         -0.0,
     ]
     a, r = f"vector<{len(numbers)}xf64>", f"vector<{len(numbers)}x{name}>"
-    found = function({"a": a}, f"%r = arith.truncf %a {mode} : {a} to {r}", r)(np.array(numbers))
+    found = lanewise({"a": a}, f"%r = arith.truncf %a {mode} : {a} to {r}", r)(np.array(numbers))
     assert texts(found) == texts(format_.round(exactly(number), mode) for number in numbers)
 
 
@@ -133,7 +175,7 @@ def test_bit_patterns_of_floats(name):
     format_ = FORMATS[name]
     patterns = float_patterns(format_)
     a, r = f"vector<{len(patterns)}xi{format_.width}>", f"vector<{len(patterns)}x{name}>"
-    found = function({"a": a}, f"%r = arith.bitcast %a : {a} to {r}", r)(patterns)
+    found = lanewise({"a": a}, f"%r = arith.bitcast %a : {a} to {r}", r)(patterns)
     assert texts(found) == texts(map(format_.decode, patterns))
 
 
@@ -146,13 +188,15 @@ def test_casts_between_integers_and_floats(sign, width, name):
     ties = [(1 << (width - 2)) + (1 << max(width - 3 - format_.fraction_bits, 0)) + 1] if width > 8 else []
     patterns = integer_patterns(width) + ties
     a, r = f"vector<{len(patterns)}xi{width}>", f"vector<{len(patterns)}x{name}>"
-    found = function({"a": a}, f"%r = arith.{sign}itofp %a : {a} to {r}", r)(patterns)
+    convert = lanewise({"a": a}, f"%r = arith.{sign}itofp %a : {a} to {r}", r)
+    with refused_natively("a conversion from i128") if width == 128 and format_.width < 32 else nullcontext():
+        found = convert(patterns)
     floats = [format_.round(Fraction(read(pattern)) or 0.0) for pattern in patterns]
     assert texts(found) == texts(floats)
 
     floats += [format_.decode(pattern) for pattern in float_patterns(format_)]
     a, r = f"vector<{len(floats)}x{name}>", f"vector<{len(floats)}xi{width}>"
-    found = function({"a": a}, f"%r = arith.fpto{sign}i %a : {a} to {r}", r)(np.array(floats))
+    found = lanewise({"a": a}, f"%r = arith.fpto{sign}i %a : {a} to {r}", r)(np.array(floats))
     fits = [math.isfinite(x) and read(int(x) % (1 << width)) == int(x) for x in floats]
     assert lanes(found, width) == wrapped([int(x) if ok else POISON for x, ok in zip(floats, fits, strict=True)], width)
 
@@ -164,7 +208,7 @@ def test_casts_between_integers_and_floats(sign, width, name):
 def test_float_comparisons(predicate):
     pairs = list(itertools.product([0.0, -0.0, 1.0, -math.inf, math.nan], repeat=2))
     t = f"vector<{len(pairs)}xbf16>"
-    found = function({"a": t, "b": t}, f"%r = arith.cmpf {predicate}, %a, %b : {t}", "vector<25xi1>")(
+    found = lanewise({"a": t, "b": t}, f"%r = arith.cmpf {predicate}, %a, %b : {t}", "vector<25xi1>")(
         *np.array(pairs).T
     )
 
@@ -224,10 +268,15 @@ def test_float_reductions_go_from_first_to_last(kind, name):
 
 
 @pytest.mark.parametrize(("source", "result"), list(itertools.permutations([1, 2, 4, 6, 24, 96], 2)))
-def test_vector_bitcast_is_little_endian(source, result):
+def test_vector_bitcast_is_little_endian(source, result, request):
     whole = random.Random(source).getrandbits(96)
     a, r = f"vector<{96 // source}xi{source}>", f"vector<{96 // result}xi{result}>"
     given, expected = (
         [whole >> shift & (1 << width) - 1 for shift in range(0, 96, width)] for width in (source, result)
     )
-    assert lanes(function({"a": a}, f"%r = vector.bitcast %a : {a} to {r}", r)(given), result) == expected
+    cast = function({"a": a}, f"%r = vector.bitcast %a : {a} to {r}", r)
+    with interpreter_only():
+        assert lanes(cast(given), result) == expected
+    if source < 8 and result == 1:
+        request.applymarker(pytest.mark.xfail(reason="LLVM's x86 back end miscompiles this bitcast", strict=False))
+    cast(given)

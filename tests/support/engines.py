@@ -2,11 +2,10 @@
 
 import copy
 import io
-import os
-import zlib
+from contextlib import ExitStack
+from unittest.mock import patch
 
 import numpy as np
-import pytest
 
 from mlirvec.backend.runner import Runner
 from mlirvec.interpreter import api
@@ -15,12 +14,46 @@ from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.io.printing import POISON, exact_texts
 from mlirvec.native.engine import run_native
 from mlirvec.numerics.faults import CannotRun
-from mlirvec.numerics.lanes import Lanes
 
-# Compiling takes far longer than the tests themselves. NATIVE_EVERY=1 takes them all.
-EVERY = int(os.environ.get("NATIVE_EVERY", "12"))
-MOST_RUNS, MOST_LANES = 2, 256
-NOT_LOWERED = ("bufferize the tensors", "a conversion from i128")
+_expected_refusal = None
+
+
+class _KeptRunner(Runner):
+    """Compiles a program only once, if it is run several times in a row."""
+
+    loaded, loads = None, 0
+
+    def load(self, llvm):
+        if llvm != self.loaded:
+            super().load(llvm)
+            self.loaded, self.loads = llvm, self.loads + 1
+
+
+class NativeEngine:
+    """Keeps one worker for many runs, since its start costs far more than a small program does."""
+
+    # A worker never frees what it has compiled.
+    MOST_LOADS = 300
+
+    def __init__(self):
+        self._runner, self._owned = None, ExitStack()
+
+    def run(self, entry, site, arguments):
+        self._runner = self._runner or self._owned.enter_context(_KeptRunner())
+        try:
+            return run_native(self._runner, entry, site, arguments)
+        except BaseException as error:
+            # Only a refusal, which has its op, is sure to leave the worker ready for the next run.
+            if not (isinstance(error, CannotRun) and error.op):
+                self.close()
+            raise
+        finally:
+            if self._runner and self._runner.loads >= self.MOST_LOADS:
+                self.close()
+
+    def close(self):
+        self._owned.close()
+        self._runner = None
 
 
 def defined_lanes(value, type_, model):
@@ -29,28 +62,30 @@ def defined_lanes(value, type_, model):
     return [lane for lane, expected in zip(ours, theirs, strict=True) if expected != POISON]
 
 
-def is_long(value):
-    return isinstance(value, Lanes) and value.data.size > MOST_LANES
+def compare_runs(monkeypatch, native):
+    """From now on, each `Module.call` that the interpreter completes is repeated natively, and must give the same.
 
+    Only tensors may be refused, but for `refused_natively`. Gives a list that grows with each run that both engines made.
+    """
+    compared = []
+    start = Entry.start
+    entries = {}
 
-def compare_runs(monkeypatch):
-    """Gives a list that grows with each run that both engines made."""
-    programs, compared = [], []
-    read_to_run = api.read_to_run
+    def note_entry(entry, *arguments, **options):
+        entries[entry.function] = entry
+        return start(entry, *arguments, **options)
 
     def run_both(site, arguments):
         twins, output, write = copy.deepcopy(arguments), io.StringIO(), site.machine.write
         site.machine.write = lambda text: (write(text), output.write(text))
         expected = run(site, arguments)
-        if compared.count(programs[-1]) >= MOST_RUNS or any(is_long(each) for each in arguments):
-            return expected
-        entry, native_output = Entry(programs[-1], site.machine.chunk, site.op), io.StringIO()
+        entry, native_output = entries[site.op], io.StringIO()
         try:
-            with Runner() as runner:
-                found = run_native(runner, entry, entry.start(site.machine.settings, native_output.write), twins)
+            found = native.run(entry, entry.start(site.machine.settings, native_output.write), twins)
         except CannotRun as refusal:
-            assert any(reason in refusal.message for reason in NOT_LOWERED), refusal.message
+            assert (_expected_refusal or "bufferize the tensors") in refusal.message, refusal.message
             return expected
+        assert not _expected_refusal, "the native engine no longer refuses this"
         triples = [
             *zip(found, entry.signature.results, expected, strict=True),
             *(
@@ -63,15 +98,19 @@ def compare_runs(monkeypatch):
             for value, type_, model in triples:
                 assert defined_lanes(value, type_, model) == defined_lanes(model, type_, model)
         assert POISON in output.getvalue() or native_output.getvalue() == output.getvalue()
-        compared.append(programs[-1])
+        compared.append(entry)
         return expected
 
-    monkeypatch.setattr(api, "read_to_run", lambda source: programs.append(read_to_run(source)) or programs[-1])
+    monkeypatch.setattr(Entry, "start", note_entry)
     monkeypatch.setattr(api, "run", run_both)
     return compared
 
 
-@pytest.fixture(autouse=True)
-def a_sample_runs_natively_too(request, monkeypatch):
-    if zlib.crc32(request.node.name.encode()) % EVERY == 0:
-        compare_runs(monkeypatch)
+def interpreter_only():
+    """A context in which `compare_runs` repeats nothing."""
+    return patch.object(api, "run", run)
+
+
+def refused_natively(words):
+    """A context in which the native engine must refuse each run, with these words."""
+    return patch(f"{__name__}._expected_refusal", words)
