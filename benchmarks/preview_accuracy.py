@@ -11,7 +11,7 @@ from mlirvec.amdgpu.isa.explain import UNDESCRIBED, explain
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.backend.compiler import Compiler
 from mlirvec.dialects import read_program
-from mlirvec.ide.gpu.isa_text import assembly
+from mlirvec.ide.gpu.assembly_text import assembly
 from mlirvec.lowering.module import Options
 from mlirvec.preview.build import preview, select_functions
 from mlirvec.syntax.source import Source

@@ -16,7 +16,7 @@ from mlirvec.preview.addresses import lds_addresses
 from mlirvec.preview.banks import cost
 from mlirvec.preview.build import preview, select_functions
 from mlirvec.preview.listing import Listing
-from mlirvec.preview.optimised import Module
+from mlirvec.preview.optimised_ir import Module
 from mlirvec.preview.resources import register_file, spills, vector_registers
 from tests.support import EXAMPLES, read
 

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from mlirvec.base.graphs import reached, reverse_postorder, reversed_graph
-from mlirvec.preview.optimised import LDS, NAME, PRIVATE, Definition, Step, split_operands, stride_of, typed
+from mlirvec.preview.optimised_ir import LDS, NAME, PRIVATE, Definition, Step, split_operands, stride_of, typed
 
 
 class Number(NamedTuple):

@@ -18,7 +18,7 @@ from mlirvec.lowering.module import Options
 from mlirvec.preview.addresses import lds_addresses
 from mlirvec.preview.banks import BANK_BYTES, bank_count, best_padding, cost
 from mlirvec.preview.listing import Routine
-from mlirvec.preview.optimised import LDS, PRIVATE, Access, Definition
+from mlirvec.preview.optimised_ir import LDS, PRIVATE, Access, Definition
 from mlirvec.preview.records import Place, Remark, Resources
 from mlirvec.preview.resources import has_too_many_sgprs, register_file, spills, vector_registers
 

@@ -18,7 +18,7 @@ from mlirvec.lowering.module import Function, Lowered, Options, lower, lowerable
 from mlirvec.lowering.wave.plan import Plan
 from mlirvec.preview.advice import Subject, advise
 from mlirvec.preview.listing import Listing, Statement
-from mlirvec.preview.optimised import Module
+from mlirvec.preview.optimised_ir import Module
 from mlirvec.preview.records import FunctionPreview, Instruction, Place, Preview, Remark, Uniformity
 from mlirvec.preview.resources import read_resources
 

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from mlirvec.lsp.context import Context
 from mlirvec.lsp.readers import start_readers
 from mlirvec.lsp.session import Session
+from mlirvec.lsp.snapshot import Context
 
 _SLICE_SECONDS = 0.01
 

@@ -8,12 +8,12 @@ from typing import Any
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
-from mlirvec.lsp import hover_and_hints as values
-from mlirvec.lsp import reporting, requests
-from mlirvec.lsp.commands import COMMANDS
 from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document
 from mlirvec.lsp.garbage import spare_the_imports
+from mlirvec.lsp.handlers import diagnostics, requests
+from mlirvec.lsp.handlers import hover_and_hints as values
+from mlirvec.lsp.handlers.commands import COMMANDS
 from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.session import Session
 from mlirvec.lsp.transport import Connection
@@ -37,8 +37,8 @@ def _did_change_configuration(ls: Session, params: types.DidChangeConfigurationP
         return
     ls.configure(params.settings)
     for uri in ls.documents:
-        reporting.report_soon(ls, uri)
-    reporting.refresh(ls)
+        diagnostics.report_soon(ls, uri)
+    diagnostics.refresh(ls)
     values.refresh_hints(ls)
 
 
@@ -46,7 +46,7 @@ def _did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
     opened = params.text_document
     _forget(ls, opened.uri)
     ls.documents[opened.uri] = Document(Source(to_bytes(opened.text)), opened.version, ls.scheduler)
-    reporting.report_soon(ls, opened.uri)
+    diagnostics.report_soon(ls, opened.uri)
 
 
 def _did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
@@ -60,7 +60,7 @@ def _did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
             values.move_to(ls, uri, span)
         document.source = document.source.replaced(span, to_bytes(change.text))
     document.version = params.text_document.version
-    reporting.report_soon(ls, uri)
+    diagnostics.report_soon(ls, uri)
 
 
 def _forget(ls: Session, uri: str) -> None:
@@ -111,7 +111,7 @@ def serve(version: str) -> int:
         types.TEXT_DOCUMENT_DID_OPEN: _did_open,
         types.TEXT_DOCUMENT_DID_CHANGE: _did_change,
         types.TEXT_DOCUMENT_DID_CLOSE: _did_close,
-        types.TEXT_DOCUMENT_DIAGNOSTIC: reporting.pull,
+        types.TEXT_DOCUMENT_DIAGNOSTIC: diagnostics.pull,
         types.TEXT_DOCUMENT_INLAY_HINT: values.inlay_hints,
         types.TEXT_DOCUMENT_HOVER: values.hover,
         types.WORKSPACE_SYMBOL: _workspace_symbols,

@@ -11,13 +11,13 @@ from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from mlirvec.backend.compiler import Compiler
-from mlirvec.lsp.context import Context, supports
 from mlirvec.lsp.conversion import Converter
 from mlirvec.lsp.documents import Document
-from mlirvec.lsp.files import Results, SymbolIndex
 from mlirvec.lsp.garbage import Collector
 from mlirvec.lsp.scheduling import Background, Foreground, Outdated, Scheduler
 from mlirvec.lsp.settings import Settings, read_settings
+from mlirvec.lsp.snapshot import Context, supports
+from mlirvec.lsp.symbol_index import Results, SymbolIndex
 from mlirvec.syntax.source import Encoding, Source
 
 T = TypeVar("T")

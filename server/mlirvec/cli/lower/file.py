@@ -14,7 +14,7 @@ from mlirvec.cli.lower.layouts import layouts_of
 from mlirvec.cli.report import printable, render
 from mlirvec.cli.status import FINE, INPUT_ERROR, WRONG_CALL, Refusal
 from mlirvec.dialects import read_to_run
-from mlirvec.ide.gpu.isa_text import assembly, side_by_side
+from mlirvec.ide.gpu.assembly_text import assembly, side_by_side
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.program.program import Program

@@ -10,7 +10,7 @@ from mlirvec.amdgpu.targets import TARGETS, Target
 from mlirvec.base.wording import did_you_mean, joined, nearest
 from mlirvec.cli.report import printable
 from mlirvec.cli.status import FINE, Refusal
-from mlirvec.ide.gpu.isa_text import comment
+from mlirvec.ide.gpu.assembly_text import comment
 from mlirvec.ir.operations import Operation
 
 

@@ -10,9 +10,9 @@ from mlirvec.backend.compiler import Cancelled, Compiler
 from mlirvec.ide.gpu.isa import Choice
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
-from mlirvec.lsp.context import Context
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
+from mlirvec.lsp.snapshot import Context
 from mlirvec.preview.records import Preview
 
 _log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from lsprotocol import types
 
 from mlirvec.ide.navigation.outline import has_letters
-from mlirvec.ide.navigation.workspace import scanned_symbols
+from mlirvec.ide.navigation.scanning import scanned_symbols
 from mlirvec.lsp.conversion import Converter
 from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.source import Encoding, NotText, Source, decode

@@ -12,11 +12,11 @@ from mlirvec.ide.inline.faults import new_faults
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
-from mlirvec.lsp.context import Context
 from mlirvec.lsp.conversion import Json
 from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Plain, Session
+from mlirvec.lsp.snapshot import Context
 from mlirvec.syntax.source import Source
 
 _log = logging.getLogger(__name__)

@@ -13,8 +13,8 @@ from mlirvec.ide.cursor import functions_in
 from mlirvec.ide.formatting import indentation_edits
 from mlirvec.ide.navigation import names, outline, trees
 from mlirvec.ide.navigation.folding import folds
-from mlirvec.lsp.context import Context
 from mlirvec.lsp.conversion import symbol_kind
+from mlirvec.lsp.snapshot import Context
 from mlirvec.syntax.source import Span
 
 F = TypeVar("F", bound=Callable[..., Any])

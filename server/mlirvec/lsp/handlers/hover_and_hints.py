@@ -9,11 +9,11 @@ from lsprotocol import types
 from mlirvec.ide.cursor import functions_in
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
-from mlirvec.lsp import reporting
-from mlirvec.lsp.compiling import compile_briefly
-from mlirvec.lsp.context import Context
-from mlirvec.lsp.requests import LENS_REFRESH
+from mlirvec.lsp.handlers import diagnostics
+from mlirvec.lsp.handlers.compiling import compile_briefly
+from mlirvec.lsp.handlers.requests import LENS_REFRESH
 from mlirvec.lsp.session import Session
+from mlirvec.lsp.snapshot import Context
 from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def move_to(session: Session, uri: str, view: Span) -> bool:
     """Whether the user has gone to another part of a large document."""
     if uri not in session.documents or not session.documents[uri].look_at(view):
         return False
-    reporting.report_soon(session, uri)
+    diagnostics.report_soon(session, uri)
     if session.documents[uri].has_lenses and session.supports(LENS_REFRESH):
         session.workspace_code_lens_refresh(None)
     return True

@@ -13,11 +13,11 @@ from mlirvec.base.wording import joined
 from mlirvec.ide.cursor import function_on
 from mlirvec.ide.gpu.isa import Choice
 from mlirvec.ir.operations import symbol_name
-from mlirvec.lsp.compiling import compile_function
-from mlirvec.lsp.context import Context
-from mlirvec.lsp.requests import RUN, SHOW_PREVIEW
+from mlirvec.lsp.handlers.compiling import compile_function
+from mlirvec.lsp.handlers.requests import RUN, SHOW_PREVIEW
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
+from mlirvec.lsp.snapshot import Context
 from mlirvec.preview.records import Preview, as_json
 from mlirvec.preview.summaries import describe_model, resource_rows
 
@@ -84,7 +84,7 @@ async def _show_preview(ls: Session, uri: str, line: int) -> str | None:
     def compute(context: Context) -> tuple[str, str] | None:
         if (found := _preview(ls, line, context.settings.choice, context)) is None:
             return None
-        from mlirvec.ide.gpu.isa_text import assembly
+        from mlirvec.ide.gpu.assembly_text import assembly
 
         name = found.functions[0].name if found.functions else "preview"
         return f"{name}.{found.target}.s", "\n".join(assembly(found, context.program.source, is_brief=False)) + "\n"

@@ -1,0 +1,1 @@
+"""What the server does on each message of the client."""
