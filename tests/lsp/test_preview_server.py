@@ -12,7 +12,8 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.lsp.settings import KEYS, Settings
+from mlirvec.ide.settings import EditorSettings
+from mlirvec.lsp.settings import KEYS
 from tests.support import EXAMPLES, ROOT, in_function
 from tests.support.editor import DOCUMENT, EVERYTHING, edit, execute, span, start
 
@@ -101,7 +102,7 @@ async def test_a_back_end_that_hangs_and_dies_costs_one_message(client):
 def test_the_extension_and_the_manual_list_the_settings_and_targets_of_the_server():
     manifest = json.loads((ROOT / "vscode-extension/package.json").read_text())
     listed = manifest["contributes"]["configuration"]["properties"]
-    defaults = {f"vectorLsp.{key}": getattr(Settings(), field) for key, (field, _) in KEYS.items()}
+    defaults = {f"vectorLsp.{key}": getattr(EditorSettings(), field) for key, (field, _) in KEYS.items()}
     assert {key: each["default"] for key, each in listed.items()} == defaults | {"vectorLsp.serverPath": ""}
     assert listed["vectorLsp.target"]["enum"] == list(TARGETS)
     assert [key for key in KEYS if f"| `{key}` |" not in (ROOT / "docs/server.md").read_text()] == []

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from mlirvec.ide.markdown import printable as printable
+from mlirvec.ide.terminal import printable
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.source import Source, Span
 

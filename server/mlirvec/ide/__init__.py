@@ -1,1 +1,1 @@
-"""What an editor shows, as plain functions: no protocol types and no I/O."""
+"""What an editor shows, with no protocol types. It starts no process, and touches no file of the user's."""

@@ -2,8 +2,6 @@
 
 import re
 
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]")
-
 
 def _ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
@@ -20,8 +18,3 @@ def code(text: str) -> str:
 
 def escaped(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>&~$]|(?<!\w)_|_(?!\w)|:(?=//)", r"\\\g<0>", " ".join(text.split()))
-
-
-def printable(text: str) -> str:
-    """For a terminal, which control characters would steer."""
-    return _CONTROL.sub("\ufffd", text)

@@ -1,4 +1,4 @@
-"""Between byte offsets and plain results on one side, and the protocol on the other."""
+"""Converts between byte offsets and plain results on one side, and the protocol's types on the other."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -8,8 +8,10 @@ from typing import Any
 from lsprotocol import types
 from lsprotocol.converters import get_converter
 
-from mlirvec.ide.navigation.outline import Symbol
-from mlirvec.ide.upgrade import in_line_ends_of
+from mlirvec.ide.facade import (
+    Symbol,
+    in_line_ends_of,
+)
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.syntax.source import Encoding, Source, Span
 
@@ -69,7 +71,7 @@ class Converter:
         return {"start": {"line": line, "character": column}, "end": {"line": last, "character": end}}
 
     def diagnostic(self, found: Diagnostic) -> Json:
-        """Each edit sends all of them, and the protocol's classes would take five times as long."""
+        """Gives JSON: each edit sends all diagnostics, and the protocol's classes would take five times as long."""
         plain = {
             "range": self._plain_range(found.span), "message": found.message, "severity": _SEVERITIES[found.severity],
             "code": found.code, "source": "vector-lsp",

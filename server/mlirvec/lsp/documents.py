@@ -3,21 +3,16 @@
 import asyncio
 from collections.abc import Hashable
 from functools import partial
-from typing import TYPE_CHECKING
 
 from mlirvec.base.pool import Pool
 from mlirvec.dialects import read_program
-from mlirvec.ide.gpu.isa import Previews
-from mlirvec.ir.diagnostics import Diagnostic
-from mlirvec.ir.operations import Operation
-from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ide.facade import (
+    Findings,
+    Function,
+)
 from mlirvec.ir.program.program import Program
 from mlirvec.lsp.scheduling import Scheduler
-from mlirvec.lsp.settings import Settings
 from mlirvec.syntax.source import Source, Span
-
-if TYPE_CHECKING:
-    from mlirvec.ide.inline.evaluation import Values
 
 _NEARBY_BYTES = 50_000
 
@@ -35,13 +30,11 @@ class Document:
         self.has_pushed = False
         self.has_lenses = False
         self.readers: Pool | None = None
-        self.previews = Previews()
+        self.findings = Findings()
         self.compiling: dict[Hashable, asyncio.Task[bool]] = {}
         self._anchor = 0
         self._scheduler = scheduler
         self._program: Program | None = None
-        self._checked: tuple[Program, int | None, list[Diagnostic]] | None = None
-        self._values: Values | None = None
 
     @property
     def nearby(self) -> Span:
@@ -49,17 +42,17 @@ class Document:
         return self._anchor - _NEARBY_BYTES, self._anchor + _NEARBY_BYTES
 
     def narrowed(self, view: Span) -> Span:
-        """Some editors ask about the whole file."""
+        """Cuts a view down to the nearby part if it is longer, since some editors ask about the whole file."""
         start, end = self.nearby
         return view if view[1] - view[0] <= end - start else (max(view[0], start), min(view[1], end))
 
-    def distance(self, function: tuple[Chunk, Operation]) -> int:
-        """From the focus."""
+    def distance(self, function: Function) -> int:
+        """Gives the bytes between the function and the focus."""
         start, end = function[0].locate(function[1], function[1].span)
         return max(start - self.focus, self.focus - end, 0)
 
     def look_at(self, view: Span) -> bool:
-        """Whether that lies outside what has been run."""
+        """Moves the focus into the view. Tells whether that lies outside the part that has been run."""
         if view[0] <= self.focus <= view[1]:
             return False
         start, end = self.nearby
@@ -75,29 +68,7 @@ class Document:
         return self._program
 
     async def program(self) -> Program:
-        """Of the text as it is at the call."""
+        """Reads the text as it is at the call."""
         if self._program and self._program.source is self.source:
             return self._program
         return await self._scheduler.at_once("checking", partial(self._read, self.source))
-
-    def checked(self, program: Program, settings: Settings) -> list[Diagnostic]:
-        last = self._checked
-        if last is None or last[0] is not program or last[1] != settings.mlir_version:
-            last = self._checked = (program, settings.mlir_version, program.diagnostics(settings.mlir_version))
-        return last[2]
-
-    @property
-    def was_checked(self) -> bool:
-        return self._checked is not None
-
-    @property
-    def has_values(self) -> bool:
-        return self._values is not None
-
-    def values(self, settings: Settings) -> "Values":
-        from mlirvec.ide.inline.evaluation import Values  # Imports NumPy, which `initialize` must not wait for.
-
-        wanted = (settings.vscale, settings.sample_inputs)
-        if (values := self._values) is None or (values.vscale, values.uses_samples) != wanted:
-            values = self._values = Values(*wanted)
-        return values

@@ -8,13 +8,12 @@ from typing import Any
 from lsprotocol import types
 from pygls.uris import to_fs_path
 
+from mlirvec.lsp import work
 from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document
 from mlirvec.lsp.garbage import spare_the_imports
-from mlirvec.lsp.handlers import diagnostics, requests
-from mlirvec.lsp.handlers import hover_and_hints as values
+from mlirvec.lsp.handlers import diagnostics, hover_and_hints, requests
 from mlirvec.lsp.handlers.commands import COMMANDS
-from mlirvec.lsp.reading import read_all
 from mlirvec.lsp.session import Session
 from mlirvec.lsp.transport import Connection
 from mlirvec.syntax.source import Source
@@ -39,7 +38,7 @@ def _did_change_configuration(ls: Session, params: types.DidChangeConfigurationP
     for uri in ls.documents:
         diagnostics.report_soon(ls, uri)
     diagnostics.refresh(ls)
-    values.refresh_hints(ls)
+    hover_and_hints.refresh_hints(ls)
 
 
 def _did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
@@ -57,7 +56,7 @@ def _did_change(ls: Session, params: types.DidChangeTextDocumentParams) -> None:
         span = (0, len(document.source.text))
         if isinstance(change, types.TextDocumentContentChangePartial):
             span = ls.converter(uri, document.source).span(change.range)
-            values.move_to(ls, uri, span)
+            hover_and_hints.move_to(ls, uri, span)
         document.source = document.source.replaced(span, to_bytes(change.text))
     document.version = params.text_document.version
     diagnostics.report_soon(ls, uri)
@@ -78,7 +77,7 @@ def _did_close(ls: Session, params: types.DidCloseTextDocumentParams) -> None:
 
 async def _workspace_symbols(ls: Session, params: types.WorkspaceSymbolParams) -> list[types.WorkspaceSymbol]:
     compute = partial(requests.workspace_symbols, query=params.query)
-    found = [symbol for uri in list(ls.documents) for symbol in await ls.answer(uri, compute) or []]
+    found = [symbol for uri in list(ls.documents) for symbol in await work.answer(ls, uri, compute) or []]
     roots = [*ls.workspace.folders] or [ls.workspace.root_uri or ""]
     folders = [path for uri in roots if uri.startswith("file:") and (path := to_fs_path(uri))]
     skipped = {to_fs_path(uri) or "" for uri in ls.documents}
@@ -90,12 +89,12 @@ def _handler(request: requests.Request) -> Callable[..., Any]:
     async def handle(ls: Session, params: Any) -> Any:
         uri = params.text_document.uri
         if request.method not in requests.ABOUT_THE_WHOLE_FILE:
-            return await ls.answer(uri, lambda context: request.compute(context, params))
+            return await work.answer(ls, uri, lambda snapshot: request.compute(snapshot, params))
         # The answer is for the text as it is now, whatever edits follow.
-        if (context := await ls.context(uri)) is None:
+        if (snapshot := await work.take_snapshot(ls, uri)) is None:
             return None
-        await read_all(ls, uri)
-        return await ls.survey(context, lambda surveyed: request.compute(surveyed, params))
+        await work.read_all(ls, uri)
+        return await work.survey(ls, snapshot, lambda surveyed: request.compute(surveyed, params))
 
     return handle
 
@@ -112,8 +111,8 @@ def serve(version: str) -> int:
         types.TEXT_DOCUMENT_DID_CHANGE: _did_change,
         types.TEXT_DOCUMENT_DID_CLOSE: _did_close,
         types.TEXT_DOCUMENT_DIAGNOSTIC: diagnostics.pull,
-        types.TEXT_DOCUMENT_INLAY_HINT: values.inlay_hints,
-        types.TEXT_DOCUMENT_HOVER: values.hover,
+        types.TEXT_DOCUMENT_INLAY_HINT: hover_and_hints.inlay_hints,
+        types.TEXT_DOCUMENT_HOVER: hover_and_hints.hover,
         types.WORKSPACE_SYMBOL: _workspace_symbols,
     }
     for method, handler in handlers.items():

@@ -1,29 +1,15 @@
-"""The user's settings, from `initializationOptions` or from the `vectorLsp` section of the configuration."""
+"""Reads the user's settings from `initializationOptions` or from the `vectorLsp` section of the configuration."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
+from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.base.wording import joined
-from mlirvec.ide.gpu.isa import Choice
+from mlirvec.ide.facade import (
+    EditorSettings,
+)
 
 SECTION = "vectorLsp"
-
-
-@dataclass(frozen=True, slots=True)
-class Settings:
-    mlir_version: int | None = None
-    vscale: int | None = None
-    sample_inputs: bool = True
-    target: str = DEFAULT_TARGET.name
-    wave: bool = False
-    instructions_in_hover: bool = True
-    instruction_counts: bool = False
-
-    @property
-    def choice(self) -> Choice:
-        return Choice(TARGETS[self.target], self.wave, self.vscale or 1)
 
 
 _Kind = tuple[str, Callable[[object], bool]]
@@ -42,8 +28,8 @@ KEYS = {
 }
 
 
-def read_settings(raw: object) -> tuple[Settings, list[str]]:
-    """And a complaint about each value that is not used."""
+def read_settings(raw: object) -> tuple[EditorSettings, list[str]]:
+    """Gives the settings, and a complaint about each value that is not used."""
     section = raw.get(SECTION, raw) if isinstance(raw, dict) else None
     given = section if isinstance(section, dict) else {}
     chosen: dict[str, Any] = {}
@@ -53,4 +39,4 @@ def read_settings(raw: object) -> tuple[Settings, list[str]]:
             chosen[field] = value
         elif value is not None:
             complaints.append(f"{SECTION}.{key} must be {description}, so it is ignored")
-    return Settings(**chosen), complaints
+    return EditorSettings(**chosen), complaints

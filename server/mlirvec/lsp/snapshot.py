@@ -2,39 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from lsprotocol import types
 
+from mlirvec.ide.facade import (
+    Analysis,
+    EditorSettings,
+)
 from mlirvec.ir.program.program import Program
 from mlirvec.lsp.conversion import Converter
 from mlirvec.lsp.documents import Document
-from mlirvec.lsp.settings import Settings
-
-if TYPE_CHECKING:
-    from mlirvec.ide.inline.evaluation import Values
 
 
 @dataclass(frozen=True, slots=True)
-class Context:
+class Snapshot:
     document: Document
     program: Program
     convert: Converter
-    settings: Settings
+    settings: EditorSettings
     client: types.ClientCapabilities
     checkpoint: Callable[[], None] = lambda: None
     """Background work calls it often."""
 
     @property
-    def values(self) -> "Values":
-        return self.document.values(self.settings)
+    def analysis(self) -> Analysis:
+        return Analysis(self.program, self.document.findings, self.settings, self.checkpoint)
 
     def supports(self, path: str) -> bool:
         return supports(self.client, path)
 
 
 def supports(client: types.ClientCapabilities, path: str) -> bool:
-    """The path has dots between its steps."""
+    """Tells whether the client has a capability, given by a path such as `window.show_document.support`."""
     found: object = client
     for step in path.split("."):
         found = getattr(found, step, None)

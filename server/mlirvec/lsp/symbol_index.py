@@ -1,17 +1,17 @@
-"""All that the server does on disk: it lists the symbols of the workspace's files, and writes out commands' results."""
+"""The symbols of the workspace's files that are not open. These are the only files that the server reads."""
 
-import re
 import stat
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from lsprotocol import types
 
-from mlirvec.ide.navigation.outline import has_letters
-from mlirvec.ide.navigation.scanning import scanned_symbols
+from mlirvec.ide.facade import (
+    has_letters,
+    scanned_symbols,
+)
 from mlirvec.lsp.conversion import Converter
 from mlirvec.syntax.folders import mlir_files
 from mlirvec.syntax.source import Encoding, NotText, Source, decode
@@ -52,24 +52,3 @@ class SymbolIndex:
         return sorted(found, key=lambda symbol: (query.lower() not in symbol.name.lower(), len(symbol.name)))[
             :_MOST_SYMBOLS
         ]
-
-
-class Results:
-    """In a private temporary folder, which goes when the server ends."""
-
-    def __init__(self) -> None:
-        self._folder: TemporaryDirectory[str] | None = None
-        self._count = 0
-
-    def write(self, name: str, text: str) -> Path:
-        """To a new file each time, since editors ask what to do when an open one changes."""
-        self._folder = self._folder or TemporaryDirectory(prefix="vector-lsp-")
-        self._count += 1
-        path = Path(self._folder.name, str(self._count), re.sub(r"[^A-Za-z0-9_.-]", "_", name)[-100:])
-        path.parent.mkdir(parents=True)
-        path.write_text(text, encoding="utf-8", errors="replace")
-        return path
-
-    def close(self) -> None:
-        if self._folder:
-            self._folder.cleanup()

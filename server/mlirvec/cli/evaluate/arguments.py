@@ -5,8 +5,8 @@ import shlex
 from typing import Any
 
 from mlirvec.base.wording import count, joined
-from mlirvec.cli.report import printable
 from mlirvec.cli.status import Refusal
+from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.arguments import example, parse_argument

@@ -8,8 +8,9 @@ from dataclasses import replace
 from mlirvec.analysis.comparison import Comparison, FaultIn, compare
 from mlirvec.base.wording import count
 from mlirvec.cli.evaluate.opening import HasErrors, open_entry, settings_of
-from mlirvec.cli.report import printable, render
+from mlirvec.cli.report import render
 from mlirvec.cli.status import FINE, INPUT_ERROR, Refusal
+from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.printing import exact_texts, nested
 

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.cli.files import read_raw, to_source
-from mlirvec.cli.report import place, printable, render
+from mlirvec.cli.report import place, render
 from mlirvec.cli.status import INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refusal
 from mlirvec.dialects import read_to_run
+from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import Entry, NoEntry, errors_of, find_entries
 from mlirvec.ir.diagnostics import Diagnostic

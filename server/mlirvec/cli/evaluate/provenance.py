@@ -5,10 +5,11 @@ import argparse
 from mlirvec.analysis.provenance import provenance
 from mlirvec.cli.evaluate.opening import HasErrors, settings_of
 from mlirvec.cli.files import read_raw, to_source
-from mlirvec.cli.report import place, printable
+from mlirvec.cli.report import place
 from mlirvec.cli.status import FINE, Refusal
 from mlirvec.dialects import read_to_run
 from mlirvec.ide.hover.grids import provenance_text
+from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries
 
 

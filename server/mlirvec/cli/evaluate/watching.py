@@ -6,7 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from mlirvec.cli.progress import Progress
-from mlirvec.cli.report import place, printable
+from mlirvec.cli.report import place
+from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.printing import summary

@@ -11,10 +11,11 @@ from mlirvec.backend.compiler import BackEndFailure, Compiler
 from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.cli.files import read_raw, to_source
 from mlirvec.cli.lower.layouts import layouts_of
-from mlirvec.cli.report import printable, render
+from mlirvec.cli.report import render
 from mlirvec.cli.status import FINE, INPUT_ERROR, WRONG_CALL, Refusal
 from mlirvec.dialects import read_to_run
 from mlirvec.ide.gpu.assembly_text import assembly, side_by_side
+from mlirvec.ide.terminal import printable
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.program.program import Program

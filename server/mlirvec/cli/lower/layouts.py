@@ -8,9 +8,9 @@ from mlirvec.amdgpu.matrix.fitting import verdict
 from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS, Target
 from mlirvec.base.wording import did_you_mean, joined, nearest
-from mlirvec.cli.report import printable
 from mlirvec.cli.status import FINE, Refusal
 from mlirvec.ide.gpu.assembly_text import comment
+from mlirvec.ide.terminal import printable
 from mlirvec.ir.operations import Operation
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from mlirvec.base.wording import count, joined
-from mlirvec.ide.markdown import printable
+from mlirvec.ide.terminal import printable
 from mlirvec.preview.listing import Listing
 from mlirvec.preview.records import FunctionPreview, Instruction, Preview, Remark
 from mlirvec.preview.summaries import describe_model, describe_resources, resource_rows

@@ -8,7 +8,8 @@ from mlirvec.amdgpu.targets import DEFAULT_TARGET
 from mlirvec.analysis.partial import Observation
 from mlirvec.analysis.provenance import provenance
 from mlirvec.ide.cursor import Target, function_of, op_at, owner_of, target_at
-from mlirvec.ide.gpu.isa import Choice, Previews, describe_code, describe_uniformity, is_gpu_code, matrix_fit
+from mlirvec.ide.gpu.descriptions import describe_code, describe_uniformity, is_gpu_code, matrix_fit
+from mlirvec.ide.gpu.previews import Choice, Previews
 from mlirvec.ide.hover.device_functions import explain
 from mlirvec.ide.hover.grids import ELLIPSIS, grid_lines, provenance_text
 from mlirvec.ide.hover.type_facts import effect_of, shapes_of, size_of

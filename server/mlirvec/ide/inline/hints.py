@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from mlirvec.base.wording import count
 from mlirvec.ide.cursor import function_of, functions_in
-from mlirvec.ide.gpu.isa import instruction_counts
+from mlirvec.ide.gpu.descriptions import instruction_counts
 from mlirvec.ide.inline.evaluation import Evaluation, Seen, Values
 from mlirvec.ide.inline.inputs import Checkpoint
 from mlirvec.interpreter.io.printing import show, summary

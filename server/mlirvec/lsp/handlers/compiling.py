@@ -7,58 +7,68 @@ from contextlib import suppress
 from functools import partial
 
 from mlirvec.backend.compiler import Cancelled, Compiler
-from mlirvec.ide.gpu.isa import Choice
-from mlirvec.ir.operations import Operation
-from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ide.facade import (
+    Choice,
+    Function,
+)
+from mlirvec.lsp import work
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
-from mlirvec.lsp.snapshot import Context
+from mlirvec.lsp.snapshot import Snapshot
 from mlirvec.preview.records import Preview
 
 _log = logging.getLogger(__name__)
 
 
-def compile_function(
-    compiler: Compiler, chunk: Chunk, function: Operation, choice: Choice, context: Context
-) -> Preview:
-    """For the thread that compiles."""
+def compile_function(compiler: Compiler, function: Function, choice: Choice, snapshot: Snapshot) -> Preview:
+    """Gives the function's preview, which is compiled unless it is known. Only the thread that compiles may call it."""
 
     def is_cancelled() -> bool:
         try:
-            context.checkpoint()
+            snapshot.checkpoint()
         except Outdated:
             return True
         return False
 
+    if known := snapshot.analysis.known_preview(function, choice):
+        return known
     try:
-        return context.document.previews.compile(compiler, context.program, chunk, function, choice, is_cancelled)
+        compiler.start()
+        # Slow to import, so the worker loads LLVM meanwhile.
+        from mlirvec.lowering.module import Options
+        from mlirvec.preview.build import preview
+
+        options = Options(choice.target, choice.vscale, choice.wave)
+        found = preview(compiler, snapshot.program, [function], options, is_cancelled)
     except Cancelled:
         raise Outdated from None
+    snapshot.analysis.keep_preview(function, choice, found)
+    return found
 
 
-async def _compile(session: Session, context: Context, chunk: Chunk, function: Operation) -> bool:
-    work = partial(compile_function, session.compiler, chunk, function, context.settings.choice)
+async def _compile(session: Session, snapshot: Snapshot, function: Function) -> bool:
+    compute = partial(compile_function, session.compiler, function, snapshot.settings.choice)
     try:
         with suppress(Outdated):
-            await session.work_on(context, "compiling", work)
+            await work.on_snapshot(session, snapshot, "compiling", compute)
             return True
     except Exception:
-        _log.exception("lowering in %s failed", context.convert.uri)
+        _log.exception("lowering in %s failed", snapshot.convert.uri)
     return False
 
 
 async def compile_briefly(
     session: Session,
-    context: Context,
-    functions: Sequence[tuple[Chunk, Operation]],
+    snapshot: Snapshot,
+    functions: Sequence[Function],
     seconds: float,
     when_late: Callable[[], object] = lambda: None,
 ) -> None:
-    """The work goes on after that time. Nobody waits twice for one function."""
-    tasks, started = context.document.compiling, []
-    for chunk, function in functions:
-        if (key := (context.program, function, context.settings.choice)) not in tasks:
-            tasks[key] = task = asyncio.ensure_future(_compile(session, context, chunk, function))
+    """Waits that long for the functions' code; the work goes on afterwards. Nobody waits twice for one function."""
+    tasks, started = snapshot.document.compiling, []
+    for function in functions:
+        if (key := (snapshot.program, function, snapshot.settings.choice)) not in tasks:
+            tasks[key] = task = asyncio.ensure_future(_compile(session, snapshot, function))
             task.add_done_callback(partial(lambda key, _: tasks.pop(key), key))
             started.append(task)
     if started and (late := (await asyncio.wait(started, timeout=seconds))[1]):

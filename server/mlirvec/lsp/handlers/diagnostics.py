@@ -7,16 +7,16 @@ from functools import partial
 
 from lsprotocol import types
 
-from mlirvec.ide.cursor import functions_in
-from mlirvec.ide.inline.faults import new_faults
+from mlirvec.ide.facade import (
+    Function,
+)
 from mlirvec.ir.diagnostics import Diagnostic
-from mlirvec.ir.operations import Operation
-from mlirvec.ir.program.chunks import Chunk
+from mlirvec.lsp import work
 from mlirvec.lsp.conversion import Json
-from mlirvec.lsp.reading import read_all
+from mlirvec.lsp.protocol import Plain
 from mlirvec.lsp.scheduling import Outdated
-from mlirvec.lsp.session import Plain, Session
-from mlirvec.lsp.snapshot import Context
+from mlirvec.lsp.session import Session
+from mlirvec.lsp.snapshot import Snapshot
 from mlirvec.syntax.source import Source
 
 _log = logging.getLogger(__name__)
@@ -25,41 +25,32 @@ _PAUSE_IN_TYPING = 0.15
 Diagnostics = list[Json]
 
 
-def _faults(context: Context) -> Diagnostics:
-    """Those that are known already."""
-    document, program = context.document, context.program
-    if not document.has_values:
-        return []
-    found = context.values.known_diagnostics(program, document.nearby)
-    return list(
-        map(context.convert.diagnostic, new_faults(program, found, document.checked(program, context.settings)))
-    )
+def _faults(snapshot: Snapshot) -> Diagnostics:
+    """Gives the faults that the evaluations so far have found."""
+    return list(map(snapshot.convert.diagnostic, snapshot.analysis.known_faults(snapshot.document.nearby)))
 
 
-def _check(context: Context) -> tuple[Diagnostics, Diagnostics]:
-    checked = context.document.checked(context.program, context.settings)
-    return list(map(context.convert.diagnostic, checked)), _faults(context)
+def _check(snapshot: Snapshot) -> tuple[Diagnostics, Diagnostics]:
+    return list(map(snapshot.convert.diagnostic, snapshot.analysis.diagnostics())), _faults(snapshot)
 
 
 async def _current(session: Session, uri: str) -> tuple[Diagnostics, Diagnostics]:
     try:
-        context = await read_all(session, uri)
-        return await session.scheduler.at_once("checking", partial(_check, context)) if context else ([], [])
+        snapshot = await work.read_all(session, uri)
+        return await session.scheduler.at_once("checking", partial(_check, snapshot)) if snapshot else ([], [])
     except Exception:
         _log.exception("checking %s failed", uri)
         message = "vector-lsp failed on this text, so nothing is checked; its log has the details"
         return [session.converter(uri, Source(b"")).diagnostic(Diagnostic("failure", message, (0, 0), "warning"))], []
 
 
-def _evaluate(chunk: Chunk, function: Operation, context: Context) -> None:
-    context.values.evaluate(context.program, chunk, function, context.checkpoint)
+def _evaluate(function: Function, snapshot: Snapshot) -> None:
+    snapshot.analysis.evaluate(function)
 
 
-def _pending(context: Context) -> list[tuple[Chunk, Operation]]:
-    """The nearest to the focus first."""
-    program, document = context.program, context.document
-    found = [each for each in functions_in(program, document.nearby) if not context.values.known(program, *each)]
-    return sorted(found, key=document.distance)
+def _pending(snapshot: Snapshot) -> list[Function]:
+    """Gives the nearby functions that have no values yet, the nearest to the focus first."""
+    return sorted(snapshot.analysis.unevaluated(snapshot.document.nearby), key=snapshot.document.distance)
 
 
 def _push(session: Session, uri: str, checked: Diagnostics, faults: Diagnostics) -> None:
@@ -67,7 +58,7 @@ def _push(session: Session, uri: str, checked: Diagnostics, faults: Diagnostics)
     document = session.documents[uri]
     found = checked + faults if not document.is_pulled else [] if _can_refresh(session) else faults
     if found or document.has_pushed or not document.is_pulled:
-        session.notify_plainly(
+        session.protocol.notify_plainly(
             types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS, uri=uri, version=document.version, diagnostics=found
         )
     document.has_pushed = bool(found)
@@ -84,28 +75,29 @@ def refresh(session: Session) -> None:
 
 async def _report(session: Session, uri: str) -> None:
     document, collector = session.documents[uri], session.collector
-    with collector.later_check() if document.was_checked else collector.first_check(uri, len(document.source.text)):
+    is_later = document.findings.was_checked
+    with collector.later_check() if is_later else collector.first_check(uri, len(document.source.text)):
         checked, faults = await _current(session, uri)
         _push(session, uri, checked, faults)
     await asyncio.sleep(_PAUSE_IN_TYPING)
     with suppress(Outdated):
-        if (context := await session.context(uri)) is None:
+        if (snapshot := await work.take_snapshot(session, uri)) is None:
             return
         try:
             # One function at a time, so that hints need not wait for all.
-            for chunk, function in await session.work_on(context, "evaluating", _pending):
-                await session.work_on(context, "evaluating", partial(_evaluate, chunk, function))
+            for function in await work.on_snapshot(session, snapshot, "evaluating", _pending):
+                await work.on_snapshot(session, snapshot, "evaluating", partial(_evaluate, function))
         except Outdated:
             raise
         except Exception:
             _log.exception("evaluating %s failed", uri)
-        if (found := await session.work_on(context, "evaluating", _faults)) != faults:
+        if (found := await work.on_snapshot(session, snapshot, "evaluating", _faults)) != faults:
             _push(session, uri, checked, found)
             refresh(session)
 
 
 def report_soon(session: Session, uri: str) -> None:
-    """Cancelling drops a check that has not started, so a burst of edits costs two at most."""
+    """Starts a new report. That drops a check which has not started, so a burst of edits costs two at most."""
     document = session.documents[uri]
     if document.reporting:
         document.reporting.cancel()

@@ -7,14 +7,14 @@ from typing import Any, TypeVar
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from mlirvec.ide.completion.completion import completions
-from mlirvec.ide.completion.signatures import signature_at
-from mlirvec.ide.cursor import functions_in
-from mlirvec.ide.formatting import indentation_edits
-from mlirvec.ide.navigation import names, outline, trees
-from mlirvec.ide.navigation.folding import folds
+from mlirvec.ide.facade import (
+    TOKEN_TYPES,
+    CannotRename,
+    Name,
+    Symbol,
+)
 from mlirvec.lsp.conversion import symbol_kind
-from mlirvec.lsp.snapshot import Context
+from mlirvec.lsp.snapshot import Snapshot
 from mlirvec.syntax.source import Span
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,7 +26,7 @@ LENS_REFRESH = "workspace.code_lens.refresh_support"
 _WIDEST_INDENT = 16
 _ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.Source]
 _LABEL_OFFSETS = "text_document.signature_help.signature_information.parameter_information.label_offset_support"
-_LEGEND = types.SemanticTokensLegend(trees.TOKEN_TYPES, [])
+_LEGEND = types.SemanticTokensLegend(TOKEN_TYPES, [])
 _COMPLETION_KINDS = {
     "op": types.CompletionItemKind.Function,
     "value": types.CompletionItemKind.Variable,
@@ -42,7 +42,7 @@ _COMPLETION_KINDS = {
 @dataclass(frozen=True, slots=True)
 class Request:
     method: str
-    compute: Callable[[Context, Any], Any]
+    compute: Callable[[Snapshot, Any], Any]
     options: object
 
 
@@ -51,7 +51,7 @@ ABOUT_THE_WHOLE_FILE = {
     types.TEXT_DOCUMENT_FOLDING_RANGE, types.TEXT_DOCUMENT_DOCUMENT_SYMBOL, types.TEXT_DOCUMENT_CODE_ACTION,
     types.TEXT_DOCUMENT_FORMATTING, types.TEXT_DOCUMENT_RENAME, types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL,
 }  # fmt: skip
-"""These wait until it has been read, and do not hold up the others."""
+"""These requests wait until the file has been read, and do not hold up the others."""
 
 
 def _answers(method: str, options: object = None) -> Callable[[F], F]:
@@ -62,39 +62,39 @@ def _answers(method: str, options: object = None) -> Callable[[F], F]:
     return register
 
 
-def _name_at(context: Context, position: types.Position) -> names.Name | None:
-    return names.name_at(context.program, context.convert.offset(position))
+def _name_at(snapshot: Snapshot, position: types.Position) -> Name | None:
+    return snapshot.analysis.name_at(snapshot.convert.offset(position))
 
 
-def _commands(context: Context, view: Span) -> Iterator[tuple[types.Range, types.Command]]:
-    """For each function that starts in view."""
-    for chunk, function in functions_in(context.program, view):
+def _commands(snapshot: Snapshot, view: Span) -> Iterator[tuple[types.Range, types.Command]]:
+    """Yields the commands of each function that starts in view, with the place of its name."""
+    for chunk, function in snapshot.analysis.functions_in(view):
         name = chunk.locate(function, function.name_span)
         if view[0] <= name[0] <= view[1]:
-            where = context.convert.range(name)
-            arguments = [context.convert.uri, where.start.line]
+            where = snapshot.convert.range(name)
+            arguments = [snapshot.convert.uri, where.start.line]
             if function.kind != "gpu.func":
                 yield where, types.Command("Run", RUN, arguments=arguments)
             yield where, types.Command("Show AMDGPU preview", SHOW_PREVIEW, arguments=arguments)
 
 
 @_answers(types.TEXT_DOCUMENT_CODE_LENS)
-def _code_lenses(context: Context, params: types.CodeLensParams) -> list[types.CodeLens]:
-    context.document.has_lenses = True
-    whole = (0, len(context.program.source.text))
-    view = context.document.narrowed(whole) if context.supports(LENS_REFRESH) else whole
-    return [types.CodeLens(*each) for each in _commands(context, view)]
+def _code_lenses(snapshot: Snapshot, params: types.CodeLensParams) -> list[types.CodeLens]:
+    snapshot.document.has_lenses = True
+    whole = (0, len(snapshot.program.source.text))
+    view = snapshot.document.narrowed(whole) if snapshot.supports(LENS_REFRESH) else whole
+    return [types.CodeLens(*each) for each in _commands(snapshot, view)]
 
 
 @_answers(types.TEXT_DOCUMENT_SIGNATURE_HELP, types.SignatureHelpOptions(list(" (["), list(",:")))
-def _signature_help(context: Context, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
-    if (found := signature_at(context.program, context.convert.offset(params.position))) is None:
+def _signature_help(snapshot: Snapshot, params: types.SignatureHelpParams) -> types.SignatureHelp | None:
+    if (found := snapshot.analysis.signature_at(snapshot.convert.offset(params.position))) is None:
         return None
 
     def units(end: int) -> int:
         return len(found.label[:end].encode("utf-16-le", "replace")) // 2
 
-    takes_offsets = context.supports(_LABEL_OFFSETS)
+    takes_offsets = snapshot.supports(_LABEL_OFFSETS)
     parameters = [
         types.ParameterInformation((units(start), units(end)) if takes_offsets else found.label[start:end], doc or None)
         for (start, end), doc in found.parameters
@@ -107,120 +107,121 @@ def _signature_help(context: Context, params: types.SignatureHelpParams) -> type
 
 
 @_answers(types.TEXT_DOCUMENT_FOLDING_RANGE)
-def _folding_ranges(context: Context, params: types.FoldingRangeParams) -> list[types.FoldingRange]:
+def _folding_ranges(snapshot: Snapshot, params: types.FoldingRangeParams) -> list[types.FoldingRange]:
     kinds = {True: types.FoldingRangeKind.Comment, False: None}
-    return [types.FoldingRange(f.first_line, f.last_line, kind=kinds[f.is_comment]) for f in folds(context.program)]
+    return [types.FoldingRange(f.first_line, f.last_line, kind=kinds[f.is_comment]) for f in snapshot.analysis.folds()]
 
 
 @_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_ACTION_KINDS))
-def _code_actions(context: Context, params: types.CodeActionParams) -> list[types.CodeAction]:
+def _code_actions(snapshot: Snapshot, params: types.CodeActionParams) -> list[types.CodeAction]:
     """The commands of the code lenses are here too, since Helix and Emacs show no lenses."""
-    source, (first, last) = context.program.source, (params.range.start.line, params.range.end.line)
-    fixable = (d for d in context.document.checked(context.program, context.settings) if d.fix or d.suggestion)
-    found = [context.convert.quick_fix(each) for each in fixable if first <= source.line_of(each.span[0]) <= last]
+    source, (first, last) = snapshot.program.source, (params.range.start.line, params.range.end.line)
+    fixable = (d for d in snapshot.analysis.diagnostics() if d.fix or d.suggestion)
+    found = [snapshot.convert.quick_fix(each) for each in fixable if first <= source.line_of(each.span[0]) <= last]
     line = (source.offset(first, 0), source.offset(first, len(source.text), "utf-8"))
     found += [
-        types.CodeAction(each.title, types.CodeActionKind.Source, command=each) for _, each in _commands(context, line)
+        types.CodeAction(each.title, types.CodeActionKind.Source, command=each) for _, each in _commands(snapshot, line)
     ]
     return [action for action in found if not params.context.only or action.kind in params.context.only]
 
 
 @_answers(types.TEXT_DOCUMENT_DEFINITION)
-def _definition(context: Context, params: types.DefinitionParams) -> types.Location | None:
-    name = _name_at(context, params.position)
-    return context.convert.location(name.definition) if name else None
+def _definition(snapshot: Snapshot, params: types.DefinitionParams) -> types.Location | None:
+    name = _name_at(snapshot, params.position)
+    return snapshot.convert.location(name.definition) if name else None
 
 
 @_answers(types.TEXT_DOCUMENT_REFERENCES)
-def _references(context: Context, params: types.ReferenceParams) -> list[types.Location]:
-    name = _name_at(context, params.position)
+def _references(snapshot: Snapshot, params: types.ReferenceParams) -> list[types.Location]:
+    name = _name_at(snapshot, params.position)
     spans = (name.everywhere if params.context.include_declaration else sorted(name.uses)) if name else []
-    return list(map(context.convert.location, spans))
+    return list(map(snapshot.convert.location, spans))
 
 
 @_answers(types.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
-def _highlights(context: Context, params: types.DocumentHighlightParams) -> list[types.DocumentHighlight]:
-    if (name := _name_at(context, params.position)) is None:
+def _highlights(snapshot: Snapshot, params: types.DocumentHighlightParams) -> list[types.DocumentHighlight]:
+    if (name := _name_at(snapshot, params.position)) is None:
         return []
     kinds = {True: types.DocumentHighlightKind.Write, False: types.DocumentHighlightKind.Read}
     return [
-        types.DocumentHighlight(context.convert.range(span), kinds[span == name.definition]) for span in name.everywhere
+        types.DocumentHighlight(snapshot.convert.range(span), kinds[span == name.definition])
+        for span in name.everywhere
     ]
 
 
 @_answers(types.TEXT_DOCUMENT_PREPARE_RENAME)
-def _prepare_rename(context: Context, params: types.PrepareRenameParams) -> types.Range | None:
-    name = _name_at(context, params.position)
-    return context.convert.range(name.here) if name else None
+def _prepare_rename(snapshot: Snapshot, params: types.PrepareRenameParams) -> types.Range | None:
+    name = _name_at(snapshot, params.position)
+    return snapshot.convert.range(name.here) if name else None
 
 
 @_answers(types.TEXT_DOCUMENT_RENAME)
-def _rename(context: Context, params: types.RenameParams) -> types.WorkspaceEdit:
+def _rename(snapshot: Snapshot, params: types.RenameParams) -> types.WorkspaceEdit:
     try:
-        edits = names.rename(context.program, context.convert.offset(params.position), params.new_name)
-    except names.CannotRename as error:
+        edits = snapshot.analysis.rename(snapshot.convert.offset(params.position), params.new_name)
+    except CannotRename as error:
         raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed.value) from None
-    return types.WorkspaceEdit({context.convert.uri: context.convert.edits(edits)})
+    return types.WorkspaceEdit({snapshot.convert.uri: snapshot.convert.edits(edits)})
 
 
 @_answers(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def _document_symbols(context: Context, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
-    def converted(symbol: outline.Symbol) -> types.DocumentSymbol:
-        context.checkpoint()
-        whole, name = context.convert.range(symbol.span), context.convert.range(symbol.name_span)
+def _document_symbols(snapshot: Snapshot, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
+    def converted(symbol: Symbol) -> types.DocumentSymbol:
+        snapshot.checkpoint()
+        whole, name = snapshot.convert.range(symbol.span), snapshot.convert.range(symbol.name_span)
         children = list(map(converted, symbol.children))
         return types.DocumentSymbol(symbol.name, symbol_kind(symbol), whole, name, symbol.detail, children=children)
 
-    return list(map(converted, outline.symbols(context.program)))
+    return list(map(converted, snapshot.analysis.symbols()))
 
 
-def workspace_symbols(context: Context, query: str) -> list[types.WorkspaceSymbol]:
-    found = outline.matching(outline.symbols(context.program), query)
-    return list(map(context.convert.workspace_symbol, found))
+def workspace_symbols(snapshot: Snapshot, query: str) -> list[types.WorkspaceSymbol]:
+    found = snapshot.analysis.symbols_matching(query)
+    return list(map(snapshot.convert.workspace_symbol, found))
 
 
 @_answers(types.TEXT_DOCUMENT_SELECTION_RANGE)
-def _selection_ranges(context: Context, params: types.SelectionRangeParams) -> list[types.SelectionRange]:
+def _selection_ranges(snapshot: Snapshot, params: types.SelectionRangeParams) -> list[types.SelectionRange]:
     def chain(offset: int) -> types.SelectionRange:
         found = None
-        for span in reversed(trees.selections(context.program, offset)):
-            found = types.SelectionRange(context.convert.range(span), found)
-        return found or types.SelectionRange(context.convert.range((offset, offset)))
+        for span in reversed(snapshot.analysis.selections(offset)):
+            found = types.SelectionRange(snapshot.convert.range(span), found)
+        return found or types.SelectionRange(snapshot.convert.range((offset, offset)))
 
-    return [chain(context.convert.offset(position)) for position in params.positions]
+    return [chain(snapshot.convert.offset(position)) for position in params.positions]
 
 
 @_answers(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, _LEGEND)
 @_answers(types.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, _LEGEND)
 def _semantic_tokens(
-    context: Context, params: types.SemanticTokensParams | types.SemanticTokensRangeParams
+    snapshot: Snapshot, params: types.SemanticTokensParams | types.SemanticTokensRangeParams
 ) -> types.SemanticTokens:
-    source, encoding = context.program.source, context.convert.encoding
+    source, encoding = snapshot.program.source, snapshot.convert.encoding
     view = (0, len(source.text))
     if isinstance(params, types.SemanticTokensRangeParams):
-        view = context.convert.span(params.range)
+        view = snapshot.convert.span(params.range)
     data: list[int] = []
     last_line = last_column = 0
-    for (start, end), kind in trees.tokens(context.program, view, context.checkpoint):
-        context.checkpoint()
+    for (start, end), kind in snapshot.analysis.tokens(view):
+        snapshot.checkpoint()
         line, column = source.position(start, encoding)
         length = source.position(end, encoding)[1] - column
-        data += [line - last_line, column - last_column * (line == last_line), length, trees.TOKEN_TYPES.index(kind), 0]
+        data += [line - last_line, column - last_column * (line == last_line), length, TOKEN_TYPES.index(kind), 0]
         last_line, last_column = line, column
     return types.SemanticTokens(data)
 
 
 @_answers(types.TEXT_DOCUMENT_FORMATTING)
-def _formatting(context: Context, params: types.DocumentFormattingParams) -> list[types.TextEdit]:
+def _formatting(snapshot: Snapshot, params: types.DocumentFormattingParams) -> list[types.TextEdit]:
     unit = " " * min(params.options.tab_size, _WIDEST_INDENT) if params.options.insert_spaces else "\t"
-    return context.convert.edits(indentation_edits(context.program, unit))
+    return snapshot.convert.edits(snapshot.analysis.indentation_edits(unit))
 
 
 @_answers(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=list("%@#!^.<")))
-def _completion(context: Context, params: types.CompletionParams) -> list[types.CompletionItem]:
-    span, found = completions(context.program, context.convert.offset(params.position))
-    where = context.convert.range(span)
-    takes_snippets = context.supports("text_document.completion.completion_item.snippet_support")
+def _completion(snapshot: Snapshot, params: types.CompletionParams) -> list[types.CompletionItem]:
+    span, found = snapshot.analysis.completions(snapshot.convert.offset(params.position))
+    where = snapshot.convert.range(span)
+    takes_snippets = snapshot.supports("text_document.completion.completion_item.snippet_support")
     return [
         types.CompletionItem(
             each.text,

@@ -1,14 +1,12 @@
-"""The AMDGPU code of a document's functions: kept until they change, and told of in hovers and hints."""
+"""What hovers and hints say about the AMDGPU code of an op."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from mlirvec.amdgpu.matrix.fitting import verdict
 from mlirvec.amdgpu.targets import Target
-from mlirvec.backend.compiler import Compiler
 from mlirvec.base.wording import count
-from mlirvec.ide.dependencies import placed_behind
+from mlirvec.ide.gpu.previews import has_failed
 from mlirvec.ide.markdown import escaped, fenced
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program.chunks import Chunk
@@ -16,63 +14,8 @@ from mlirvec.ir.program.program import Program
 from mlirvec.preview.records import Instruction, Preview
 from mlirvec.preview.summaries import describe_resources
 
-_MOST_KEPT = 32
 _MOST_EXPLAINED = 6
 _MOST_LISTED = 20
-
-
-class Choice(NamedTuple):
-    target: Target
-    wave: bool = False
-    vscale: int = 1
-
-
-class Previews:
-    """One thread compiles, and any may look."""
-
-    def __init__(self) -> None:
-        self._kept: dict[Hashable, Preview] = {}
-
-    @staticmethod
-    def _key(program: Program, chunk: Chunk, function: Operation, choice: Choice) -> Hashable:
-        """A preview has lines and columns in it, so it also depends on where the code is."""
-        starts = [(placed.unit, placed.piece.to_file(0)) for placed in placed_behind(chunk, function)]
-        places = tuple((unit, program.source.position(start)) for unit, start in starts)
-        return function, chunk.line_and_column(program.source, function, function.span), places, choice
-
-    def known(self, program: Program, chunk: Chunk, function: Operation, choice: Choice) -> Preview | None:
-        return self._kept.get(self._key(program, chunk, function, choice))
-
-    def compile(
-        self,
-        compiler: Compiler,
-        program: Program,
-        chunk: Chunk,
-        function: Operation,
-        choice: Choice,
-        is_cancelled: Callable[[], bool] = bool,
-    ) -> Preview:
-        """Raises `Cancelled`."""
-        key = self._key(program, chunk, function, choice)
-        if (found := self._kept.get(key)) is None:
-            compiler.start()
-            # Slow to import, so the worker loads LLVM meanwhile.
-            from mlirvec.lowering.module import Options
-            from mlirvec.preview.build import preview
-
-            options = Options(choice.target, choice.vscale, choice.wave)
-            found = self._kept[key] = preview(compiler, program, [(chunk, function)], options, is_cancelled)
-            if len(self._kept) > _MOST_KEPT:
-                del self._kept[next(iter(self._kept))]
-        return found
-
-    def forget_failures(self) -> None:
-        """A worker that was killed from outside says nothing about the code."""
-        self._kept = {key: each for key, each in self._kept.copy().items() if not _has_failed(each)}
-
-
-def _has_failed(preview: Preview) -> bool:
-    return any(error.code == "back-end" for error in preview.errors)
 
 
 def is_gpu_code(op: Operation) -> bool:
@@ -93,12 +36,12 @@ def _listing(instructions: list[Instruction]) -> str:
 
 
 def describe_code(program: Program, chunk: Chunk, op: Operation, preview: Preview) -> Iterator[str]:
-    """Markdown sections on what became of an op."""
+    """Yields Markdown sections on what became of an op."""
     place = chunk.line_and_column(program.source, op)
     title = f"**{preview.target}{', whole wave' * (preview.model == 'wave')}:**"
     for error in preview.errors[:1]:
         # Code for other machines often cannot be lowered, which is no news on each of its ops.
-        if (error.line, error.column) == place or is_gpu_code(op) or _has_failed(preview):
+        if (error.line, error.column) == place or is_gpu_code(op) or has_failed(preview):
             yield f"{title} line {error.line}: {escaped(error.message)}"
     holders = [each for each in preview.functions if each.line <= place[0] <= each.end_line][-1:]
     for function in holders:
@@ -121,7 +64,7 @@ def describe_uniformity(program: Program, chunk: Chunk, owner: Operation, value:
 
 
 def instruction_counts(program: Program, chunk: Chunk, function: Operation, preview: Preview) -> dict[int, str]:
-    """By line, from 0. Where a function starts, its total."""
+    """Gives a label for each line, counted from 0. The first line of a function gets its total."""
     first, last = (program.source.line_of(offset) + 1 for offset in chunk.locate(function, function.span))
     shown = [each for each in preview.functions if first <= each.line <= last]
     lines = Counter(each.line for found in shown for each in found.instructions if first <= (each.line or 0) <= last)

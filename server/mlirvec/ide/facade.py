@@ -1,0 +1,158 @@
+"""The one way into `ide` for a server: an `Analysis` of one version of a document, and the types of its answers.
+
+Offsets and spans count bytes. What needs NumPy is imported at the first question, so that a server starts without it.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mlirvec.ide import cursor, formatting
+from mlirvec.ide.completion.completion import Completion, completions
+from mlirvec.ide.completion.signatures import Signature, signature_at
+from mlirvec.ide.findings import Findings
+from mlirvec.ide.gpu.previews import Choice
+from mlirvec.ide.inline.faults import new_faults
+from mlirvec.ide.navigation import folding, names, outline, trees
+from mlirvec.ide.navigation.names import CannotRename, Name
+from mlirvec.ide.navigation.outline import Symbol, has_letters
+from mlirvec.ide.navigation.scanning import scanned_symbols
+from mlirvec.ide.navigation.trees import TOKEN_TYPES
+from mlirvec.ide.settings import EditorSettings
+from mlirvec.ide.upgrade import in_line_ends_of
+from mlirvec.ir.diagnostics import Diagnostic, Edit
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.program.program import Program
+from mlirvec.preview.records import Preview
+from mlirvec.syntax.source import Span
+
+if TYPE_CHECKING:
+    from mlirvec.ide.hover.hover import Hover
+    from mlirvec.ide.inline.evaluation import Values
+    from mlirvec.ide.inline.hints import Hint
+    from mlirvec.ide.inline.lanes import LaneView
+
+__all__ = [
+    "TOKEN_TYPES", "Analysis", "CannotRename", "Choice", "EditorSettings", "Findings", "Function", "Name", "Symbol",
+    "has_letters", "in_line_ends_of", "scanned_symbols",
+]  # fmt: skip
+
+Function = tuple[Chunk, Operation]
+"""A function with a body, and the chunk that it is in."""
+
+
+@dataclass(frozen=True, slots=True)
+class Analysis:
+    program: Program
+    findings: Findings
+    settings: EditorSettings
+    checkpoint: Callable[[], None]
+    """Long work calls it often. It may wait, or raise to stop the work."""
+
+    @property
+    def _values(self) -> "Values":
+        return self.findings.values(self.settings)
+
+    # Checking
+
+    def diagnostics(self) -> list[Diagnostic]:
+        return self.findings.checked(self.program, self.settings)
+
+    def known_faults(self, view: Span) -> list[Diagnostic]:
+        """Gives what the evaluations so far have found, and the checks have not."""
+        if not self.findings.has_values:
+            return []
+        return new_faults(self.program, self._values.known_diagnostics(self.program, view), self.diagnostics())
+
+    # Editing
+
+    def completions(self, offset: int) -> tuple[Span, list[Completion]]:
+        return completions(self.program, offset)
+
+    def signature_at(self, offset: int) -> Signature | None:
+        return signature_at(self.program, offset)
+
+    def indentation_edits(self, unit: str) -> list[Edit]:
+        return formatting.indentation_edits(self.program, unit)
+
+    def rename(self, offset: int, typed: str) -> list[Edit]:
+        """Raises `CannotRename`."""
+        return names.rename(self.program, offset, typed)
+
+    # Navigation
+
+    def name_at(self, offset: int) -> Name | None:
+        return names.name_at(self.program, offset)
+
+    def symbols(self) -> list[Symbol]:
+        return outline.symbols(self.program)
+
+    def symbols_matching(self, query: str) -> list[Symbol]:
+        return outline.matching(self.symbols(), query)
+
+    def folds(self) -> list[folding.Fold]:
+        return folding.folds(self.program)
+
+    def selections(self, offset: int) -> list[Span]:
+        return trees.selections(self.program, offset)
+
+    def tokens(self, view: Span) -> Iterator[tuple[Span, str]]:
+        return trees.tokens(self.program, view, self.checkpoint)
+
+    def functions_in(self, view: Span) -> Iterator[Function]:
+        return cursor.functions_in(self.program, view)
+
+    def function_on(self, line: int) -> Function | None:
+        return cursor.function_on(self.program, line)
+
+    # Values
+
+    def unevaluated(self, view: Span) -> list[Function]:
+        return [each for each in self.functions_in(view) if not self._values.known(self.program, *each)]
+
+    def evaluate(self, function: Function) -> None:
+        self._values.evaluate(self.program, *function, self.checkpoint)
+
+    def hover(self, offset: int) -> "Hover | None":
+        from mlirvec.ide.hover.hover import hover
+
+        previews = self.findings.previews if self.settings.instructions_in_hover else None
+        return hover(self.program, self._values, offset, self.settings.choice, previews)
+
+    def hints(self, view: Span, counted: Iterable[Function]) -> "list[Hint]":
+        """Gives the values in view, and the instruction counts of those `counted` functions that have a preview."""
+        from mlirvec.ide.inline.hints import count_hints, value_hints
+
+        found = list(value_hints(self.program, self._values, view, self.checkpoint))
+        for function in counted:
+            if preview := self.known_preview(function, self.settings.choice):
+                found += count_hints(self.program, *function, preview, view)
+        return found
+
+    def lanes_at(self, offset: int) -> "LaneView | None":
+        from mlirvec.ide.inline.lanes import lanes_at
+
+        return lanes_at(self.program, self._values, offset, self.settings.choice.target, self.checkpoint)
+
+    def run(self, function: Function) -> str:
+        """Runs the function to its end, and gives its output."""
+        from mlirvec.ide.inline.running import run_function
+
+        return run_function(self.program, *function, self.settings.vscale, self.settings.choice.target, self.checkpoint)
+
+    # AMDGPU code, which the server compiles and hands in
+
+    def known_preview(self, function: Function, choice: Choice) -> Preview | None:
+        return self.findings.previews.known(self.program, *function, choice)
+
+    def keep_preview(self, function: Function, choice: Choice, preview: Preview) -> None:
+        self.findings.previews.keep(self.program, *function, choice, preview)
+
+    def forget_failed_previews(self) -> None:
+        self.findings.previews.forget_failures()
+
+    def assembly_text(self, preview: Preview) -> str:
+        from mlirvec.ide.gpu.assembly_text import assembly
+
+        return "\n".join(assembly(preview, self.program.source, is_brief=False)) + "\n"

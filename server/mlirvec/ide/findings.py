@@ -1,0 +1,40 @@
+"""What has been worked out for a document, kept from one version of its text to the next."""
+
+from typing import TYPE_CHECKING
+
+from mlirvec.ide.gpu.previews import Previews
+from mlirvec.ide.settings import EditorSettings
+from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.program.program import Program
+
+if TYPE_CHECKING:
+    from mlirvec.ide.inline.evaluation import Values
+
+
+class Findings:
+    def __init__(self) -> None:
+        self.previews = Previews()
+        self._checked: tuple[Program, int | None, list[Diagnostic]] | None = None
+        self._values: Values | None = None
+
+    def checked(self, program: Program, settings: EditorSettings) -> list[Diagnostic]:
+        last = self._checked
+        if last is None or last[0] is not program or last[1] != settings.mlir_version:
+            last = self._checked = (program, settings.mlir_version, program.diagnostics(settings.mlir_version))
+        return last[2]
+
+    @property
+    def was_checked(self) -> bool:
+        return self._checked is not None
+
+    @property
+    def has_values(self) -> bool:
+        return self._values is not None
+
+    def values(self, settings: EditorSettings) -> "Values":
+        from mlirvec.ide.inline.evaluation import Values  # Imports NumPy, which a server's start must not wait for.
+
+        wanted = (settings.vscale, settings.sample_inputs)
+        if (values := self._values) is None or (values.vscale, values.uses_samples) != wanted:
+            values = self._values = Values(*wanted)
+        return values
