@@ -7,14 +7,15 @@ import math
 import operator
 import re
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mlirvec.base.graphs import reached, reverse_postorder, reversed_graph
 from mlirvec.preview.optimised_ir import LDS, NAME, PRIVATE, Definition, Step, split_operands, stride_of, typed
 
 
-class Number(NamedTuple):
-    """An integer in each lane, signed."""
+@dataclass(frozen=True, slots=True)
+class Number:
+    """Holds a signed integer for each lane."""
 
     lanes: tuple[int, ...]
     symbol: Hashable = None
@@ -279,8 +280,10 @@ class _Wave:
 
 
 def lds_addresses(definition: Definition, wave_size: int, has_uniform_arguments: bool) -> list[dict[int, int] | None]:
-    """For each of the definition's accesses: the byte address by active lane, but for an addend that all lanes share.
-    It is that of the first wave to get there. None if it is not known, or is not in LDS."""
+    """Gives, for each access of the definition, the byte address of each active lane, less an addend that all share.
+
+    The addresses are those of the first wave to get there. An access that is not known, or not in LDS, gets None.
+    """
     wanted = {id(access.step) for access in definition.accesses if access.space == LDS}
     found: dict[int, dict[int, int] | None] = {}
     for number in range(-(-math.prod(definition.workgroup_size or [1]) // wave_size)):

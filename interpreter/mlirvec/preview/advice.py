@@ -36,7 +36,7 @@ Pattern = tuple[tuple[int, int], ...]
 
 @dataclass(frozen=True)
 class Subject:
-    """One function at each stage."""
+    """Holds one function as it is at each stage of the compilation."""
 
     place: Place
     is_kernel: bool
@@ -56,7 +56,7 @@ class Subject:
         return dict(found)
 
     def transfers(self, access: Access) -> list[tuple[str, Transfer]]:
-        """The instructions of the access's op that go the same way."""
+        """Gives the instructions of the access's op that move data the same way."""
         return [
             (mnemonic, transfer)
             for mnemonic in self.mnemonics.get(access.step.place, ())
@@ -159,7 +159,7 @@ def _packing(subject: Subject) -> Iterator[Remark]:
 
 
 def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) -> tuple[float, str] | None:
-    """How many times slower than it might be, and the words for that."""
+    """Gives how many times slower the access is than it might be, and the words for that."""
     target, transfers = subject.target, subject.transfers(access)
     width = min(access.size, access.alignment, _WIDEST_ACCESS)
     name = f"a {'read' if access.is_load else 'write'} of {count(width, 'byte')} a lane"
@@ -181,7 +181,7 @@ def _conflict(subject: Subject, access: Access, addresses: Mapping[int, int]) ->
 
 
 def _patterns(subject: Subject) -> dict[Place, dict[Pattern | None, Access]]:
-    """For each op that uses LDS, the ways in which its lanes' addresses lie. None is one that is not known."""
+    """Gives, for each op that uses LDS, the ways in which its lanes' addresses lie. None stands for an unknown way."""
     definition = subject.definition
     is_shared = subject.options.wave and any(op.kind in CONTRACTIONS for op in subject.ops.values())
     all_addresses = lds_addresses(definition, subject.target.wave_size, subject.is_kernel or is_shared)

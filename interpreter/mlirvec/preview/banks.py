@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from mlirvec.amdgpu.targets import Target
 
@@ -15,12 +15,13 @@ _WIDE_READ_FOURS = {
 }  # fmt: skip
 
 
-class Cost(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Cost:
     passes: int
     least: int
     """The passes without conflicts."""
     clash: tuple[int, ...]
-    """The most lanes that want different words of one bank at once."""
+    """The largest set of lanes that want different words of one bank at once."""
 
 
 def bank_count(target: Target) -> int:
@@ -36,7 +37,7 @@ def _group(target: Target, lane: int, width: int, is_load: bool) -> tuple[int, i
 
 
 def cost(target: Target, addresses: Mapping[int, int], width: int, is_load: bool) -> Cost:
-    """Of one instruction that moves `width` bytes at each lane's address. Lanes that want the same word share it."""
+    """Counts the passes of an instruction that moves `width` bytes for each lane. Lanes may share a word at no cost."""
     groups: dict[tuple[int, int], dict[int, dict[int, int]]] = defaultdict(lambda: defaultdict(dict))
     for lane, address in addresses.items():
         banks = groups[_group(target, lane, width, is_load)]
@@ -49,7 +50,7 @@ def cost(target: Target, addresses: Mapping[int, int], width: int, is_load: bool
 def best_padding(
     target: Target, addresses: Mapping[int, int], width: int, is_load: bool
 ) -> tuple[int, int, int] | None:
-    """A row's length, the bytes to add to each row, and the passes then. None if no padding helps."""
+    """Gives a row's length, the bytes to add to each row, and the passes then; or None if no padding helps."""
     before, unit = cost(target, addresses, width, is_load), max(BANK_BYTES, 1 << (width - 1).bit_length())
     ordered = sorted(set(addresses.values()))
     starts = [ordered[0], *(b for a, b in pairwise(ordered) if b - a > unit)]

@@ -31,7 +31,7 @@ Selection = Sequence[tuple[Chunk, Operation]]
 
 @dataclass(frozen=True)
 class Part:
-    """The functions of one chunk."""
+    """Holds the lowered functions of one chunk."""
 
     chunk: Chunk
     lowered: Lowered
@@ -51,7 +51,7 @@ class Part:
 def select_functions(
     program: Program, name: str | None = None, offset: int | None = None
 ) -> list[tuple[Chunk, Operation]]:
-    """All that have a body, or those of a name, or the one around an offset."""
+    """Gives all functions that have a body, or those of a name, or the one around an offset."""
     found = [(chunk, op) for chunk in program.chunks for op in lowerable_functions(chunk)]
     if name is not None:
         found = [(chunk, op) for chunk, op in found if symbol_name(op) == name.removeprefix("@")]
@@ -71,7 +71,7 @@ def _faults_in_text(program: Program, chunk: Chunk, function: Operation) -> list
 
 
 def lower_selection(program: Program, functions: Selection, options: Options) -> tuple[list[Part], list[Remark]]:
-    """What can be lowered, and why the rest cannot."""
+    """Lowers what can be lowered, and says why the rest cannot."""
     errors: list[Remark] = []
     sound: dict[Chunk, list[Operation]] = {}
     for chunk, function in functions:
@@ -228,5 +228,5 @@ def preview(
     options: Options,
     is_cancelled: Callable[[], bool] = lambda: False,
 ) -> Preview:
-    """Whatever goes wrong is in its `errors`. Raises `Cancelled` once `is_cancelled` says so."""
+    """Lowers and compiles the functions. Failures go into its `errors`, but cancelling raises `Cancelled`."""
     return _Builder(compiler, program, options, is_cancelled).build(functions)

@@ -28,15 +28,15 @@ class Statement(NamedTuple):
 class Routine:
     statements: list[Statement] = field(default_factory=list)
     facts: dict[str, str] = field(default_factory=dict)
-    """What the back end says of it in comments, such as `NumVgprs`; and of a kernel in the metadata."""
+    """What the back end says of the routine in comments, such as `NumVgprs`, and in a kernel's metadata."""
 
 
 class Line(NamedTuple):
     text: str
     symbol: str | None
-    """Of the function that the line starts, or is an instruction of."""
+    """The function that the line starts, or is an instruction of."""
     number: int | None
-    """Of the instruction in that function."""
+    """The number of the instruction in its function."""
 
 
 def _split_comment(line: str) -> tuple[str, str]:
@@ -90,7 +90,7 @@ class Listing:
                 self._lines.append(Line(code, None, None))
 
     def lines(self) -> Iterator[Line]:
-        """What an assembler needs, without debugging information and comments."""
+        """Yields the lines that an assembler needs, without debugging information and comments."""
         counts = re.compile(r"\.(num_[av]gpr|numbered_sgpr|private_seg_size|uses_\w+|has_\w+)\b")
         needs_counts = any(line.text.startswith("\t\t.amdhsa_") and counts.search(line.text) for line in self._lines)
         for line in self._lines:

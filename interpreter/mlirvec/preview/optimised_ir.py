@@ -1,8 +1,8 @@
 """Reads as much of LLVM's optimised IR as the advice on memory needs."""
 
 import re
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from mlirvec.preview.records import Place
 
@@ -16,18 +16,20 @@ _SCALAR_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "ptr addrsp
 _FLAGS = re.compile(r"^(?:(?:nuw|nsw|nusw|nneg|exact|disjoint|samesign|inbounds|volatile|atomic) )*")
 
 
-class Step(NamedTuple):
-    """An instruction."""
+@dataclass(frozen=True, slots=True)
+class Step:
+    """An instruction of LLVM IR."""
 
     result: str | None
     opcode: str
     flags: str
     operands: list[str]
-    """As the commas part them, so most have a type in front."""
+    """The texts between the commas, so most have a type in front."""
     place: Place | None
 
 
-class Access(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Access:
     step: Step
     is_load: bool
     pointer: str
@@ -47,7 +49,7 @@ def split_operands(text: str) -> list[str]:
 
 
 def size_of(type_: str) -> int | None:
-    """In bytes, as a store writes it."""
+    """Gives the bytes that a store of the type writes."""
     if match := re.fullmatch(r"([<\[])(\d+) x (.*)[>\]]", type_):
         if match[1] == "<" and (bits := re.fullmatch(r"i(\d+)", match[3])):
             return -(-int(match[2]) * int(bits[1]) // 8)
@@ -59,14 +61,14 @@ def size_of(type_: str) -> int | None:
 
 
 def stride_of(type_: str) -> int | None:
-    """In bytes, as an array holds it."""
+    """Gives the bytes that the type takes in an array."""
     size = size_of(type_)
     return size if size is None or type_.startswith("[") else 1 << (size - 1).bit_length()
 
 
 @lru_cache(maxsize=1024)
 def typed(operand: str) -> tuple[str, str]:
-    """An operand's type and value."""
+    """Splits an operand into its type and its value."""
     match = re.match(
         r"(<[^>]*>|\[.*\](?= |$)|ptr addrspace\(\d+\)|\S+) ?(?:noundef |nonnull |range\(.*?\) )*(.*)", operand
     )
@@ -81,7 +83,7 @@ class Definition:
 
     @cached_property
     def blocks(self) -> dict[str, list[Step]]:
-        """By label; the first may have none."""
+        """Gives the instructions of each block by its label, which the first may lack."""
         blocks: dict[str, list[Step]] = {}
         label = ""
         for line in re.split(r"\n(?!    |  \])", self._body):

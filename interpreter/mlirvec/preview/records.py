@@ -13,7 +13,7 @@ class Instruction:
     encoding: str
     explanation: str
     line: int | None
-    """Of the op that it comes from; None where the compiler made it for no one op."""
+    """The line of the op that it comes from, or None where the compiler made it for no one op."""
     column: int | None
     label: str | None
     """The branch target that starts here."""
@@ -31,9 +31,9 @@ class Resources:
     vgpr_spills: int
     sgpr_spills: int
     scratch_bytes: int
-    """For each lane."""
+    """The scratch memory of each lane."""
     lds_bytes: int | None
-    """For each workgroup. None for a device function, since kernels own the LDS."""
+    """The LDS of each workgroup. It is None for a device function, since kernels own the LDS."""
     occupancy: int
     """Waves for each SIMD. For a device function, the most that its registers allow."""
     max_occupancy: int
@@ -55,7 +55,7 @@ class Remark:
 class Uniformity:
     name: str
     line: int
-    """Of the name, where the value is defined."""
+    """The line of the value's name, where it is defined."""
     column: int
     uniform: bool
     reason: str
@@ -82,15 +82,15 @@ class Preview:
     """Whether each thread computes a contraction of its own, or a wave shares one."""
     functions: tuple[FunctionPreview, ...]
     errors: tuple[Remark, ...]
-    """Why each of the other functions is missing."""
+    """Why each function that is not in `functions` is missing."""
     notes: tuple[Remark, ...]
-    """On code that is in none of the functions, such as the host's."""
+    """Remarks on code that is in none of the functions, such as the host's."""
     assembly: str
-    """As the back end wrote it."""
+    """The assembly as the back end wrote it."""
 
 
 def as_json(record: Any) -> Any:
-    """A record as dictionaries and lists, with its fields as the keys. A preview goes without its assembly."""
+    """Turns a record into dictionaries and lists, with its fields as the keys. A preview loses its assembly."""
     if is_dataclass(record):
         return {each.name: as_json(getattr(record, each.name)) for each in fields(record) if each.name != "assembly"}
     return [as_json(item) for item in record] if isinstance(record, tuple) else record

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mlirvec.amdgpu.targets import Target
 from mlirvec.preview.listing import Listing, Routine, Statement
@@ -14,8 +14,9 @@ _ARGUMENT_REGISTERS = {"v": 32, "a": 0, "s": 30}
 _SGPRS_FOR_ALL_WAVES = 100
 
 
-class RegisterFile(NamedTuple):
-    """Of one SIMD."""
+@dataclass(frozen=True, slots=True)
+class RegisterFile:
+    """The vector registers of one SIMD."""
 
     vgprs: int
     granule: int
@@ -37,12 +38,12 @@ def _round_up(number: int, step: int) -> int:
 
 
 def has_too_many_sgprs(target: Target, sgprs: int) -> bool:
-    """Then CDNA runs one wave fewer. RDNA has all SGPRs for every wave."""
+    """Tells whether CDNA runs one wave fewer for these SGPRs. RDNA has all SGPRs for every wave."""
     return target.is_cdna and sgprs > _SGPRS_FOR_ALL_WAVES
 
 
 def vector_registers(vgprs: int, agprs: int) -> int:
-    """Both kinds share one file."""
+    """Counts the room that VGPRs and AGPRs take in the one file that they share."""
     return _round_up(vgprs, 4) + agprs if agprs else vgprs
 
 
@@ -58,7 +59,10 @@ class _Counts:
         return self._sum(_TOKEN.findall(expression)[::-1])
 
     def _special_sgprs(self, vcc: int, flat_scratch: int, xnack_mask: int) -> int:
-        """Each is a pair. CDNA stacks vcc, xnack_mask and flat_scratch, and from CDNA3 on always has the last."""
+        """Counts the SGPRs of vcc, xnack_mask and flat_scratch, a pair each.
+
+        CDNA stacks them in that order, and from CDNA3 on always has the last.
+        """
         if not self._target.is_cdna:
             return 2 * vcc
         return 6 if flat_scratch or self._target.family != "CDNA2" else 4 if xnack_mask else 2 * vcc
@@ -107,7 +111,7 @@ def _stored(statement: Statement) -> list[tuple[str, int]]:
 
 
 def spills(routine: Routine, is_kernel: bool) -> Iterator[tuple[Statement, str, int]]:
-    """The instructions that spill, with the kind and number of registers. Saving a caller's register is no spill."""
+    """Yields each instruction that spills, with the kind and number of registers. Saving a caller's is no spill."""
     own: set[tuple[str, int]] = set()
     frame_copies: set[tuple[str, int]] = set()
     for statement in routine.statements:

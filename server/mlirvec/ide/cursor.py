@@ -15,13 +15,13 @@ class Target:
     chunk: Chunk
     op: Operation
     span: Span
-    """In the file."""
+    """The span of the name under the cursor, in the file."""
     values: list[Value]
-    """Those that the name under the cursor stands for; none on the op's own name."""
+    """The values that the name under the cursor stands for; an op's own name has none."""
 
 
 def op_at(program: Program, offset: int) -> tuple[Chunk, Operation]:
-    """The innermost one; between ops at the top level, the implicit module."""
+    """Gives the innermost op at the offset. Between ops at the top level, that is the implicit module."""
     chunk, placed = program.unit_at(offset)
     op: Operation = placed.unit.root
     inside = placed.piece.from_file(offset)
@@ -48,7 +48,7 @@ def target_at(program: Program, offset: int) -> Target | None:
 
 
 def functions_in(program: Program, view: Span) -> Iterator[tuple[Chunk, Operation]]:
-    """Those with a body."""
+    """Yields the functions with a body that reach into the view."""
     for chunk, placed in program.units(view):
         for op in (op for op in placed.unit.symbol_definitions if op.has_trait(Trait.FUNCTION) and op.region("body")):
             start, end = placed.to_file(op.span)
@@ -57,25 +57,25 @@ def functions_in(program: Program, view: Span) -> Iterator[tuple[Chunk, Operatio
 
 
 def function_of(op: Operation) -> Operation | None:
-    """The op itself, if it is one."""
+    """Gives the function that holds the op, or the op itself if it is one."""
     return next(
         (each for each in (op, *op.ancestors()) if each.has_trait(Trait.FUNCTION) and each.region("body")), None
     )
 
 
 def function_on(program: Program, line: int) -> tuple[Chunk, Operation] | None:
-    """The one that has a part of this line."""
+    """Gives the function that has a part of this line."""
     start = program.source.offset(line, 0)
     end = start + len(program.source.line(program.source.line_of(start)))
     return next(functions_in(program, (start, end)), None)
 
 
 def owner_of(value: Value) -> Operation | None:
-    """The op that has it as a result, or as an argument of a region."""
+    """Gives the op that has the value as a result, or as an argument of a region."""
     return value.op or (value.block.region.op if value.block else None)
 
 
 def user_at(program: Program, offset: int) -> tuple[Chunk, Operation]:
-    """An op that sees the symbols which one at the offset would see."""
+    """Gives an op that sees the symbols which one at the offset would see."""
     chunk, op = op_at(program, offset)
     return chunk, op if op.block else next(op.children(), op)

@@ -14,7 +14,7 @@ _REACH = 200_000
 
 
 def placed_behind(chunk: Chunk, function: Operation) -> list[PlacedUnit]:
-    """Its own unit, the skeleton with the globals and resources, and those of all that they call or launch."""
+    """Gives the function's unit, the skeleton with its globals, and the units of all that they call or launch."""
     own = chunk.placed(function)
     found = [own] if own is chunk.skeleton else [own, chunk.skeleton]
     known = {placed.unit for placed in found}
@@ -31,7 +31,10 @@ def placed_behind(chunk: Chunk, function: Operation) -> list[PlacedUnit]:
 
 
 def callers_of(program: Program, chunk: Chunk, function: Operation) -> list[Operation]:
-    """The first few other functions that call it. A search of the text finds them, so no others are looked at."""
+    """Gives the first few other functions that call this one.
+
+    A search of the text finds them, so no others are read.
+    """
     name, (start, end) = symbol_name(function) or "", chunk.locate(function, function.span)
     mention = re.compile(b"@" + re.escape(name.encode(errors="replace")) + rb"\s*\(")
     stretches = (max(chunk.span[0], start - _REACH), start), (end, min(chunk.span[1], end + _REACH))

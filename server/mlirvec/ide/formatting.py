@@ -9,7 +9,7 @@ from mlirvec.syntax.source import Span
 
 
 def _anchors(program: Program) -> Iterator[tuple[int, int]]:
-    """Where each op, label and closing brace starts, and its depth in regions."""
+    """Yields where each op, label and closing brace starts, and its depth in regions."""
     regions: list[Span] = []
     starts: list[tuple[int, int]] = []
     for _, placed in program.units():
@@ -26,8 +26,10 @@ def _anchors(program: Program) -> Iterator[tuple[int, int]]:
 
 
 def indentation_edits(program: Program, unit: str) -> list[Edit]:
-    """`unit` is one level of indent. A text with a syntax error is left alone, since its indent may be all that shows
-    where a region ends."""
+    """Indents each line by its regions, with `unit` for each level.
+
+    A text with a syntax error is left alone, since its indent may be all that shows where a region ends.
+    """
     if any(found.code in ("syntax", "too-deep") for _, placed in program.units() for found in placed.unit.diagnostics):
         return []
     source, depths, edits = program.source, dict(_anchors(program)), []

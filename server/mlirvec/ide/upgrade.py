@@ -19,7 +19,7 @@ def in_line_ends_of(source: Source, edits: Iterable[Edit]) -> list[Edit]:
 
 
 def with_edits(source: Source, edits: Iterable[Edit]) -> Source:
-    """The edits are in order, and do not overlap."""
+    """Applies edits that are in order and do not overlap."""
     pieces, copied = [], 0
     for edit in edits:
         pieces += [source.text[copied : edit.span[0]], edit.text.encode(errors="surrogateescape")]
@@ -38,7 +38,7 @@ def _compatible_edits(program: Program, version: int | None) -> list[Edit]:
 
 
 def upgraded(program: Program, version: int | None = None) -> Program:
-    """The program in the spellings of that MLIR release; the same object if it has them already."""
+    """Gives the program in the spellings of that MLIR release; the same object if it has them already."""
     for _ in range(_MOST_ROUNDS):
         edits = _compatible_edits(program, version)
         if not edits:

@@ -29,7 +29,7 @@ class Collector:
 
     @contextmanager
     def first_check(self, uri: str, size: int) -> Iterator[None]:
-        """What it reads of a large file stays until that is closed, so no later pass need look at it."""
+        """What a first check reads of a large file stays until that is closed, so no later pass need look at it."""
         _pass_over_old_objects(_SELDOM)
         yield
         if size >= _LARGE_FILE:

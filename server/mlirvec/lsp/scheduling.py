@@ -53,7 +53,7 @@ class Scheduler:
     async def in_background(
         self, worker: Background, work: Callable[[Callable[[], None]], T], is_outdated: Callable[[], bool] = bool
     ) -> T:
-        """The work gets a checkpoint, which it must call often. Raises Outdated."""
+        """Runs the work, which gets a checkpoint that it must call often. Raises `Outdated`."""
         is_abandoned = False
 
         def checkpoint() -> None:

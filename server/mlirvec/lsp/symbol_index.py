@@ -22,7 +22,7 @@ _MOST_SYMBOLS = 1000
 
 
 class SymbolIndex:
-    """A file is scanned again once its size or time has changed. Links are not followed."""
+    """Keeps each file's symbols until its size or time has changed. Links are not followed."""
 
     def __init__(self) -> None:
         self._files: dict[Path, tuple[tuple[int, int], list[types.WorkspaceSymbol]]] = {}

@@ -78,7 +78,7 @@ def _workers(names: list[str], most: int | None) -> int:
 
 
 def _outcomes(names: list[str], options: argparse.Namespace) -> Generator[Outcome, None, None]:
-    """The cores go to several files, or else to the functions of each."""
+    """Checks the files in order. The cores go to several files, or else to the functions of each."""
     if (workers := _workers(names, options.jobs)) == 1:
         yield from map(partial(check_file, options, options.jobs), names)
     else:

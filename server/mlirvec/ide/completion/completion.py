@@ -42,7 +42,7 @@ class Completion:
 
 
 def _values_in_scope(op: Operation, inside: int, line_start: int) -> Iterator[Value]:
-    """The nearest first."""
+    """Yields the values in scope, the nearest first."""
     for holder in (op, *op.ancestors()):
         for region in (region for region in holder.regions if region.span[0] <= inside <= region.span[1]):
             for block in reversed([block for block in region.blocks if block.span[0] <= inside]):
@@ -63,7 +63,7 @@ def _visible(chunk: Chunk, op: Operation, start: int, statement: int) -> dict[st
 
 
 def _fits(draft: Draft | None, visible: dict[str, Type]) -> Callable[[Type], bool] | None:
-    """What the op's row asks of the operand under the cursor, given those before it."""
+    """Gives the test that the op's row has for the operand under the cursor, given those before it."""
     piece = draft.piece if draft else None
     if draft is None or piece is None or (group := draft.row.groups.get(piece.group)) is None:
         return None
@@ -96,7 +96,7 @@ def _values(chunk: Chunk, op: Operation, start: int, before: bytes, draft: Draft
 
 
 def _keywords(draft: Draft) -> list[Completion]:
-    """Those of the property that is named before the cursor, or whose place it is."""
+    """Gives the keywords of the property that is named before the cursor, or whose place the cursor is in."""
     named = _BEFORE_KEYWORD.search(draft.typed[-_LOOK_BACK:]) if draft.open_group else None
     entry = next((each for each in draft.row.properties if named and named[1] in (each.name, each.field)), None)
     piece = None if draft.open_group or draft.place in draft.entries else draft.piece
@@ -105,7 +105,7 @@ def _keywords(draft: Draft) -> list[Completion]:
 
 
 def _attributes(draft: Draft) -> list[Completion]:
-    """Where a key of the op's dictionary starts."""
+    """Gives the op's attributes, if a key of its dictionary starts at the cursor."""
     entries, changes = draft.open_group, 1
     while changes:
         entries, changes = _NESTED.subn("", entries)
@@ -123,7 +123,7 @@ def _in_op(chunk: Chunk, op: Operation, start: int, draft: Draft) -> list[Comple
 
 
 def _ops(is_alone: bool) -> list[Completion]:
-    """A snippet only where nothing follows on the line, since the rest of the op may be there already."""
+    """Gives all op names. They get snippets only if nothing follows on the line, where the rest of the op may be."""
     return [Completion(row.name, "op", row.doc, snippet_of(row.name) if is_alone else "") for row in current_rows(ROWS)]
 
 
@@ -144,7 +144,7 @@ def _symbols(program: Program, chunk: Chunk, start: int) -> list[Completion]:
 
 
 def completions(program: Program, offset: int) -> tuple[Span, list[Completion]]:
-    """The text that they replace, and the candidates, best first."""
+    """Gives the span that a completion replaces, and the candidates, best first."""
     source = program.source
     line = source.text[max(source.offset(source.line_of(offset), 0), offset - _LOOK_BACK) : offset]
     word = _WORD.search(line)

@@ -23,7 +23,7 @@ def _operand_types(draft: Draft, visible: Mapping[str, Type]) -> dict[str, list[
 
 
 def _corrected(prefix: str, ending: str) -> tuple[str, bool] | None:
-    """The ending that passes the checks, and whether they had to correct it."""
+    """Gives the ending that passes the checks, and whether they had to correct it."""
     start = len(prefix.encode())
     for corrections in range(_MOST_CORRECTIONS):
         text = f"{prefix}{ending}\nmy.end\n}}".encode()
@@ -39,7 +39,7 @@ def _corrected(prefix: str, ending: str) -> tuple[str, bool] | None:
 
 
 def _prefix(typed: str, visible: Mapping[str, Type], aliases: Mapping[str, object]) -> str:
-    """A function that holds only the op."""
+    """Writes the start of a function that holds only the op."""
     names = list(dict.fromkeys(_NAME.findall(typed)))
     definitions = "".join(f"{name} = {aliases[name]}\n" for name in names if aliases.get(name) is not None)
     parameters = joined(f"{name.replace('#', '.')}: {visible[name]}" for name in names if name in visible)
@@ -48,7 +48,7 @@ def _prefix(typed: str, visible: Mapping[str, Type], aliases: Mapping[str, objec
 
 
 def endings(draft: Draft, visible: Mapping[str, Type], aliases: Mapping[str, object]) -> list[str]:
-    """For a cursor where a type starts: the rest of the annotation if it follows, or else the type of an operand."""
+    """Offers, where a type starts, the rest of the annotation if it follows from the op, or else an operand's type."""
     piece, row = draft.piece, draft.row
     if piece is None or draft.place is None or not piece.is_type or draft.place in draft.entries:
         return []

@@ -19,7 +19,7 @@ class Signature:
     label: str
     doc: str
     parameters: list[tuple[Span, str]]
-    """Where each is in the label, in characters, and what it takes."""
+    """Where each parameter is in the label, in characters, and what it takes."""
     active: int | None
 
 

@@ -28,14 +28,14 @@ _LOOK_BACK = 2000
 @dataclass(frozen=True, slots=True)
 class Piece:
     text: str
-    """As it is written, or the label of a place."""
+    """The piece as it is written, or the label of a place."""
     examples: tuple[str, ...] = ()
-    """Empty unless it is a place."""
+    """What may be written in a place. A literal piece has none."""
     is_optional: bool = False
 
     @property
     def group(self) -> str:
-        """Of the operand or result whose value or type goes here."""
+        """The name of the operand or result whose value or type goes here."""
         return self.text.removesuffix("...").removeprefix("type(").removesuffix(")").removeprefix("%")
 
     @property
@@ -45,7 +45,7 @@ class Piece:
 
 @cache
 def template_of(name: str) -> tuple[Piece, ...]:
-    """What follows the op's name."""
+    """Gives the pieces that follow the op's name."""
     pieces, is_optional = [], False
     for match in _PIECE.finditer(SYNTAX[name][0] if name in SYNTAX else ""):
         if match["toggle"]:
@@ -58,7 +58,7 @@ def template_of(name: str) -> tuple[Piece, ...]:
 
 
 def snippet_of(name: str) -> str:
-    """The op's shortest form, in the snippet notation that editors share."""
+    """Gives the op's shortest form, in the snippet notation that editors share."""
 
     def filled(piece: Piece, number: int) -> str:
         first, *others = (re.sub(r"[$}\\]", r"\\\g<0>", example) for example in piece.examples)
@@ -77,9 +77,9 @@ class Draft:
 
     row: Row
     start: int
-    """Of the op's name, in the file."""
+    """The offset of the op's name in the file."""
     typed: str
-    """From there to the cursor."""
+    """The text from the op's name to the cursor."""
     place: int | None
     """The piece of the template that the cursor is in, or comes to next."""
     entries: dict[int, list[str]]
@@ -93,7 +93,7 @@ class Draft:
 
 
 def _skip_group(opener: str, tokens: Iterator[re.Match[str]]) -> bool:
-    """Whether it is closed."""
+    """Skips to the bracket that closes the group, and tells whether there is one."""
     depth = 1
     for token in tokens:
         depth += (token[0] == opener) - (token[0] == _CLOSERS[opener])
@@ -103,7 +103,7 @@ def _skip_group(opener: str, tokens: Iterator[re.Match[str]]) -> bool:
 
 
 def _next_literal(pieces: tuple[Piece, ...], at: int, token: str, is_near: bool) -> int | None:
-    """With `is_near`, only optional pieces and places may lie between."""
+    """Finds the next piece that is this token. With `is_near`, only optional pieces and places may lie between."""
     for number in range(at, len(pieces)):
         piece = pieces[number]
         if not piece.examples and piece.text == token:
@@ -156,7 +156,7 @@ def _align(row: Row, start: int, typed: str, rest: str) -> Draft | None:
 
 
 def draft_at(source: Source, offset: int) -> Draft | None:
-    """Of the op that is being typed. It goes by the text before the cursor, since that op is rarely whole."""
+    """Finds the op that is being typed. It goes by the text before the cursor, since that op is rarely whole."""
     first = source.offset(source.line_of(max(offset - _LOOK_BACK, 0)), 0)
     starts = [
         m for m in _START.finditer(source.text, max(first, offset - 2 * _LOOK_BACK), offset) if m["op"] is not None

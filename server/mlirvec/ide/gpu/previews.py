@@ -23,7 +23,7 @@ class Choice:
 
 
 class Previews:
-    """One thread may change it, and any may look."""
+    """Holds the latest previews of a document. One thread may change it, and any may look."""
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, Preview] = {}

@@ -1,12 +1,13 @@
 """What OpenCL C and GLSL have for an op of `vector`, `arith` or `math`, and where that is not quite the same."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import FloatType, VectorType
 
 
-class Counterpart(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Counterpart:
     opencl: str
     glsl: str
     warning: str = ""

@@ -35,7 +35,7 @@ def _describe(call: Call) -> list[str]:
 
 
 def _assumptions(call: Call, signature: FunctionType) -> list[str]:
-    """What a plain name leaves open."""
+    """Says what had to be assumed, since a plain name leaves it open."""
     others = fitting_calls(call.builtin.name, signature)
     signs = {tuple(each.is_unsigned for each in other.overload.parameters) for other in others}
     notes = []
@@ -83,7 +83,7 @@ def _describe_counterpart(op: Operation) -> list[str]:
 
 
 def explain(chunk: Chunk, op: Operation) -> list[str]:
-    """Sections of Markdown, which follow those on the op itself."""
+    """Gives the sections of Markdown that follow those on the op itself."""
     if "sym_name" in op.attributes:
         return _describe_symbol(op)
     if op.broken or not op.row:

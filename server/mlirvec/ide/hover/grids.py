@@ -12,7 +12,7 @@ ELLIPSIS = "…"
 
 
 def grid_lines(cell: Callable[[int], str], shape: Sequence[int], most: tuple[int, int] | None = None) -> list[str]:
-    """A line for each row, headed by its indices. `cell` takes a lane's number; `most` caps rows and columns."""
+    """Gives a line for each row, headed by its indices. `cell` takes a lane's number; `most` caps rows and columns."""
     columns, rows = shape[-1] if shape else 1, math.prod(shape[:-1])
     shown_rows, shown_columns = (min(rows, most[0]), min(columns, most[1])) if most else (rows, columns)
     table = [[cell(row * columns + column) for column in range(shown_columns)] for row in range(shown_rows)]

@@ -44,11 +44,11 @@ class Hover:
     markdown: str
     span: Span
     uncompiled: tuple[Chunk, Operation] | None = None
-    """The function whose AMDGPU code it would tell of, if that were there."""
+    """The function whose AMDGPU code the hover would tell of, had it been compiled."""
 
 
 def _definition(program: Program, target: Target, value: Value) -> list[str]:
-    """Nothing on the definition itself."""
+    """Says where the value is defined, unless the cursor is on that definition."""
     owner, source = owner_of(value), program.source
     if owner is None or (span := target.chunk.locate(owner, value.span)) == target.span:
         return []
@@ -167,7 +167,7 @@ def _compiled(program: Program, target: Target, preview: Preview) -> list[str]:
 def hover(
     program: Program, values: Values, offset: int, choice: Choice = _DEFAULT_CHOICE, previews: Previews | None = None
 ) -> Hover | None:
-    """It never waits for a long evaluation, and never compiles."""
+    """Describes what is at the offset. It never waits for a long evaluation, and never compiles."""
     target = target_at(program, offset)
     if target is None:
         return _describe_symbol(program, offset) or _describe_type_or_attribute(program, offset)

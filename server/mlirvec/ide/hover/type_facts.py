@@ -20,7 +20,7 @@ _LOOP_ROLES = {
 
 
 def size_of(type_: Type) -> str:
-    """Empty where it is not known."""
+    """Gives the size of the type in words, or an empty text if it is not known."""
     elements = (product(type_.shape) if type_.ranked else None) if isinstance(type_, ShapedType) else 1
     width = width_of(element_of(type_))
     if not elements or not width:
@@ -50,7 +50,7 @@ def effect_of(map_: AffineMap) -> str:
 
 
 def shapes_of(op: Operation) -> str:
-    """Empty for most ops."""
+    """Says what the op's shapes come to. For most ops the text is empty."""
     if op.broken:
         return ""
     if op.kind in ("vector.transfer_read", "vector.transfer_write"):

@@ -28,7 +28,7 @@ class Options:
 
 
 def comment_of(program: Program, chunk: Chunk, function: Operation) -> EvalComment | None:
-    """The nearest above the function, back to the one before it; or else one that starts its body."""
+    """Finds the nearest comment above the function and below the one before it, or else one that starts its body."""
     source = program.source
     first = source.line_of(chunk.locate(function, function.span)[0])
     top = max(first - _MOST_LINES_ABOVE, source.line_of(chunk.span[0]))
@@ -50,7 +50,7 @@ def comment_of(program: Program, chunk: Chunk, function: Operation) -> EvalComme
 
 
 def read_options(text: str, function: Operation) -> Options:
-    """Raises ValueError with the reason."""
+    """Reads the options of a comment. Raises `ValueError` with the reason."""
     if len(text) > _LONGEST:
         raise ValueError(f"it has more than {_LONGEST:,} characters")
     try:

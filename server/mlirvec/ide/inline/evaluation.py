@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 from mlirvec.analysis.partial import Findings, Observation, PartialRun
 from mlirvec.ide.inline.eval_comments import comment_of
@@ -21,10 +20,11 @@ _QUICK_SECONDS = 0.25
 _SPARE_ENTRIES = 32
 
 
-class Seen(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Seen:
     observation: Observation
     inputs: str
-    """The kind that it rests on; empty if it holds for all arguments."""
+    """The kind of inputs that the observation rests on; empty if it holds for all arguments."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +36,7 @@ class Evaluation:
     label: str = ""
     vscale: int | None = None
     complaint: str = ""
-    """About its comment."""
+    """What is wrong with the function's `vector-eval` comment."""
 
     def of(self, key: Value | Operation) -> Seen | None:
         if isinstance(key, Value) and key.type == UNKNOWN:
@@ -59,7 +59,7 @@ class Evaluation:
         return bool(self.with_inputs.seen.keys() - self.constant.seen.keys())
 
     def diagnostics(self, program: Program, chunk: Chunk) -> Iterator[Diagnostic]:
-        """Samples give none, and what a caller's arguments lead to is found when the caller is run."""
+        """Yields the faults of the run. Samples give none, and those of a caller's arguments are the caller's."""
         function = self.plan.function
         comment = comment_of(program, chunk, function) if self.plan.comment is not None else None
         if comment and self.complaint:
@@ -76,7 +76,7 @@ class _TooSlow(Exception):
 
 
 class Values:
-    """Several threads may use it at once: at worst, two of them work out the same function."""
+    """Keeps the evaluations of a document. Threads may share it: at worst, two work out the same function."""
 
     def __init__(self, vscale: int | None = None, uses_samples: bool = True) -> None:
         self.vscale = vscale
@@ -90,11 +90,11 @@ class Values:
         return found if found and found.plan == plan else None
 
     def known(self, program: Program, chunk: Chunk, function: Operation) -> Evaluation | None:
-        """Runs nothing."""
+        """Gives the function's evaluation if there is one, and runs nothing."""
         return self._known(plan_for(program, chunk, function)) if function in self._evaluations else None
 
     def known_diagnostics(self, program: Program, view: Span) -> Iterator[Diagnostic]:
-        """Runs nothing, and spends next to nothing on a function that had none."""
+        """Yields the faults found so far. It runs nothing, and spends next to nothing on a function without any."""
         chunks = program.chunks_in(view)
         for function in [function for function, last in self._evaluations.copy().items() if last.may_report]:
             for chunk in (chunk for chunk in chunks if chunk.holds(function)):
@@ -112,7 +112,7 @@ class Values:
         return found
 
     def quickly(self, program: Program, chunk: Chunk, function: Operation) -> Evaluation | None:
-        """None if it is not known yet, and takes more than a moment."""
+        """Gives the function's evaluation, or None if that is not known yet and takes more than a moment."""
         plan, ops = plan_for(program, chunk, function), iter(range(_QUICK_STEPS))
         deadline = time.thread_time() + _QUICK_SECONDS
 
@@ -143,7 +143,7 @@ class Values:
         return Evaluation(plan, constant, found, inputs.kind, inputs.label, inputs.vscale)
 
     def _drop_edited(self, program: Program) -> None:
-        """Only now and then, since it looks at the whole file."""
+        """Forgets the functions that are gone. It does so only now and then, since it looks at the whole file."""
         if len(self._evaluations) > self._kept + max(_SPARE_ENTRIES, self._kept // 8):
             live = {
                 each.unit_if_kept for chunk in program.chunks for each in (chunk.skeleton.reading, *chunk.functions)

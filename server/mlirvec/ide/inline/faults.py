@@ -10,7 +10,7 @@ _LINTS = ("out-of-bounds", "false-in-bounds", "shift-overflow", "division-by-zer
 
 
 def new_faults(program: Program, found: Iterable[Diagnostic], checked: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """One for each op, and none where the checks have said the same."""
+    """Keeps one fault for each op, and none where the checks have said the same."""
     faults = {each.span: each for each in reversed(list(found))}
     units = {program.unit_at(span[0])[1] for span in faults}
     lints = (each.span[0] for each in checked if faults and each.code in _LINTS)

@@ -44,7 +44,7 @@ def _printed(op: Operation, seen: Seen) -> str:
 
 
 def _of_op(op: Operation, evaluation: Evaluation) -> Iterator[tuple[int, str]]:
-    """With offsets in the op's unit."""
+    """Yields the op's hints, with offsets in its unit."""
     if seen := evaluation.of(op):
         if op.regions:
             yield op.regions[-1].span[0] + 1, _labelled(count(int(seen.observation.last.data), "trip"), seen)
@@ -73,7 +73,7 @@ def value_hints(program: Program, values: Values, view: Span, checkpoint: Checkp
 
 
 def count_hints(program: Program, chunk: Chunk, function: Operation, preview: Preview, view: Span) -> Iterator[Hint]:
-    """At the ends of lines."""
+    """Yields the number of instructions of each line, at its end."""
     for line, label in sorted(instruction_counts(program, chunk, function, preview).items()):
         if view[0] <= (end := program.source.offset(line, 0) + len(program.source.line(line))) <= view[1]:
             yield Hint(end, label)

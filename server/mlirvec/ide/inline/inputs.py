@@ -86,7 +86,7 @@ def _from_comment(chunk: Chunk, function: Operation, comment: str, vscale: int |
 
 
 def given_inputs(chunk: Chunk, plan: Plan, vscale: int | None, checkpoint: Checkpoint) -> Inputs | None:
-    """Those that the file gives. They are made anew each time, since a run changes their buffers."""
+    """Gives the inputs that the file states. They are made anew each time, since a run changes their buffers."""
     if plan.comment is not None and not plan.function.broken:
         return _from_comment(chunk, plan.function, plan.comment, vscale)
     for caller in plan.callers:

@@ -28,7 +28,7 @@ class LaneView:
     masked: list[bool] | None
     note: str
     layout: dict[str, Any] | None = None
-    """Of the matrix instruction that fits the op."""
+    """The lane layout of the matrix instruction that fits the op."""
 
 
 def _view(program: Program, values: Values, target: Target, value: Value, checkpoint: Checkpoint) -> LaneView:
@@ -64,7 +64,7 @@ def _view(program: Program, values: Values, target: Target, value: Value, checkp
 def lanes_at(
     program: Program, values: Values, offset: int, gpu: targets.Target, checkpoint: Checkpoint = lambda: None
 ) -> LaneView | None:
-    """On an op's name, its first result. The cursor may also stand just after a name."""
+    """Describes the value whose name is at the offset or just before it. An op's name stands for its first result."""
     target = target_at(program, offset) or target_at(program, max(offset - 1, 0))
     if target is None or not (candidates := target.values or target.op.results):
         return None

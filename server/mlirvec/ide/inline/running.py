@@ -48,7 +48,7 @@ def run_function(
     target: Target = DEFAULT_TARGET,
     checkpoint: Checkpoint = lambda: None,
 ) -> str:
-    """What `vector-eval` would print, under a line that tells where the arguments come from."""
+    """Gives what `vector-eval` would print, under a line that tells where the arguments come from."""
     entry, output = Entry(program, chunk, function), _Output()
     if errors := entry.errors():
         return _error(program, errors[0]) + "\n"

@@ -30,7 +30,7 @@ class CannotRename(ValueError):
 
 @dataclass(frozen=True, slots=True)
 class Name:
-    """Spans are in the file, and cover the name with its sigil."""
+    """A name with its definition and uses. Spans are in the file, and cover the sigil too."""
 
     here: Span
     definition: Span
@@ -82,7 +82,7 @@ def _alias(program: Program, chunk: Chunk, here: re.Match[bytes]) -> Name | None
 
 
 def _resolved(program: Program, chunk: Chunk, path: re.Match[bytes]) -> Iterator[tuple[Span, Operation]]:
-    """Each step of `@outer::@inner`, as far as it is defined."""
+    """Yields each step of `@outer::@inner`, as far as it is defined."""
     found: Operation | None = None
     for step in re.compile(_SYMBOL).finditer(program.source.text, *path.span()):
         name = step[0][1:].strip(b'"').decode(errors="surrogateescape")
@@ -110,7 +110,7 @@ def _global_at(program: Program, offset: int) -> Name | None:
 
 
 def name_at(program: Program, offset: int) -> Name | None:
-    """The cursor may also stand just after the name."""
+    """Finds the name that is at the offset, or ends just before it."""
     finders: list[Callable[[Program, int], Name | None]] = [_value_at, _block_at, _global_at]
     return next(filter(None, (find(program, at) for at in (offset, max(offset - 1, 0)) for find in finders)), None)
 
@@ -120,7 +120,7 @@ def _error_count(program: Program) -> int:
 
 
 def rename(program: Program, offset: int, typed: str) -> list[Edit]:
-    """`typed` may leave out the sigil. Refuses a name that would clash, or change what some use refers to."""
+    """Renames to `typed`, which may lack the sigil. Refuses a name that would clash, or change what a use refers to."""
     name = name_at(program, offset)
     if name is None:
         raise CannotRename("there is no value, block, symbol or alias here")

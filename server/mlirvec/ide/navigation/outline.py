@@ -12,7 +12,7 @@ from mlirvec.syntax.source import Span
 class Symbol:
     name: str
     kind: str
-    """The op that defines it."""
+    """The name of the op that defines the symbol."""
     detail: str
     span: Span
     name_span: Span
@@ -38,11 +38,11 @@ def symbols(program: Program) -> list[Symbol]:
 
 
 def has_letters(name: str, query: str) -> bool:
-    """In their order, in either case."""
+    """Tells whether the name has the query's letters in their order, in either case."""
     letters = iter(name.lower())
     return all(letter in letters for letter in query.lower())
 
 
 def matching(found: list[Symbol], query: str) -> list[Symbol]:
-    """At any depth."""
+    """Gives the symbols, at any depth, that match the query."""
     return [each for s in found for each in [s] * has_letters(s.name, query) + matching(s.children, query)]

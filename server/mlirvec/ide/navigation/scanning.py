@@ -12,7 +12,7 @@ _DEFINITION = re.compile(
 
 
 def scanned_symbols(text: bytes) -> Iterator[Symbol]:
-    """Functions, modules and globals in custom form, not nested."""
+    """Yields the functions, modules and globals that are in custom form, as a flat list."""
     for match in _DEFINITION.finditer(text):
         name = match["name"].replace(b'"', b"").decode(errors="replace")
         yield Symbol(name, match["op"].decode(), "", match.span(), match.span("name"))

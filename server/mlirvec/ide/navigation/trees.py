@@ -24,13 +24,16 @@ TOKEN_TYPES = list(dict.fromkeys(_TOKEN_TYPES.values()))
 
 
 def tree_of(placed: PlacedUnit) -> Node:
-    """With its error nodes. It is empty for a long text that could not be read, on which the parser would be slow."""
+    """Parses the unit, and keeps the error nodes.
+
+    A long text that could not be read would be slow, and gets an empty tree.
+    """
     text = placed.piece.text
     return parse_as_written(text if len(text) < _LONG_TEXT or placed.digest.is_whole else b"")
 
 
 def selections(program: Program, offset: int) -> list[Span]:
-    """Ever larger, from the token at the offset."""
+    """Gives ever larger spans, starting from the token at the offset."""
     placed = program.unit_at(offset)[1]
     inside = min(max(placed.piece.from_file(offset), 0), len(placed.piece.text))
     node: Node | None = tree_of(placed).descendant_for_byte_range(inside, inside)
@@ -48,13 +51,13 @@ def _highlights() -> Query:
 
 
 def _captures(root: Node) -> dict[Span, str]:
-    """Where two patterns capture one node, the later wins."""
+    """Gives the token type of each captured span. Where two patterns capture one node, the later wins."""
     matches = sorted(QueryCursor(_highlights()).matches(root), key=lambda match: match[0])
     return {node.byte_range: name for _, captured in matches for name, nodes in captured.items() for node in nodes}
 
 
 def tokens(program: Program, view: Span, checkpoint: Callable[[], None] = lambda: None) -> Iterator[tuple[Span, str]]:
-    """In order, each on one line and none inside another."""
+    """Yields the tokens in view in order, each on one line and none inside another."""
     found = []
     for chunk, placed in program.units(view):
         checkpoint()

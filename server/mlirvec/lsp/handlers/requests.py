@@ -114,7 +114,7 @@ def _folding_ranges(snapshot: Snapshot, params: types.FoldingRangeParams) -> lis
 
 @_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_ACTION_KINDS))
 def _code_actions(snapshot: Snapshot, params: types.CodeActionParams) -> list[types.CodeAction]:
-    """The commands of the code lenses are here too, since Helix and Emacs show no lenses."""
+    """Gives quick fixes, and the commands of the code lenses too, since Helix and Emacs show no lenses."""
     source, (first, last) = snapshot.program.source, (params.range.start.line, params.range.end.line)
     fixable = (d for d in snapshot.analysis.diagnostics() if d.fix or d.suggestion)
     found = [snapshot.convert.quick_fix(each) for each in fixable if first <= source.line_of(each.span[0]) <= last]
