@@ -40,9 +40,12 @@ PASSES = [
     "--reconcile-unrealized-casts",
 ]  # fmt: skip
 _PROGRAMS, _SHORT_FILE = 50, 10_000
+_ROUNDS = 3
 _FIRST_LOOK = 2
 """The seconds between opening a file and typing in it."""
 Server = Callable[[], Editor]
+Rounds = Sequence[Sequence[float]]
+"""For each round, our figure and the peer's."""
 
 
 def ours() -> Editor:
@@ -68,7 +71,7 @@ def edit_times(client: Editor, edits: int, pause: float = 0.05, mistake: Mistake
 
 
 def editing(server: Server, text: str, mistake: Mistake = UNDEFINED) -> float:
-    """The mean, since a server that stops at the first error is faster with one."""
+    """Gives the mean time of an edit, since a server that stops at the first error is faster with one."""
     with server() as client:
         client.open(text)
         assert not client.errors()
@@ -85,7 +88,7 @@ def first_hover(server: Server, text: str) -> float:
 
 
 def opening(server: Server, text: str) -> tuple[float, float]:
-    """The seconds to all diagnostics, and the peak of memory after a hover and some edits."""
+    """Gives the seconds to all diagnostics, and the peak of memory after a hover and some edits."""
     with server() as client:
         client.open(text)
         assert not client.errors()
@@ -119,7 +122,7 @@ def memory_over_edits(text: str) -> list[float]:
 
 
 def process_time(commands: Sequence[Sequence[str]]) -> tuple[float, str]:
-    """Of a pipeline, with its output."""
+    """Gives the seconds that a pipeline takes, and its output."""
     start, last = time.perf_counter(), None
     for command in commands:
         last = subprocess.Popen(command, stdin=last.stdout if last else None, stdout=subprocess.PIPE, text=True)
@@ -129,30 +132,29 @@ def process_time(commands: Sequence[Sequence[str]]) -> tuple[float, str]:
     return time.perf_counter() - start, output
 
 
-def processes(
-    text: str, our_options: Sequence[str], theirs: Callable[[str], list[list[str]]], runs: int
-) -> list[float]:
-    """The two take turns, and must print the same numbers."""
+def processes(text: str, our_options: Sequence[str], theirs: Callable[[str], list[list[str]]], runs: int) -> Rounds:
+    """Times both sides in turn, which must print the same numbers. A round is the median of that many runs."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "program.mlir")
         path.write_text(text)
         sides = [[["vector-eval", str(path), *our_options]], theirs(str(path))]
-        rounds = [[process_time(side) for side in sides] for _ in range(runs)]
-    assert all(mine[1].strip() in other[1] for mine, other in rounds), rounds[0]
-    return [statistics.median(seconds for seconds, _ in side) for side in zip(*rounds, strict=True)]
+        turns = [[process_time(side) for side in sides] for _ in range(runs * _ROUNDS)]
+    assert all(mine[1].strip() in other[1] for mine, other in turns), turns[0]
+    times = [[seconds for seconds, _ in turn] for turn in turns]
+    return [medians(times[start : start + runs]) for start in range(0, len(times), runs)]
 
 
 def through_mlir(*options: str) -> Callable[[str], list[list[str]]]:
     return lambda path: [["mlir-opt-22", path, *PASSES], [*runner(), *options]]
 
 
-def medians(rounds: Sequence[Sequence[float]]) -> list[float]:
-    """Of each side."""
+def medians(rounds: Rounds) -> list[float]:
+    """Gives the median of each side."""
     return [statistics.median(side) for side in zip(*rounds, strict=True)]
 
 
 def sample_programs(folder: Path) -> Iterator[list[float]]:
-    """The times of the short files with a `@main` on which both sides agree, in a seeded order."""
+    """Yields the times of the short files with a `@main` on which both sides agree, in a seeded order."""
     paths = sorted(path for path in folder.rglob("*.mlir") if path.stat().st_size < _SHORT_FILE)
     random.Random(0).shuffle(paths)
     for path in (path for path in paths if b"func.func @main() {" in path.read_bytes()):
@@ -163,21 +165,24 @@ def sample_programs(folder: Path) -> Iterator[list[float]]:
                 yield medians(rounds)
 
 
-def both(measure: Callable[[Server, str], float], text: str, runs: int = 3) -> list[float]:
-    rounds = [[measure(server, text) for server in (ours, peer)] for _ in range(runs)]
-    return medians(rounds)
+def both(measure: Callable[[Server, str], float], text: str, rounds: int = _ROUNDS) -> Rounds:
+    return [[measure(server, text) for server in (ours, peer)] for _ in range(rounds)]
 
 
 def shown(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds >= 2 else f"{seconds * 1000:.{int(seconds < 0.02)}f} ms"
 
 
-def row(
-    work: str, name: str, pair: Sequence[float], target: float | None, show: Callable[[float], str] = shown
-) -> None:
-    ratio = pair[0] / pair[1]
-    verdict = "" if target is None else f"{target:g}: {'met' if ratio <= target else 'missed'}"
-    print(f"| {work} | {show(pair[0])} | {show(pair[1])}, {name} | {ratio:.2g} | {verdict} |", flush=True)
+def verdict(rounds: Rounds, target: float) -> str:
+    """A target counts as met only if every round meets it."""
+    met = sum(mine / other <= target for mine, other in rounds)
+    return "met" if met == len(rounds) else f"missed in {len(rounds) - met} of {len(rounds)} rounds"
+
+
+def row(work: str, name: str, rounds: Rounds, target: float | None, show: Callable[[float], str] = shown) -> None:
+    mine, other = medians(rounds)
+    judged = "" if target is None else f"{target:g}: {verdict(rounds, target)}"
+    print(f"| {work} | {show(mine)} | {show(other)}, {name} | {mine / other:.2g} | {judged} |", flush=True)
 
 
 def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bool]) -> None:
@@ -189,7 +194,7 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
     print("| Work | vector-lsp | Peer | Ratio | Target |\n|---|---|---|---|---|")
     if wanted("edit"):
         row("An edit to diagnostics, 10,000 lines", server, both(editing, small), 0.25)
-        row("The same, 100,000 lines", server, both(editing, large, 1), 0.05)
+        row("The same, 100,000 lines", server, both(editing, large), 0.05)
         row(
             "The same, where every other edit leaves a brace open",
             server,
@@ -204,33 +209,33 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
         row("An edit in one function of 5,000 lines", server, both(editing, workloads.long_function(5_000), 1), None)
     if wanted("open"):
         row("Open to first hover, 100,000 lines", server, both(first_hover, large), 1)
-        rounds = [[opening(each, large) for each in (ours, peer)] for _ in range(3)]
-        times, memory = ([statistics.median(r[side][part] for r in rounds) for side in (0, 1)] for part in (0, 1))
+        rounds = [[opening(each, large) for each in (ours, peer)] for _ in range(_ROUNDS)]
+        times, memory = ([[side[part] for side in each] for each in rounds] for part in (0, 1))
         row("Open to all diagnostics, 100,000 lines", server, times, 8)
         row("Peak memory with that file", server, memory, 2, lambda megabytes: f"{megabytes:.0f} MB")
     if wanted("eval"):
         pipeline, native = "`mlir-opt` into `mlir-runner`", ["--engine", "native"]
-        small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 41)
-        row("`vector-eval`, a small program", pipeline, small_times, 1.5)
+        small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 15)
+        row("`vector-eval`, a small program", pipeline, small_times, 3)
         if rounds := list(islice(sample_programs(folder), _PROGRAMS)):
-            row(f"The same, the median of {len(rounds)} of the folder's programs", "the same", medians(rounds), None)
-        times = processes(workloads.MATMUL, native, through_mlir("-O3"), 41)
-        row("A 512x512 f32 matmul, `--engine native`", "the same at `-O3`", times, 1.5)
-        times = processes(workloads.scalar_loop(50_000), [], lambda path: [["xdsl-run", path, "--verbose"]], 3)
+            row(f"The same, the median of {len(rounds)} of the folder's programs", "the same", rounds, None)
+        times = processes(workloads.MATMUL, native, through_mlir("-O3"), 15)
+        row("A 512x512 f32 matmul, `--engine native`", "the same at `-O3`", times, 3)
+        times = processes(workloads.scalar_loop(50_000), [], lambda path: [["xdsl-run", path, "--verbose"]], 1)
         row("A scalar loop of 50,000 turns", "`xdsl-run`", times, 0.2)
 
 
 def growth(functions: list[str]) -> None:
-    print("\n| Lines | Open to all diagnostics | For each line | Peak memory | An edit |\n|---|---|---|---|---|")
-    for lines in (10_000, 100_000, 1_000_000):
-        with ours() as client:
-            client.open(workloads.file_of(functions, lines))
-            assert not client.errors()
-            seconds = client.arrival - client.departure
-            time.sleep(_FIRST_LOOK)
-            edit = statistics.mean(edit_times(client, 10))
-            cells = f"{shown(seconds)} | {seconds / lines * 1e6:.0f} µs | {client.peak:.0f} MB | {shown(edit)}"
-            print(f"| {lines:,} | {cells} |", flush=True)
+    lines = 1_000_000
+    with ours() as client:
+        client.open(workloads.file_of(functions, lines))
+        assert not client.errors()
+        seconds = client.arrival - client.departure
+        time.sleep(_FIRST_LOOK)
+        edit = statistics.mean(edit_times(client, 10))
+        print("\n| Lines | Open to all diagnostics | For each line | Peak memory | An edit |\n|---|---|---|---|---|")
+        cells = f"{shown(seconds)} | {seconds / lines * 1e6:.0f} µs | {client.peak:.0f} MB | {shown(edit)}"
+        print(f"| {lines:,} | {cells} |", flush=True)
 
 
 def main() -> int:

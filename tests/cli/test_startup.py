@@ -1,6 +1,7 @@
 """A short run imports only what it needs."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -36,6 +37,14 @@ def test_a_run_leaves_out_what_is_slow_to_import(engine):
 def test_a_check_pays_only_for_what_the_file_uses(file, absent):
     imported = imported_by("check", EXAMPLES / file)
     assert "mlirvec.dialects.table" in imported and absent not in imported
+
+
+def test_the_server_answers_initialize_without_numpy():
+    request = '{"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"capabilities": {}}}'
+    line = f"Content-Length: {len(request)}\r\n\r\n{request}"
+    done = command("vector-lsp", stdin=line, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {each.rpartition("|")[2].strip() for each in done.stderr.splitlines()}
+    assert "hoverProvider" in done.stdout and "mlirvec.ide.facade" in imported and "numpy" not in imported
 
 
 @pytest.mark.parametrize(
