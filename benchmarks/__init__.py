@@ -1,0 +1,1 @@
+"""The benchmarks. Without this file, the package of the same name that xDSL installs would hide them."""
