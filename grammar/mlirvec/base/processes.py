@@ -23,7 +23,8 @@ class ChildEnded(Exception):
 
 def _command(module: str) -> list[str]:
     """Python is told to ignore its environment and the working directory, which the user may merely have opened."""
-    flags = ["-E", "-P", *["-s"] * sys.flags.no_user_site]
+    # The child must encode file names as we do, and see the same packages.
+    flags = ["-E", "-P", f"-Xutf8={sys.flags.utf8_mode}", *["-s"] * sys.flags.no_user_site]
     return [sys.executable, *flags, "-c", _START, module, str(sys.getrecursionlimit()), *filter(None, sys.path)]
 
 
