@@ -1,10 +1,8 @@
 """Launches, and the `gpu` and `amdgpu` ops of a kernel. Expected values are worked out from the ops' definitions."""
 
 import ctypes
-import gc
 import threading
 
-import greenlet
 import numpy as np
 import pytest
 
@@ -39,10 +37,14 @@ def reversal(allocation, barrier="gpu.barrier"):
 
 LANE_CASES = [
     (shuffle("xor", 5, 64), lambda k: k ^ 5),
-    (shuffle("down", 3, 64), lambda k: k + 3 if k < 61 else None),
-    (shuffle("up", 3, 32), lambda k: k - 3 if 3 <= k < 32 else None),
+    (shuffle("down", 3, 64), lambda k: k + 3 if k < 61 else k),
+    # MLIR's lowering holds a source only against the end of the lane's segment, and the hardware wraps it round.
+    (shuffle("up", 3, 32), lambda k: (k - 3) % 64),
+    (shuffle("xor", 3, 8), lambda k: k ^ 3),
+    (shuffle("down", 2, 16), lambda k: k + 2 if k % 16 < 14 else k),
+    (shuffle("idx", 20, 16), lambda k: 20 if k >= 16 else k),
     (shuffle("idx", 7, 64), lambda k: 7),
-    ("%v, %ok = gpu.shuffle down %id, %i1, %i8 : i32 ; %r = arith.extui %ok : i1 to i32", lambda k: int(k < 7)),
+    ("%v, %ok = gpu.shuffle down %id, %i1, %i8 : i32 ; %r = arith.extui %ok : i1 to i32", lambda k: int(k % 8 < 7)),
     ("%r, %ok = gpu.rotate %id, 3, 16 : i32", lambda k: (k + 3) % 16 if k < 16 else None),
     ("%r = gpu.subgroup_broadcast %id, specific_lane %i9 : i32", lambda k: 9),
     ("%r = gpu.subgroup_broadcast %id, specific_lane %id : i32", lambda k: None),
@@ -65,7 +67,7 @@ LANE_CASES = [
     (below(3, "%v = amdgpu.swizzle_bitmode %id 31 0 1 : i32"), lambda k: (1, 0, 0)[k] if k < 3 else -1),
     ("%r = amdgpu.permlane_swap %id 16 : i32", lambda k: k - 16 if k % 32 > 15 else k + 16),
     (f"{GET_FOUR} ; %r = amdgpu.raw_buffer_load {{indexOffset = -2 : i32}} %m[%id] : memref<4xi32>, i32 -> i32", lambda k: k + 8 if 2 <= k < 6 else 0),
-    (f"{GET_FOUR} ; %v = amdgpu.raw_buffer_load %m[%id] : memref<4xi32>, i32 -> vector<2xi32> ; %r = vector.extract %v[0] : i32 from vector<2xi32>", lambda k: (10, 11, 12, None)[k] if k < 4 else 0),
+    (f"{GET_FOUR} ; %v = amdgpu.raw_buffer_load %m[%id] : memref<4xi32>, i32 -> vector<2xi32> ; %r = vector.extract %v[0] : i32 from vector<2xi32>", lambda k: (10, 11, 12, 13)[k] if k < 4 else 0),
     (f"{GET_FOUR} ; amdgpu.raw_buffer_store %id -> %m[%id] : i32 -> memref<4xi32>, i32 ; gpu.barrier ; %r = memref.load %m[%c3] : memref<4xi32>", lambda k: 3),
     (f"{GET_FOUR} ; amdgpu.raw_buffer_atomic_smax %id -> %m[%i1] : i32 -> memref<4xi32>, i32 ; gpu.barrier ; %r = memref.load %m[%c1] : memref<4xi32>", lambda k: 63),
     (f"{GET_FOUR} ; %r = amdgpu.raw_buffer_atomic_cmpswap %i7, %i10 -> %m[%i0] : i32 -> memref<4xi32>, i32", lambda k: 7 if k else 10),
@@ -74,7 +76,7 @@ LANE_CASES = [
     (f"{GET_FOUR} ; %lds = memref.get_global @lds : {LDS} ; %u = arith.remui %t, %c3 : index ; amdgpu.gather_to_lds %m[%u], %lds[%c0] : i32, memref<4xi32>, {LDS} ; amdgpu.lds_barrier ; %r = memref.load %lds[%t] : {LDS}", lambda k: 10 + k % 3),
     (reversal(f"%lds = memref.get_global @lds : {LDS}", "amdgpu.lds_barrier"), lambda k: 63 - k),
     (reversal(f"%lds = memref.alloc() : {LDS}"), lambda k: 63 - k),
-    (reversal(f"%lds = memref.get_global @lds : {LDS}", "amdgpu.sched_barrier allow = <none>"), lambda k: 63 - k if k > 31 else None),
+    (reversal(f"%lds = memref.get_global @lds : {LDS}", "amdgpu.sched_barrier allow = <none>"), lambda k: 63 - k),
 ]  # fmt: skip
 
 
@@ -196,7 +198,7 @@ PACKED = f"%p = arith.constant dense<[1.0, 2.0, 3.0, 4.0]> : {E4M3} ; %x = arith
     ],
 )  # fmt: skip
 def test_packing(statements, type_, expected):
-    assert by_thread(f"{PACKED} ; {statements}", 1, type_=type_) == [expected]
+    assert by_thread(f"{PACKED} ; {statements}", 1, "gfx950", type_) == [expected]
 
 
 @pytest.mark.parametrize("number", [0, 7, -300])
@@ -258,7 +260,7 @@ def test_a_fault_names_its_thread_and_the_launch():
         in done.stderr
     )
     assert "note: called from here (-:21:12)" in done.stderr
-    assert "| %t = 1\n" in done.stderr
+    assert "| %t = 1 in thread (1, 0, 0) of block (0, 0, 0)\n" in done.stderr
 
 
 def first(limit, statements):
@@ -267,11 +269,11 @@ def first(limit, statements):
 
 UNDEFINED, CANNOT = "undefined-behaviour", "cannot-run"
 FAULTS = [
-    (first(3, "HERE gpu.barrier"), {}, UNDEFINED, "all 64 threads must reach this gpu.barrier together, but threads 3-63 ended without it, in block (0, 0, 0)"),
-    (first(63, "HERE gpu.barrier") + " ; gpu.barrier", {}, UNDEFINED, "but thread 63 went on to another gpu.barrier"),
-    ("scf.for %k = %c0 to %c2 step %c1 { ; %is = arith.cmpi eq, %k, %t : index ; scf.if %is { ; HERE gpu.barrier ; } ; }", {"threads": 2}, UNDEFINED, "thread 1 reached it in another iteration or call"),
-    (first(1, "func.call @wait() : () -> ()") + " else { ; func.call @wait() : () -> () ; }", {"outside": "func.func @wait() {\nHERE gpu.barrier\nreturn }"}, UNDEFINED, "threads 1-63 reached it in another iteration or call"),
-    (first(9, "HERE %s = gpu.subgroup_reduce add %id uniform : (i32) -> i32"), {}, UNDEFINED, "lanes 9-63 ended without it, in wave 0 of block"),
+    (first(3, "HERE gpu.barrier"), {}, UNDEFINED, "all 64 threads must reach this gpu.barrier together, but threads 3-63 went another way, in block (0, 0, 0)"),
+    (first(63, "HERE gpu.barrier") + " ; gpu.barrier", {}, UNDEFINED, "but thread 63 went another way"),
+    ("scf.for %k = %c0 to %c2 step %c1 { ; %is = arith.cmpi eq, %k, %t : index ; scf.if %is { ; HERE gpu.barrier ; } ; }", {"threads": 2}, UNDEFINED, "thread 1 went another way"),
+    (first(1, "func.call @wait() : () -> ()") + " else { ; func.call @wait() : () -> () ; }", {"outside": "func.func @wait() {\nHERE gpu.barrier\nreturn }"}, UNDEFINED, "threads 1-63 went another way"),
+    (first(9, "HERE %s = gpu.subgroup_reduce add %id uniform : (i32) -> i32"), {}, UNDEFINED, "lanes 9-63 went another way, in wave 0 of block"),
     (first(30, "HERE " + shuffle("xor", 1, 32)), {}, UNDEFINED, "the first 32 lanes must take part, but this runs without lanes 30-31"),
     ("HERE " + shuffle("xor", 1, 128), {}, UNDEFINED, "the width is 128, but a wave has 64 lanes on gfx942"),
     ("HERE %r, %ok = gpu.shuffle up %id, %i1, %id : i32", {}, UNDEFINED, "the width must be the same in all lanes"),
@@ -311,15 +313,10 @@ ENDLESS = launch(
 )
 
 
-def suspended():
-    return [each for each in gc.get_objects() if isinstance(each, greenlet.greenlet) and each and each.parent]
-
-
 @pytest.mark.parametrize("text", [ENDLESS, launch("", 1, (2**40, 2**40))], ids=["loop", "grid"])
 def test_the_step_budget_ends_a_launch(text):
     with pytest.raises(MlirError, match="taken 2,000 steps"):
         printed(text, max_steps=2000)
-    assert suspended() == []
 
 
 @pytest.mark.parametrize(("raised", "seen"), [(KeyboardInterrupt, "Interrupted"), (LookupError, "LookupError")])
@@ -340,10 +337,10 @@ def test_an_interruption_in_a_background_thread_leaves_nothing_behind(raised, se
         try:
             run(site, [])
         except Exception as error:
-            outcome.extend([type(error).__name__, suspended(), site.machine.thread, site.machine.depth])
+            outcome.extend([type(error).__name__, site.machine.threads, site.machine.depth])
 
     site, outcome = find_entries(read(ENDLESS), None)[0].start(RunSettings(), print, [Stopping()]), []
     worker = threading.Thread(target=work)
     worker.start()
     worker.join()
-    assert outcome == [seen, [], None, 0]
+    assert outcome == [seen, None, 0]

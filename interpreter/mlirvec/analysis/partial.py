@@ -13,10 +13,11 @@ import numpy as np
 from mlirvec.dialects.shared.functions import is_direct_call
 from mlirvec.dialects.vector.compute import masked_op
 from mlirvec.interpreter.core.machine import Machine
-from mlirvec.interpreter.core.memory import Allocation, MemRef
+from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Listener, Step
+from mlirvec.interpreter.core.storage import Allocation
 from mlirvec.interpreter.ops.func.runtime import is_builtin
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
 from mlirvec.ir.operations import Block, Operation, Value, symbol_name

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from mlirvec.base.wording import joined
 from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.dialects.vector.memory import permutation_map
+from mlirvec.interpreter.core.lane_numbers import POSITIONS, numbered_operands
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.interpreter.core.settings import RunSettings
@@ -20,11 +20,9 @@ from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType
 from mlirvec.numerics.faults import Fault
-from mlirvec.numerics.lanes import Lanes, Shape, coordinates_in, index_value
+from mlirvec.numerics.lanes import Lanes, Shape, index_value
 
 MOST_LANES = 4096
-
-_POSITIONS = ("position", "input_shape", "output_shape")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,28 +45,18 @@ def trace_lanes(site: Site) -> tuple[list[Use], Sequence[Lanes]] | None:
 
     None if a position is no constant.
     """
-    op, sources, first = site.op, list[Use](), 0
-    assert op.row
-    arguments: list[Any] = []
-    for group in op.row.operands:
-        uses, values = op.operands[group.name], []
-        if group.name not in _POSITIONS:
-            for shape in (site.shape(use.type) for use in uses):
-                values.append(Lanes(np.arange(first, first := first + math.prod(shape)).reshape(shape)))
-            sources += uses
-        elif None in (known := [constant_integer(use) for use in uses]):
-            return None
-        else:
-            values = [index_value(number or 0) for number in known]
-        arguments.append(values if group.arity == "*" else values[0] if values else None)
-    outcome = BUILDERS[op.kind](site)(*arguments)
+    known = [constant_integer(use) for group in POSITIONS for use in site.op.operands.get(group, ())]
+    if None in known:
+        return None
+    sources, arguments = numbered_operands(site, (index_value(number or 0) for number in known))
+    outcome = BUILDERS[site.op.kind](site)(*arguments)
     return sources, [outcome] if isinstance(outcome, Lanes) else outcome
 
 
 def _moved(site: Site) -> list[Provenance]:
     if not (traced := trace_lanes(site)):
         return []
-    names = [_subscripted(use, lane) for use in traced[0] for lane in coordinates_in(site.shape(use.type))]
+    names = [_subscripted(use, lane) for use in traced[0] for lane in np.ndindex(site.shape(use.type))]
     found = []
     for value, result in zip(site.op.results, traced[1], strict=True):
         lanes = zip(np.ravel(result.data).tolist(), np.ravel(result.poison_mask()).tolist(), strict=True)
@@ -109,7 +97,7 @@ def _accessed(site: Site) -> list[Provenance]:
             f"{op.operands['base'][0]}[{joined(map(_plus, op.operands['indices'], _steps(op, lane)))}]",
             lane[len(lane) - inside :],
         )
-        for lane in coordinates_in(shape)
+        for lane in np.ndindex(shape)
     ]
     is_write = op.has_trait(Trait.WRITES)
     masked = op.has("mask") or (op.parent is not None and op.parent.kind == "vector.mask")

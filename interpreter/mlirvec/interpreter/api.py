@@ -52,7 +52,12 @@ class Module:
 
     def _error(self, diagnostic: Diagnostic) -> MlirError:
         line, column = self._program.source.position(diagnostic.span[0])
-        return MlirError(self._name, line + 1, column + 1, diagnostic.code, diagnostic.message)
+        error = MlirError(self._name, line + 1, column + 1, diagnostic.code, diagnostic.message)
+        for note in diagnostic.notes:
+            error.add_note(
+                note.message + (f" (line {self._program.source.line_of(note.span[0]) + 1})" if note.span else "")
+            )
+        return error
 
     def call(
         self,
@@ -64,6 +69,7 @@ class Module:
         max_depth: int = _DEFAULTS.max_depth,
         max_memory: int = _DEFAULTS.max_memory,
         target: str = _DEFAULTS.target.name,
+        check_races: bool = True,
     ) -> Any:
         """Runs a function. Gives None, an array or a tuple of arrays, as it has no, one or more results.
 
@@ -83,7 +89,12 @@ class Module:
         if target not in TARGETS:
             raise ValueError(f"target must be one of {joined(TARGETS)}, not {target!r}")
         settings = RunSettings(
-            vscale, max_steps=max_steps, max_depth=max_depth, max_memory=max_memory, target=TARGETS[target]
+            vscale,
+            max_steps=max_steps,
+            max_depth=max_depth,
+            max_memory=max_memory,
+            target=TARGETS[target],
+            check_races=check_races,
         )
         try:
             site, values = entry.start(settings, (output or sys.stdout).write), []

@@ -13,6 +13,7 @@ from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Listener
+from mlirvec.interpreter.races.check import RaceCheck
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
@@ -64,15 +65,16 @@ class Entry:
         on_progress: Callable[[int, Operation], None] | None = None,
     ) -> Site:
         """The function on a new machine."""
-        return Site(
-            self.function, Machine(self.chunk, settings, write, [*listeners, Budget(settings.max_steps, on_progress)])
-        )
+        checks = [RaceCheck()] * settings.check_races
+        machine = Machine(self.chunk, settings, write, [*checks, *listeners, Budget(settings.max_steps, on_progress)])
+        return Site(self.function, machine)
 
     def describe(self, fault: Fault) -> Diagnostic:
         """With the call stack as notes, and spans in the file."""
         op = fault.op or self.function
         frames = fault.callers if len(fault.callers) <= _MOST_LISTED else fault.callers[: _MOST_LISTED - 1]
-        notes = [Note("called from here", self.chunk.locate(call, call.name_span)) for call in frames]
+        notes = [Note(text, self.chunk.locate(at, at.name_span) if at else None) for text, at in fault.notes]
+        notes += [Note("called from here", self.chunk.locate(call, call.name_span)) for call in frames]
         if skipped := len(fault.callers) - len(frames):
             outermost = fault.callers[-1]
             notes.append(

@@ -36,7 +36,7 @@ class Exchange:
         self._runner.write(buffer, raw)
 
     def _lend(self, memory: MemRef, type_: MemRefType) -> bytes:
-        raw = to_bytes(self._types, Lanes(memory.buffer.data), type_)
+        raw = to_bytes(self._types, Lanes(memory.buffer.data[: memory.buffer.length]), type_)
         address = self.reserve(len(raw))
         self._runner.write(address, raw)
         self._lent.append((memory, type_, address, len(raw)))
@@ -48,7 +48,9 @@ class Exchange:
     def copy_back(self) -> None:
         """Copies what the function has made of the memory that it was lent into the interpreter's buffers."""
         for memory, type_, address, size in self._lent:
-            memory.buffer.data[:] = from_bytes(self._types, self._runner.read(address, size), type_)
+            memory.buffer.data[: memory.buffer.length] = from_bytes(
+                self._types, self._runner.read(address, size), type_
+            )
 
     def size(self, types: Sequence[Type]) -> int:
         return sum(map(slot_bytes, self._types.slots(types)))

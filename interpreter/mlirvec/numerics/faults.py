@@ -14,10 +14,17 @@ class Fault(Exception):
         self.op: Operation | None = None
         self.callers: list[Operation] = []
         """The calls that led there, innermost first."""
+        self.notes: list[tuple[str, Operation | None]] = []
+        """What else the user should know, each perhaps at another op."""
+        self.names_thread = False
 
 
 class UndefinedBehaviour(Fault):
     code = "undefined-behaviour"
+
+
+class DataRace(UndefinedBehaviour):
+    code = "data-race"
 
 
 class AssertionFailed(Fault):

@@ -46,7 +46,8 @@ class IntegerFormat:
     def exact(self, data: Array, signed: bool = True) -> Array:
         """The numbers, in a dtype in which a product of two does not overflow."""
         numbers = np.asarray(data if signed else self.unsigned(data))
-        return numbers.astype(np.int64 if self.width < 32 else object)
+        is_small = self.width < 32 or (numbers.size > 1 and -(2**31) <= numbers.min() <= numbers.max() < 2**31)
+        return numbers.astype(np.int64 if is_small and not self.is_wide else object)
 
     def holds(self, numbers: Any, signed: bool = True) -> Any:
         low, high = (self.lowest, self.highest) if signed else (0, self.mask)

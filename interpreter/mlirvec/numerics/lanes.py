@@ -1,13 +1,13 @@
 """What a program computes with: lanes of bits, each of which may be poison."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from mlirvec.ir.types import Type
+from mlirvec.numerics.causes import MADE, UNTRACED, Cause
 from mlirvec.numerics.faults import UndefinedBehaviour
 
 Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
@@ -22,12 +22,20 @@ class Lanes:
     tensor of vectors are its last dimensions. A scalar's data may be a NumPy scalar, which is much faster.
     """
 
-    __slots__ = ("data", "poison")
+    __slots__ = ("cause", "data", "known", "poison")
 
-    def __init__(self, data: Any, poison: Mask | None = None) -> None:
+    def __init__(
+        self, data: Any, poison: Mask | None = None, cause: Any = UNTRACED, known: Array | None = None
+    ) -> None:
         self.data: Array = data
-        self.poison = poison if poison is not None and poison.any() else None
-        """Has the shape of `data`; None if no lane is poison."""
+        self.poison: Mask | None = None
+        """Has the shape of `data`; None if no lane is poison. The next two exist only with poison."""
+        if poison is not None and poison.any():
+            self.poison = poison
+            self.cause = cause
+            """One `Cause` for all poison lanes, or an array with one for each lane."""
+            self.known = known
+            """Of integers from memory that was partly written: the bits of each poison lane that are defined."""
 
     @property
     def shape(self) -> Shape:
@@ -40,8 +48,29 @@ class Lanes:
     def poison_mask(self) -> Mask:
         return np.zeros(self.shape, bool) if self.poison is None else self.poison
 
-    def poisoned(self, where: Any) -> "Lanes":
-        return Lanes(self.data, self.poison_mask() | where) if np.any(where) else self
+    def poisoned(self, where: Any, cause: Any = MADE) -> "Lanes":
+        """Lanes that are poison already keep their cause."""
+        if not np.any(where):
+            return self
+        if not isinstance(cause, Cause):
+            cause = np.broadcast_to(cause, self.shape)
+        if self.poison is not None and self.cause is not cause:
+            cause = np.where(self.poison, self.cause, cause)
+        return Lanes(self.data, self.poison_mask() | where, cause)
+
+    def spoiled_by(self, *sources: "Lanes") -> "Lanes":
+        """Poison in the lanes where one of the sources is, which broadcast against this."""
+        result = self
+        for source in sources:
+            if source.poison is not None:
+                result = result.poisoned(source.poison, source.cause)
+        return result
+
+    def causes(self) -> list[Cause]:
+        """Each once, from the first poison lane on."""
+        if self.poison is None:
+            return []
+        return [self.cause] if isinstance(self.cause, Cause) else list(dict.fromkeys(self.cause[self.poison]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,37 +86,43 @@ def move(rearrange: Callable[..., Any], *sources: Lanes) -> Lanes:
     data = rearrange(*[source.data for source in sources])
     if not isinstance(data, np.ndarray | np.generic):
         data = np.array(data, object)
-    if all(source.poison is None for source in sources):
+    if not (spoiled := [source for source in sources if source.poison is not None]):
         return Lanes(data)
-    return Lanes(data, np.asarray(rearrange(*[source.poison_mask() for source in sources])))
+    result = Lanes(data, np.asarray(rearrange(*[source.poison_mask() for source in sources])), spoiled[0].cause)
+    if result.poison is None:
+        return result
+
+    def moved(attribute: str, otherwise: Any, dtype: Any) -> Array:
+        parts = (None if source.poison is None else getattr(source, attribute) for source in sources)
+        whole = (
+            np.broadcast_to(np.asarray(otherwise if part is None else part, dtype), source.shape)
+            for source, part in zip(sources, parts, strict=True)
+        )
+        return np.asarray(rearrange(*whole), dtype)
+
+    if not all(source.cause is result.cause for source in spoiled) or not isinstance(result.cause, Cause):
+        result.cause = moved("cause", UNTRACED, object)
+        if len(causes := result.causes()) == 1:
+            result.cause = causes[0]
+    if any(source.known is not None for source in spoiled):
+        result.known = moved("known", 0, data.dtype)
+    return result
 
 
-def poison_in(sources: Sequence[Lanes], shape: Shape) -> Mask | None:
-    """The lanes in which any of the sources is poison."""
-    found = None
-    for source in sources:
-        if source.poison is not None:
-            found = source.poison if found is None else found | source.poison
-    return None if found is None else np.broadcast_to(found, shape)
+def spread_to(value: Lanes, shape: Shape) -> Lanes:
+    return value if value.shape == shape else move(lambda data: np.broadcast_to(data, shape), value)
+
+
+def reshaped(value: Lanes, shape: Sequence[int]) -> Lanes:
+    return move(lambda data: np.reshape(data, shape), value)
 
 
 def all_poison(shape: Shape, dtype: np.dtype[Any]) -> Lanes:
-    return Lanes(np.broadcast_to(np.zeros((), dtype), shape), np.broadcast_to(np.True_, shape))
+    return Lanes(np.broadcast_to(np.zeros((), dtype), shape), np.broadcast_to(np.True_, shape), MADE)
 
 
 def select(mask: Any, chosen: Lanes, other: Lanes) -> Lanes:
     return move(lambda a, b: np.where(mask, a, b), chosen, other)
-
-
-def coordinates_in(shape: Sequence[int]) -> Iterator[Shape]:
-    """In row-major order. This and `with_unit_axes` spare a run the import of `numpy.lib`."""
-    return product(*map(range, shape))
-
-
-def with_unit_axes(data: Any, axes: Sequence[int]) -> Array:
-    """The axes count in the result."""
-    sizes = iter(np.shape(data))
-    return np.reshape(data, [1 if axis in axes else next(sizes) for axis in range(np.ndim(data) + len(axes))])
 
 
 def as_index(number: int) -> int:
@@ -112,16 +147,19 @@ def in_lane(where: Any) -> str:
 def defined(value: Lanes, role: str) -> Array:
     """The data of a value that decides a branch or an address."""
     if value.poison is not None:
-        raise UndefinedBehaviour(f"{role} is poison{in_lane(value.poison)}")
+        fault = UndefinedBehaviour(f"{role} is poison{in_lane(value.poison)}")
+        cause = value.causes()[0]
+        fault.notes.append((f"the poison comes from {cause.text}", cause.op))
+        raise fault
     return value.data
 
 
 def as_int(value: Lanes, role: str = "an index") -> int:
-    return int(defined(value, role))
+    return int(value.data if value.poison is None else defined(value, role))
 
 
 def as_ints(values: Sequence[Lanes], role: str = "an index") -> list[int]:
-    return [int(defined(value, role)) for value in values]
+    return [int(value.data if value.poison is None else defined(value, role)) for value in values]
 
 
 def merged(constants: Sequence[int | None], values: Sequence[Lanes], role: str = "an index") -> list[int]:

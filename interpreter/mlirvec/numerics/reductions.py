@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mlirvec.numerics.causes import Cause
 from mlirvec.numerics.floats import FloatFormat
 from mlirvec.numerics.formats import Format
 from mlirvec.numerics.lanes import Array, Lanes, move, select
@@ -30,7 +31,14 @@ def running(kind: str, stored: Format, steps: Lanes) -> Lanes:
         # These are associative, so the reach can double each round.
         for reach in (1 << power for power in range((len(data) - 1).bit_length())):
             data[reach:] = combine(data[:-reach], data[reach:])
-    return Lanes(data, None if steps.poison is None else np.logical_or.accumulate(steps.poison, axis=0))
+    if steps.poison is None:
+        return Lanes(data)
+    cause = steps.cause
+    if not isinstance(cause, Cause):
+        cause = np.broadcast_to(
+            np.take_along_axis(cause, np.argmax(steps.poison, axis=0, keepdims=True), 0), data.shape
+        )
+    return Lanes(data, np.logical_or.accumulate(steps.poison, axis=0), cause)
 
 
 def reduce(

@@ -2,14 +2,16 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from mlirvec.numerics import defined_bits
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import Format
 from mlirvec.numerics.integers import IntegerFormat
-from mlirvec.numerics.lanes import Array, Lanes, poison_in
+from mlirvec.numerics.lanes import Array, Lanes
 
 Binary = Callable[[Array, Array], Array]
 
@@ -80,15 +82,16 @@ def lanewise(function: Callable[..., Array]) -> Callable[..., Lanes]:
     """A lane of the result is poison where an operand's is."""
 
     def evaluate(*operands: Lanes) -> Lanes:
-        data = function(*[operand.data for operand in operands])
-        return Lanes(data, poison_in(operands, data.shape))
+        return Lanes(function(*[operand.data for operand in operands])).spoiled_by(*operands)
 
     return evaluate
 
 
 def combiner(kind: str, stored: Format) -> Callable[[Lanes, Lanes], Lanes]:
     function = binary(kind, stored)
-    general = lanewise(function)
+    name, general = op_name(kind, stored), lanewise(function)
+    if name in ("andi", "ori", "xori"):
+        general = partial(defined_bits.combined, name, general)
 
     def combine(a: Lanes, b: Lanes) -> Lanes:
         return Lanes(function(a.data, b.data)) if a.poison is None and b.poison is None else general(a, b)

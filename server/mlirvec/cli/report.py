@@ -46,4 +46,8 @@ def as_json(name: str, source: Source, diagnostic: Diagnostic) -> dict[str, Any]
         "severity": diagnostic.severity,
         "code": diagnostic.code,
         "message": diagnostic.message,
+        "notes": [
+            {"message": note.message, "line": source.line_of(note.span[0]) + 1 if note.span else None}
+            for note in diagnostic.notes
+        ],
     }

@@ -1,5 +1,7 @@
 """OpenCL C's functions of a launch: ids, barriers, and what the work-items of a group compute together."""
 
+from typing import Any
+
 from mlirvec.dialects.device_functions.overloads import FLOATS, NUMBERS, Form
 from mlirvec.dialects.device_functions.rows import Builtin, Formula, section
 
@@ -37,7 +39,7 @@ _IDS = [
     _query("get_sub_group_local_id", "uint", "The work-item's place in its sub-group.", lambda k, item: item.lane),
     _query(
         "get_sub_group_size", "uint", "The work-items of this sub-group. The last one may have fewer than the others.",
-        lambda k, item: min(item.grid.wave_size, k.prod(item.grid.threads) - item.wave * item.grid.wave_size),
+        lambda k, item: k.minimum(item.grid.wave_size, item.grid.block_size - item.wave * item.grid.wave_size),
     ),
     _query(
         "get_max_sub_group_size", "uint", "The work-items of a full sub-group.", lambda k, item: item.grid.wave_size
@@ -53,10 +55,14 @@ def _collective(name: str, forms: list[Form], doc: str, formula: Formula) -> Bui
     return Builtin(name, forms, doc, formula, "launch", takes="values")
 
 
+def _barrier(k: Any, flags: Any, *scope: Any) -> None:
+    k.wait("work", flags)
+
+
 _SCOPED = [Form("uint ->"), Form("uint, memory_scope ->")]
 _BARRIERS = [
-    _collective("barrier", _SCOPED[:1], "Waits for the whole work-group.", lambda k, *flags: k.wait("work")),
-    _collective("work_group_barrier", _SCOPED, "Waits for the whole work-group.", lambda k, *flags: k.wait("work")),
+    _collective("barrier", _SCOPED[:1], "Waits for the whole work-group.", _barrier),
+    _collective("work_group_barrier", _SCOPED, "Waits for the whole work-group.", _barrier),
     _collective("sub_group_barrier", _SCOPED, "Waits for the whole sub-group.", lambda k, *flags: k.wait("sub")),
     *(
         Builtin(name, [Form(pattern)], f"Orders this work-item's {what}.", lambda k, *flags: None, "memory")

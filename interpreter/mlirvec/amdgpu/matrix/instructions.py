@@ -235,6 +235,10 @@ def _check_modifiers(op: Operation, instruction: Instruction, target: Target) ->
         raise NoInstruction(f"{instruction.name} cannot negate its operands on {target.name}")
     if instruction.has_scales and (get("cbsz") or get("blgp", "none") != "none"):
         raise NoInstruction(f"{instruction.name} takes neither cbsz nor blgp, since those bits choose its formats")
+    # By AMD's matrix instruction calculator. CDNA4, which it lacks, is taken to be like CDNA3.
+    takes_blgp = target.family == "CDNA2" or instruction.blocks > 1 or instruction.lhs == "f32"
+    if get("blgp", "none") != "none" and (not takes_blgp or instruction.drops_precision):
+        raise NoInstruction(f"{instruction.name} takes no blgp on {target.name}")
     if not instruction.is_sparse and not 0 <= get("cbsz", 0) < instruction.blocks.bit_length():
         most = instruction.blocks.bit_length() - 1
         raise NoInstruction(f"cbsz of {instruction.name} is {most} at most, since it shares A among 2^cbsz blocks")

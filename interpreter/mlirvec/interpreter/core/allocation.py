@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from mlirvec.interpreter.core.memory import MemRef, row_major_strides
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.storage import Copies
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import StridedLayout
 from mlirvec.ir.layouts import row_major, strided_layout
@@ -14,7 +15,9 @@ from mlirvec.numerics.formats import dtype_of
 from mlirvec.numerics.lanes import Shape
 
 
-def allocate(site: Site, kind: str, type_: MemRefType, shape: Shape, symbols: Sequence[int] = ()) -> MemRef:
+def allocate(
+    site: Site, kind: str, type_: MemRefType, shape: Shape, symbols: Sequence[int] = (), copies: Copies | None = None
+) -> MemRef:
     """The symbols give the layout's dynamic offset and then its dynamic strides."""
     if isinstance(type_.element, MemRefType) or not isinstance(type_.layout, StridedLayout | AffineMap | None):
         raise CannotRun(f"{type_} cannot be evaluated")
@@ -29,4 +32,6 @@ def allocate(site: Site, kind: str, type_: MemRefType, shape: Shape, symbols: Se
     last = offset + sum(max(stride, 0) * (size - 1) for stride, size in zip(strides, shape, strict=True))
     element_shape = site.shape(type_.element)
     scalars = (max(last + 1, 0) if all(shape) else 0) * math.prod(element_shape)
-    return MemRef(site.machine.heap.allocate(kind, scalars, dtype_of(type_)), offset, shape, strides, element_shape)
+    return MemRef(
+        site.machine.heap.allocate(kind, scalars, dtype_of(type_), copies), offset, shape, strides, element_shape
+    )

@@ -1,15 +1,24 @@
 """Makes the closure that runs one op."""
 
+from collections.abc import Callable, Iterable
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
 from mlirvec.interpreter.core.heap import check_rank
-from mlirvec.interpreter.core.registry import BUILDERS, Evaluator
+from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, WithThreadForm
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Step
-from mlirvec.ir.operations import Operation, Use
+from mlirvec.interpreter.core.storage import Monitor
+from mlirvec.ir.operations import Use
 from mlirvec.ir.types import ShapedType, Type
+from mlirvec.numerics.causes import UNTRACED, Cause
 from mlirvec.numerics.faults import CannotRun, Fault
+from mlirvec.numerics.lanes import Lanes
 
 
-def step_of(site: Site) -> Step:
+def step_of(site: Site, bind: Callable[[Site, Evaluator], Step] | None = None) -> Step:
     op = site.op
     try:
         if op.kind not in BUILDERS or not op.row:
@@ -18,9 +27,21 @@ def step_of(site: Site) -> Step:
             raise CannotRun(f"{op.name} cannot be evaluated as it is written")
         for value in op.results:
             check_rank(_rank_of(value.type))
-        return _bind(op, BUILDERS[op.kind](site))
+        return (bind or _bind)(site, BUILDERS[op.kind](site))
     except Fault as fault:
         return _failing(fault)
+
+
+def labelled(value: Lanes, monitor: Monitor, operands: Iterable[object]) -> Lanes:
+    """With the op that is running in each cause that lacks one."""
+    cause = value.cause
+    for unlabelled in (each for each in value.causes() if each.op is None):
+        found = monitor.cause(unlabelled.kind)
+        if unlabelled is UNTRACED:
+            given = {each for operand in operands if isinstance(operand, Lanes) for each in operand.causes()}
+            found = monitor.cause("made") if not given else given.pop() if len(given) == 1 else found
+        cause = found if isinstance(cause, Cause) else np.where(cause == unlabelled, np.array(found), cause)
+    return value if cause is value.cause else Lanes(value.data, value.poison, cause, value.known)
 
 
 def _rank_of(type_: Type) -> int:
@@ -36,36 +57,48 @@ def _failing(fault: Fault) -> Step:
     return step
 
 
-def _getter(uses: list[Use], arity: str) -> Step:
+def getter(uses: list[Use], arity: str) -> Step:
+    """Takes one group of operands from the frame."""
     values = [use.value for use in uses]
     if arity == "*":
         return lambda frame: [frame[value] for value in values]
-    return (lambda frame: frame[values[0]]) if values else (lambda frame: None)
+    return itemgetter(values[0]) if values else (lambda frame: None)
 
 
-def _bind(op: Operation, evaluate: Evaluator) -> Step:
+def _bind(site: Site, evaluator: Evaluator) -> Step:
     """The closure that takes an op's operands from the frame, and puts its results there."""
-    row, results = op.row, op.results
+    op, monitor = site.op, site.machine.heap.monitor
+    row, results, sources = op.row, op.results, [use.value for use in op.uses()]
     assert row
-    getters = [_getter(op.operands[group.name], group.arity) for group in row.operands]
+    evaluate = evaluator.ordinary if isinstance(evaluator, WithThreadForm) else evaluator
+    getters = [getter(op.operands[group.name], group.arity) for group in row.operands]
     if row.bodies:
         getters.insert(0, lambda frame: frame)
     if row.terminator:
         return lambda frame: evaluate(*[get(frame) for get in getters])
 
+    def label(value: Lanes, frame: Frame) -> Lanes:
+        return labelled(value, monitor, [frame[source] for source in sources])
+
+    def store_none(frame: Frame) -> None:
+        evaluate(*[get(frame) for get in getters])
+
     def store_all(frame: Frame) -> None:
-        frame.update(zip(results, evaluate(*[get(frame) for get in getters]) or (), strict=True))
+        for each, value in zip(results, evaluate(*[get(frame) for get in getters]), strict=True):
+            frame[each] = label(value, frame) if type(value) is Lanes and value.poison is not None else value
 
     def store_one(frame: Frame) -> None:
-        frame[result] = evaluate(*[get(frame) for get in getters])
+        value: Any = evaluate(*[get(frame) for get in getters])
+        frame[result] = label(value, frame) if type(value) is Lanes and value.poison is not None else value
 
     def store_binary(frame: Frame) -> None:
-        frame[result] = evaluate(frame[lhs], frame[rhs])
+        value: Any = evaluate(frame[lhs], frame[rhs])
+        frame[result] = label(value, frame) if type(value) is Lanes and value.poison is not None else value
 
     if [group.arity for group in row.results] != [""]:
-        return store_all
+        return store_all if results else store_none
     result = results[0]
     if [group.arity for group in row.operands] != ["", ""] or row.bodies:
         return store_one
-    lhs, rhs = (use.value for use in op.uses())
+    lhs, rhs = sources
     return store_binary

@@ -8,6 +8,8 @@ from mlirvec.ir.operations import Block, Operation
 from mlirvec.numerics.faults import LimitReached
 
 _STEPS_BETWEEN_REPORTS = 20_000
+# So that a step takes about as long in a launch as outside.
+_STEPS_OF_AN_OP, _THREADS_FOR_A_STEP = 10, 32
 
 
 class Budget(Listener):
@@ -27,7 +29,12 @@ class Budget(Listener):
                 self._check(block.region.op)
             return run(frame)
 
-        return counted
+        def counted_by_threads(frame: Frame) -> Any:
+            threads = len(self.machine.threads or ())
+            self.spend(block.region.op, cost * min(threads, _STEPS_OF_AN_OP + threads // _THREADS_FOR_A_STEP))
+            return run(frame)
+
+        return counted_by_threads if self.machine.threads else counted
 
     def spend(self, op: Operation, steps: int) -> None:
         self._steps += steps

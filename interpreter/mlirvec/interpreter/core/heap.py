@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.memory import Allocation, Buffer
+from mlirvec.interpreter.core.storage import Allocation, Buffer, Copies, Monitor
 from mlirvec.numerics.faults import LimitReached, UndefinedBehaviour
 from mlirvec.numerics.lanes import Shape
 
@@ -24,9 +24,10 @@ def check_rank(rank: int) -> None:
 
 class Heap:
     def __init__(self, limit: int) -> None:
+        self.monitor = Monitor()
         self._limit = limit
         self._allocated = 0
-        self.scopes: list[list[Allocation]] = [[]]
+        self._scopes: list[list[Allocation]] = [[]]
         """For each open allocation scope, its allocas."""
 
     def check_size(self, shape: Sequence[int], bytes_per_lane: int = _BYTES_PER_LANE) -> Shape:
@@ -42,25 +43,29 @@ class Heap:
     def _out_of_memory(self, what: str) -> LimitReached:
         return LimitReached(f"{what} would pass the limit of {self._limit >> 20} MiB; --max-memory raises it")
 
-    def allocate(self, kind: str, scalars: int, dtype: np.dtype[Any]) -> Buffer:
+    def allocate(self, kind: str, scalars: int, dtype: np.dtype[Any], copies: Copies | None = None) -> Buffer:
         size = scalars * dtype.itemsize
-        if self._allocated + size > self._limit:
-            raise self._out_of_memory(f"{size:,} more bytes")
-        self._allocated += size
-        buffer = Buffer.uninitialised(kind, scalars, dtype)
-        if kind == "alloca":
-            self.scopes[-1].append(buffer.allocation)
-        return buffer
+        total = size * (copies.count if copies else 1)
+        if self._allocated + total > self._limit:
+            raise self._out_of_memory(f"{total:,} more bytes")
+        self._allocated += total
+        allocation = Allocation(kind, size, self.monitor, copies, dtype.hasobject)
+        if kind in ("alloca", "private"):
+            self._scopes[-1].append(allocation)
+        return Buffer(allocation, dtype)
 
     def release(self, allocation: Allocation) -> None:
-        self._allocated -= 0 if allocation.ended else allocation.size
-        allocation.ended = True
+        if not allocation.ended:
+            self._allocated -= allocation.size * (allocation.copies.count if allocation.copies else 1)
+            allocation.ended = True
+            for observer in self.monitor.observers:
+                observer.forget(allocation)
 
     @contextmanager
     def allocation_scope(self) -> Iterator[None]:
-        self.scopes.append([])
+        self._scopes.append([])
         try:
             yield
         finally:
-            for allocation in self.scopes.pop():
+            for allocation in self._scopes.pop():
                 self.release(allocation)

@@ -1,37 +1,28 @@
-"""Turns regions into closures, once, and runs them."""
+"""Turns blocks into closures, once, and runs them."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mlirvec.interpreter.core.binding import step_of
 from mlirvec.interpreter.core.heap import Heap
-from mlirvec.interpreter.core.memory import Allocation, MemRef
+from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Jump, Listener, Step
 from mlirvec.ir.operations import Block, Operation, Region, Value
 from mlirvec.ir.program.chunks import Chunk
+from mlirvec.numerics.causes import Cause
 from mlirvec.numerics.faults import Fault, Interrupted, LimitReached
 from mlirvec.numerics.lanes import Lanes, Shape
 
 if TYPE_CHECKING:
-    from mlirvec.interpreter.launch.threads import Thread
+    from mlirvec.interpreter.launch.threads import Threads
 
 _LANES_FOR_A_STEP = 1000
 _FROM_OUTSIDE = (KeyboardInterrupt, MemoryError, RecursionError)
-
-
-@dataclass(frozen=True, slots=True)
-class ThreadState:
-    """The part of a machine that each thread of a launch has to itself."""
-
-    thread: "Thread | None"
-    depth: int
-    scopes: list[list[Allocation]]
-    iteration_points: dict[Operation | None, Shape]
 
 
 class Machine:
@@ -41,20 +32,29 @@ class Machine:
         self.chunk = chunk
         self.settings = settings
         self.write = write
+        self.listeners = listeners
         self.heap = Heap(settings.max_memory)
         self.globals: dict[Operation, MemRef] = {}
         self.masks: dict[Operation | None, Lanes] = {}
         """The mask of each `vector.mask` that is running."""
         self.shared_outputs: dict[Value | None, Lanes] = {}
         """What the terminator of an `scf.forall` has made of each shared tensor."""
+        self.shared_memory: dict[Value | None, MemRef] = {}
+        """For the race check, memory that gets the same writes as each shared tensor."""
         self.iteration_points: dict[Operation | None, Shape] = {}
         """Where each structured op of `linalg` is in its loops."""
+        self.printed_poison: dict[Cause, Operation] = {}
+        """For each cause of poison in the output, the first op that printed it."""
         self.depth = 0
         """Of calls."""
-        self.thread: Thread | None = None
-        """The thread of a launch that is running."""
-        self._listeners = listeners
+        self.threads: Threads | None = None
+        """Those of a launch that are running."""
+        self._bind: Callable[[Site], Step] = step_of
+        self._variant: frozenset[str] = frozenset()
         self._blocks: dict[Block, Step] = {}
+        self._variants = {self._variant: self._blocks}
+        for listener in listeners:
+            listener.attach(self)
 
     def run(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
         with np.errstate(all="ignore"):
@@ -63,37 +63,22 @@ class Machine:
             except _FROM_OUTSIDE as error:
                 raise _as_fault(error, function) from None
 
-    def call(self, function: Operation, arguments: Sequence[Any], caller: Operation | None = None) -> Sequence[Any]:
+    def call(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
         if self.depth >= self.settings.max_depth:
             raise LimitReached(f"calls are nested {self.depth} deep, which is the limit; --max-depth raises it")
         self.depth += 1
         try:
             with self.heap.allocation_scope():
-                return self.run_region(function.regions[0], {}, arguments, caller)
+                return self.run_region(function.regions[0], {}, arguments)
         finally:
             self.depth -= 1
 
-    def run_region(
-        self, region: Region, frame: Frame, arguments: Sequence[Any] = (), caller: Operation | None = None
-    ) -> Sequence[Any]:
+    def run_region(self, region: Region, frame: Frame, arguments: Sequence[Any] = ()) -> Sequence[Any]:
         """Gives the values that its terminator passes on."""
-        if trail := self.thread and self.thread.trail:
-            trail.enter(caller or region.op)
         outcome = self.run_block(region.blocks[0], frame, arguments)
         while isinstance(outcome, Jump):
-            if trail:
-                trail.jump()
-            outcome = self.run_block(outcome.block, frame, outcome.arguments)
-        if trail:
-            trail.leave()
+            outcome = outcome.follow(self, frame)
         return outcome or ()
-
-    def swap_context(self, context: ThreadState) -> ThreadState:
-        """Gives the one that it replaces."""
-        before = ThreadState(self.thread, self.depth, self.heap.scopes, self.iteration_points)
-        self.thread, self.depth = context.thread, context.depth
-        self.heap.scopes, self.iteration_points = context.scopes, context.iteration_points
-        return before
 
     def run_block(self, block: Block, frame: Frame, arguments: Sequence[Any]) -> Any:
         frame.update(zip(block.arguments, arguments, strict=True))
@@ -104,36 +89,54 @@ class Machine:
         except _FROM_OUTSIDE as error:
             raise _as_fault(error, block.ops[0] if block.ops else block.region.op) from None
 
+    @contextmanager
+    def variant(self, name: str, bind: Callable[[Site], Step] | None = None) -> Iterator[None]:
+        """Blocks get other closures in here, so that code outside pays nothing for threads or for watching races."""
+        before = self._variant, self._blocks, self._bind
+        self._variant |= {name}
+        self._blocks, self._bind = self._variants.setdefault(self._variant, {}), bind or self._bind
+        try:
+            yield
+        finally:
+            self._variant, self._blocks, self._bind = before
+
     def _compile_block(self, block: Block) -> Step:
-        steps = [(op, self._compile(op)) for op in block.ops]
+        steps, monitor = [(op, self._compile(op)) for op in block.ops], self.heap.monitor
 
         def run(frame: Frame) -> Any:
             op = outcome = None
+            outer = monitor.op
             try:
-                for op, step in steps:  # noqa: B007
+                for op, step in steps:
+                    monitor.op = op
                     outcome = step(frame)
             except Fault as fault:
                 fault.op = fault.op or op
                 raise
             except _FROM_OUTSIDE as error:
                 raise _as_fault(error, op) from None
+            monitor.op = outer
             return outcome
 
         wrapped: Step = run
-        for listener in self._listeners:
+        for listener in self.listeners:
             wrapped = listener.wrap_block(block, wrapped)
         return wrapped
 
     def _compile(self, op: Operation) -> Step:
-        step = step_of(Site(op, self))
-        for listener in self._listeners:
+        step = self._bind(Site(op, self))
+        for listener in self.listeners:
             step = listener.wrap_step(op, step)
         return step
 
     def spend(self, op: Operation, lanes: int) -> None:
         """For each round of a loop inside an evaluator, so that the run can be limited and cancelled there."""
-        for listener in self._listeners:
+        for listener in self.listeners:
             listener.spend(op, 1 + lanes // _LANES_FOR_A_STEP)
+
+    def note_printed(self, op: Operation, value: Lanes) -> None:
+        for cause in value.causes():
+            self.printed_poison.setdefault(cause, op)
 
 
 def _as_fault(error: BaseException, op: Operation | None) -> Fault:

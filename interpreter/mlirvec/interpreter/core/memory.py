@@ -1,67 +1,15 @@
-"""Buffers, and the views of them that memrefs are."""
+"""Memrefs: views of a buffer, with a shape and strides."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from mlirvec.interpreter.core.storage import EACH_ROW, Buffer, Rows
 from mlirvec.numerics.faults import UndefinedBehaviour
-from mlirvec.numerics.lanes import Array, Lanes, Mask, Shape, first_lane, in_lane, move
-
-_DEFINED = -1
-_WHY_GONE = {"alloca": "ended with the scope of its alloca", "poison": "is poison"}
-
-
-class Allocation:
-    """What all views of one piece of memory share."""
-
-    __slots__ = ("ended", "is_constant", "is_written", "kind", "size")
-
-    def __init__(self, kind: str, size: int) -> None:
-        self.kind = kind
-        """`alloc`, `alloca`, `global`, `argument`, `poison`, or `workgroup` for what a kernel allocates there."""
-        self.size = size
-        """In bytes."""
-        self.ended = False
-        self.is_constant = False
-        self.is_written = False
-
-
-class Buffer:
-    """A flat array of scalars. `marks` has all bits set for each that is defined: zeros cost nothing until they are
-    touched, and marks of bytes can be viewed as marks of wider elements."""
-
-    __slots__ = ("allocation", "data", "marks")
-
-    def __init__(self, allocation: Allocation, data: Array, marks: Array) -> None:
-        self.allocation = allocation
-        self.data = data
-        self.marks = marks
-
-    @staticmethod
-    def uninitialised(kind: str, scalars: int, dtype: np.dtype[Any]) -> "Buffer":
-        return Buffer(Allocation(kind, scalars * dtype.itemsize), np.zeros(scalars, dtype), np.zeros(scalars, np.int8))
-
-    def check_alive(self) -> None:
-        if self.allocation.ended:
-            raise UndefinedBehaviour("this memory " + _WHY_GONE.get(self.allocation.kind, "has been freed"))
-
-    def read(self, addresses: Any) -> Lanes:
-        self.check_alive()
-        data = self.data[addresses]
-        if isinstance(addresses, int):
-            scalar = np.array(data, object) if isinstance(data, int) else data
-            return Lanes(scalar, None if self.marks[addresses] == _DEFINED else np.array(True))
-        return Lanes(np.asarray(data, self.data.dtype), np.asarray(self.marks[addresses] != _DEFINED))
-
-    def write(self, addresses: Any, value: Lanes) -> None:
-        self.check_alive()
-        if self.allocation.is_constant:
-            raise UndefinedBehaviour("this writes to a constant global")
-        self.allocation.is_written = True
-        self.data[addresses] = value.data[()]
-        self.marks[addresses] = _DEFINED if value.poison is None else np.where(value.poison, 0, _DEFINED)
+from mlirvec.numerics.lanes import Array, Lanes, Mask, Shape, first_lane, in_lane, move, reshaped, select
 
 
 def row_major_strides(shape: Sequence[int]) -> Shape:
@@ -83,31 +31,86 @@ def check_place(place: Sequence[int], shape: Shape, verb: str) -> None:
             raise out_of_bounds(verb, index, axis, size)
 
 
+@dataclass(frozen=True, slots=True)
+class Reach:
+    """Where in a buffer an access to many elements goes."""
+
+    buffer: Buffer
+    addresses: Array
+    """Of the active elements: in their shape if all are active, and else in a row."""
+    active: Mask | None
+    """None if all are."""
+    rows: Rows
+    masked_off: Mask | None = None
+    """Those of the others that the op did not ask for. The rest lie outside a buffer descriptor's range."""
+
+    def read(self, otherwise: Lanes | None = None, is_atomic: bool = False) -> Lanes:
+        return self.filled(self.buffer.read(self.addresses, self.rows, is_atomic), otherwise)
+
+    def filled(self, found: Lanes, otherwise: Lanes | None = None) -> Lanes:
+        """From the shape of the addresses to that of the access. What is masked off is `otherwise`, the rest zero."""
+        if (active := self.active) is None:
+            return found
+
+        background = zero = Lanes(np.zeros((), found.data.dtype))
+        if otherwise and self.masked_off is not None:
+            is_off = self.masked_off.reshape(active.shape + (1,) * (len(found.shape) - 1))
+            background = (
+                otherwise if self.masked_off.sum() + len(found.data) == active.size else select(is_off, otherwise, zero)
+            )
+
+        def fill(flat: Array, background: Array) -> Array:
+            result = np.array(np.broadcast_to(background, active.shape + flat.shape[1:]))
+            result[active] = flat
+            return result
+
+        return move(fill, found, background)
+
+    def picked(self, value: Lanes) -> Lanes:
+        """In the shape of the addresses."""
+        return value if self.active is None else move(lambda data: np.asarray(data)[self.active], value)
+
+    def write(self, value: Lanes, is_atomic: bool = False) -> None:
+        self.buffer.write(self.addresses, self.picked(value), self.rows, is_atomic)
+
+
 class MemRef:
-    """Offset and strides count elements. An element that is a vector takes `element_shape` scalars of the buffer."""
+    """Offset and strides count elements. An element that is a vector takes `element_shape` scalars of the buffer.
 
-    __slots__ = ("_lanes", "buffer", "element_shape", "offset", "shape", "strides")
+    While all threads of a launch make an access at once, the offset is an array with an entry for each. All shapes of
+    that access then start with the same axis.
+    """
 
-    def __init__(self, buffer: Buffer, offset: int, shape: Shape, strides: Shape, element_shape: Shape = ()) -> None:
+    __slots__ = ("buffer", "capacity", "element_shape", "offset", "shape", "strides", "threads")
+
+    def __init__(self, buffer: Buffer, offset: Any, shape: Shape, strides: Shape, element_shape: Shape = ()) -> None:
         self.buffer = buffer
         self.offset = offset
         self.shape = shape
         self.strides = strides
         self.element_shape = element_shape
-        self._lanes = math.prod(element_shape)
+        self.threads: Shape = offset.shape if isinstance(offset, np.ndarray) else ()
+        """The shape of the leading axis, or () if there is none."""
+        self.capacity = buffer.length // math.prod(element_shape)
 
     @staticmethod
     def holding(kind: str, value: Lanes, rank: int) -> "MemRef":
-        buffer = Buffer.uninitialised(kind, value.data.size, value.data.dtype)
-        buffer.write(slice(None), move(np.ravel, value))
+        buffer = Buffer.unmanaged(kind, value.data.size, value.data.dtype)
+        buffer.write(
+            slice(value.data.size) if value.poison is None else np.arange(value.data.size), reshaped(value, [-1])
+        )
         return MemRef(buffer, 0, value.shape[:rank], row_major_strides(value.shape[:rank]), value.shape[rank:])
 
-    def view(self, offset: int, shape: Sequence[int], strides: Sequence[int]) -> "MemRef":
+    def view(self, offset: Any, shape: Sequence[int], strides: Sequence[int]) -> "MemRef":
         return MemRef(self.buffer, offset, tuple(shape), tuple(strides), self.element_shape)
 
+    def at(self, offset: Any) -> "MemRef":
+        return self.view(offset, self.shape, self.strides)
+
     @property
-    def capacity(self) -> int:
-        return len(self.buffer.data) // self._lanes
+    def layout(self) -> tuple[object, ...]:
+        """Equal for memrefs that differ in their offset at most."""
+        return self.buffer, self.shape, self.strides, self.element_shape
 
     def _outside_allocation(self, verb: str, place: int, lane: str = "") -> UndefinedBehaviour:
         return UndefinedBehaviour(f"this {verb} element {place}{lane} of an allocation that holds {self.capacity}")
@@ -115,62 +118,79 @@ class MemRef:
     def _scalars(self, places: Any) -> Any:
         if not self.element_shape:
             return places
-        inside = np.arange(self._lanes).reshape(self.element_shape)
-        return np.reshape(places, np.shape(places) + (1,) * inside.ndim) * self._lanes + inside
+        inside = np.arange(math.prod(self.element_shape)).reshape(self.element_shape)
+        return np.reshape(places, np.shape(places) + (1,) * inside.ndim) * inside.size + inside
 
     def address(self, indices: Sequence[int], verb: str) -> Any:
-        """Of one element."""
+        """Of one element, for one thread."""
         place = self.offset
         for axis, (index, size, stride) in enumerate(zip(indices, self.shape, self.strides, strict=True)):
             if not 0 <= index < size:
-                self.buffer.check_alive()
+                self.buffer.allocation.check_alive()
                 raise out_of_bounds(verb, index, axis, size)
             place += index * stride
         if not 0 <= place < self.capacity:
-            self.buffer.check_alive()
+            self.buffer.allocation.check_alive()
             raise self._outside_allocation(verb, place)
-        return self._scalars(place)
+        return self._scalars(place) if self.element_shape else place
 
-    def addresses(self, indices: Sequence[Any], active: Mask, verb: str) -> Any:
-        """Of the active ones among many elements, in row-major order. Each index broadcasts against `active`."""
-        self.buffer.check_alive()
-        if max(map(abs, (self.offset, *self.strides))) >> 63:
-            raise UndefinedBehaviour(f"this {verb} a memref whose offset or strides do not fit in 64 bits")
-        places = np.full(active.shape, self.offset, np.int64)
-        for axis, (index, size, stride) in enumerate(zip(indices, self.shape, self.strides, strict=True)):
-            outside = ((index < 0) | (index >= size)) & active
-            if outside.any():
-                found = int(np.broadcast_to(index, active.shape)[first_lane(outside)])
+    def load(self, indices: Sequence[int], is_atomic: bool = False) -> Lanes:
+        return self.buffer.read(self.address(indices, "reads"), None, is_atomic)
+
+    def store(self, indices: Sequence[int], value: Lanes, is_atomic: bool = False) -> None:
+        self.buffer.write(self.address(indices, "writes"), value, None, is_atomic)
+
+    def places(self, indices: Sequence[Any], shape: Shape) -> Array:
+        """Of elements, unchecked. Each index broadcasts against the shape."""
+        if max(map(abs, (0 if self.threads else self.offset, *self.strides))) >> 63:
+            raise UndefinedBehaviour("the offset or the strides of this memref do not fit in 64 bits")
+        places = np.reshape(self.offset, self.threads + (1,) * (len(shape) - len(self.threads)))
+        for index, stride in zip(indices, self.strides, strict=True):
+            places = places + (index if stride == 1 else index * np.int64(stride))
+        return np.asarray(places if places.shape == shape else np.broadcast_to(places, shape))
+
+    def _reach(self, places: Array, active: Mask | None) -> Reach:
+        if active is None or active.all():
+            return Reach(self.buffer, self._scalars(places), None, EACH_ROW if self.threads else None)
+        rows = np.nonzero(active)[0] if self.threads else None
+        return Reach(self.buffer, self._scalars(places[active]), active, rows, ~active)
+
+    def reach(self, indices: Sequence[Any], shape: Shape, verb: str, active: Mask | None = None) -> Reach:
+        """Checks the indices of the active elements."""
+        self.buffer.allocation.check_alive()
+        for axis, (index, size) in enumerate(zip(indices, self.shape, strict=True)):
+            if (outside := _outside(index, size, shape, active)) is not None:
+                found = int(np.broadcast_to(index, shape)[first_lane(outside)])
                 raise out_of_bounds(verb, found, axis, size, in_lane(outside))
-            places += index * np.int64(stride)
-        outside = ((places < 0) | (places >= self.capacity)) & active
-        if outside.any():
+        places = self.places(indices, shape)
+        if (outside := _outside(places, self.capacity, shape, active)) is not None:
             raise self._outside_allocation(verb, int(places[first_lane(outside)]), in_lane(outside))
-        return self._scalars(places[active])
+        return self._reach(places, active)
 
-    def gather(self, indices: Sequence[Any], active: Mask, otherwise: Lanes | None = None) -> Lanes:
-        """`otherwise` fills the lanes that are not active."""
-        found = self.buffer.read(self.addresses(indices, active, "reads"))
-        shape = active.shape + self.element_shape
-        if otherwise is None:
-            return move(lambda flat: flat.reshape(shape), found)
+    def gather(
+        self, indices: Sequence[Any], shape: Shape, active: Mask | None = None, otherwise: Lanes | None = None
+    ) -> Lanes:
+        """`otherwise` fills the elements that are not active."""
+        return self.reach(indices, shape, "reads", active).read(otherwise)
 
-        def fill(flat: Array, background: Array) -> Array:
-            result = np.array(np.broadcast_to(background, shape))
-            result[active] = flat
-            return result
-
-        return move(fill, found, otherwise)
-
-    def scatter(self, indices: Sequence[Any], active: Mask, value: Lanes) -> None:
+    def scatter(self, indices: Sequence[Any], shape: Shape, value: Lanes, active: Mask | None = None) -> None:
         """Where lanes meet in one element, the last one wins."""
-        self.buffer.write(self.addresses(indices, active, "writes"), move(lambda data: np.asarray(data)[active], value))
+        self.reach(indices, shape, "writes", active).write(value)
 
     def read_all(self) -> Lanes:
-        return self.gather(grid(self.shape), np.ones(self.shape, bool))
+        return self.gather(grid(self.shape), self.threads + self.shape)
 
     def write_all(self, value: Lanes) -> None:
-        self.scatter(grid(self.shape), np.ones(self.shape, bool), value)
+        self.scatter(grid(self.shape), self.threads + self.shape, value)
+
+
+def _outside(index: Any, size: int, shape: Shape, active: Mask | None) -> Mask | None:
+    """The active elements whose index is not below the size, if there are any."""
+    index = np.asarray(index)
+    if not index.size or (index.min() >= 0 and index.max() < size):
+        return None
+    outside = np.broadcast_to((index < 0) | (index >= size), shape) & (True if active is None else active)
+    return outside if outside.any() else None
 
 
 def readable(base: "MemRef | Lanes", rank: int) -> MemRef:

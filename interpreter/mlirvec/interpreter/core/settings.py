@@ -18,3 +18,4 @@ class RunSettings:
     """Bytes: of all live buffers together, and of any one value."""
     target: Target = DEFAULT_TARGET
     """Decides the size of a wave, and the layouts of matrix instructions."""
+    check_races: bool = True

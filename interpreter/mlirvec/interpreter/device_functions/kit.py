@@ -11,7 +11,7 @@ from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.floats import NEAREST_EVEN, FloatFormat, round_half_away
 from mlirvec.numerics.formats import Format, format_of
 from mlirvec.numerics.integers import IntegerFormat
-from mlirvec.numerics.lanes import Array, in_lane
+from mlirvec.numerics.lanes import Array, Shape, in_lane
 
 # No float of 64 bits survives a scaling by more.
 _WIDEST_SCALE = 4096
@@ -270,14 +270,17 @@ def to_numbers(data: Array, type_: CType, stored: Format) -> Array:
     flat = np.reshape(data, -1)
     if isinstance(stored, FloatFormat):
         return flat.astype(np.float64)
-    return flat != 0 if type_.scalar == "bool" else stored.exact(flat, not type_.is_unsigned)
+    if type_.scalar == "bool":
+        return np.asarray(flat != 0)
+    # A formula may shift, so it needs more room than a product does.
+    return stored.exact(flat, not type_.is_unsigned).astype(np.int64 if stored.width < 32 else object)
 
 
-def from_numbers(numbers: Any, type_: CType, stored: Format) -> Array:
-    """True is all ones, except in a scalar integer."""
-    flat = np.broadcast_to(np.asarray(numbers), (type_.lanes,))
+def from_numbers(numbers: Any, type_: CType, stored: Format, threads: Shape = ()) -> Array:
+    """True is all ones, except in a scalar integer. `threads` is the shape of the leading axis, if there is one."""
+    flat = np.broadcast_to(np.asarray(numbers), (math.prod(threads) * type_.lanes,))
     if isinstance(stored, FloatFormat):
         data = stored.round(flat)
     else:
         data = stored.wrap(flat.astype(np.int8) * (-1 if type_.lanes > 1 else 1) if flat.dtype == bool else flat)
-    return data if type_.lanes > 1 else data.reshape(())
+    return data.reshape(threads + (type_.lanes,) * (type_.lanes > 1))

@@ -1,33 +1,27 @@
-"""Runs the threads of a launch, and lets them meet.
+"""The threads of a launch: its grid, a batch of its blocks, and the part of a batch that is running."""
 
-Workgroups run one after the other. A thread is a coroutine that runs until it ends, or until an op needs other
-threads: there it waits, in `Thread.meet`. So a run is repeatable, and one that cannot go on is noticed at once.
-"""
-
-import contextvars
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from itertools import groupby
-from typing import Any, Literal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
 
-from greenlet import greenlet
+import numpy as np
 
+from mlirvec.amdgpu.targets import MOST_THREADS
 from mlirvec.base.wording import joined
-from mlirvec.interpreter.core.machine import Machine, ThreadState
+from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.site import Site
-from mlirvec.interpreter.launch.trails import Trail
-from mlirvec.ir.operations import Operation
+from mlirvec.interpreter.core.storage import Copies
+from mlirvec.ir.operations import Operation, Value
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
+from mlirvec.numerics.lanes import Array
 
 Triple = tuple[int, ...]
 """x, y and z."""
-Scope = Literal["wave", "workgroup"]
-Combine = Callable[[dict[int, Any]], Mapping[int, Any]]
-"""From each thread's offer to each thread's answer, by lane in a wave and by number in a workgroup, in rising order."""
-
-_MOST_RANGES = 4
+Scope = Literal["thread", "wave", "workgroup"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,175 +34,162 @@ class Grid:
     wave_size: int
 
     @property
+    def block_size(self) -> int:
+        return math.prod(self.threads)
+
+    @property
     def waves(self) -> int:
         """Of a block."""
-        return -(-math.prod(self.threads) // self.wave_size)
+        return -(-self.block_size // self.wave_size)
+
+    def block_name(self, number: int) -> str:
+        return f"block ({joined(place_in(self.blocks, number))})"
 
 
-def places(sizes: Triple) -> Iterator[Triple]:
-    """x changes fastest."""
-    x, y, _ = sizes
-    return ((number % x, number // x % y, number // (x * y)) for number in range(math.prod(sizes)))
+def place_in(sizes: Triple, number: "int | Array") -> tuple[Array, ...]:
+    """From a block's or a thread's number to its x, y and z, of which x changes fastest."""
+    rest, x = np.divmod(number, sizes[0])
+    z, y = np.divmod(rest, sizes[1])
+    return x, y, z
 
 
-@dataclass(frozen=True, slots=True)
-class _Meeting:
-    op: Operation
-    scope: Scope
-    place: tuple[tuple[int, int], ...]
-    """Equal for threads that a GPU runs together: they are at one op, by the same calls, in the same iterations."""
-    offer: Any
-    combine: Combine
-    whole: bool
+class Batch:
+    """Blocks that follow each other, and that run at once."""
+
+    def __init__(self, machine: Machine, grid: Grid, first_block: int, blocks: int) -> None:
+        self.machine, self.grid, self.first_block, self.blocks = machine, grid, first_block, blocks
+        self.everyone = Threads(self, np.arange(blocks * grid.block_size))
+        self.meetings = 0
+        self.last_meetings = np.zeros(len(self.everyone), np.int64)
+        """For each thread, the number of the last meeting at which it was."""
+        self.lds: dict[Operation | Value | None, MemRef] = {}
+        """By what allocated it; the dynamic part is under None."""
+
+    def _running(self) -> "Threads":
+        return self.machine.threads or self.everyone
+
+    def shared(self, key: Operation | Value | None, allocate: Callable[[Copies], MemRef]) -> MemRef:
+        """Workgroup memory, of which all threads of a block get the same."""
+        if key not in self.lds:
+            self.lds[key] = allocate(Copies(self.blocks, lambda: self._running().block_index))
+            size, target = sum(each.buffer.allocation.size for each in self.lds.values()), self.machine.settings.target
+            if size > target.lds_bytes:
+                message = f"a workgroup has {target.lds_bytes:,} bytes of LDS on {target.name}, but this takes {size:,}"
+                fault = UndefinedBehaviour(message + " with the other buffers" * isinstance(key, Operation))
+                fault.names_thread = True
+                raise fault
+        return self.lds[key]
+
+    def private(self) -> Copies:
+        """One for each thread that is running."""
+        owners = self._running()
+        return Copies(len(owners), lambda: owners.rows_of(self._running()))
 
 
-@dataclass(eq=False, slots=True)
-class Workgroup:
-    grid: Grid
-    id: Triple
-    dynamic_memory: MemRef
-    allocated: dict[Operation, MemRef] = field(default_factory=dict)
+class Threads:
+    """Some threads of a batch, in rising order. A thread's row is its place among them, and in the values they have."""
 
-    def shared(self, op: Operation, allocate: Callable[[], MemRef]) -> MemRef:
-        """An op that allocates workgroup memory gives all threads the same."""
-        if op not in self.allocated:
-            self.allocated[op] = allocate()
-        return self.allocated[op]
+    def __init__(
+        self, batch: Batch, numbers: Array, parent: "Threads | None" = None, parted_at: Operation | None = None
+    ) -> None:
+        self.batch, self.grid = batch, batch.grid
+        self.numbers = numbers
+        """In the batch."""
+        self.parent, self.parted_at = parent, parted_at
+        """The op at which they went another way than the rest of their parent."""
+        self.alone_in: Operation | None = parent.alone_in if parent else None
+        """An op that runs for some threads at a time here, though they would be together on a GPU."""
+        self._rows_in: tuple[Threads, Array] | None = None
 
+    def __len__(self) -> int:
+        return len(self.numbers)
 
-class Thread:
-    __slots__ = ("_coroutine", "_meeting", "block", "grid", "id", "lane", "number", "trail", "wave", "workgroup")
+    def part(self, rows: Array | slice, parted_at: Operation | None = None) -> "Threads":
+        numbers = self.numbers[rows]
+        return self if len(numbers) == len(self) else Threads(self.batch, numbers, self, parted_at)
 
-    def __init__(self, workgroup: Workgroup, number: int, id_: Triple, body: Callable[["Thread"], object]) -> None:
-        self.workgroup, self.grid, self.block = workgroup, workgroup.grid, workgroup.id
-        self.id = id_
-        self.number = number
-        """In its workgroup."""
-        self.wave, self.lane = divmod(number, self.grid.wave_size)
-        self._meeting: _Meeting | None = None
-        self.trail = Trail()
-        self._coroutine = greenlet(lambda _: body(self))
-        # NumPy keeps its handling of overflow there.
-        self._coroutine.gr_context = contextvars.copy_context()
+    def one(self, row: int) -> "Threads":
+        return self.part(slice(row, row + 1))
 
-    def __str__(self) -> str:
-        return f"thread ({joined(self.id)}) of block ({joined(self.block)})"
+    def rows_of(self, part: "Threads") -> Array:
+        if self is self.batch.everyone:
+            return part.numbers
+        if part._rows_in is None or part._rows_in[0] is not self:
+            part._rows_in = self, np.searchsorted(self.numbers, part.numbers)
+        return part._rows_in[1]
 
-    def meet(self, site: Site, scope: Scope, offer: Any, combine: Combine, whole: bool = True) -> Any:
-        """Waits for the other threads of the scope, and gives this one's answer. `combine` runs once for all of them.
+    @cached_property
+    def block_index(self) -> Array:
+        """In the batch."""
+        return self.numbers // self.grid.block_size
 
-        With `whole`, it is undefined behaviour if some thread does not come. Without, those take part that do.
-        """
-        self._meeting = _Meeting(site.op, scope, self.trail.place_of(site.op), offer, combine, whole)
-        assert self._coroutine.parent is not None
-        return self._coroutine.parent.switch()
+    @cached_property
+    def number(self) -> Array:
+        """In its block."""
+        return self.numbers % self.grid.block_size
 
+    @cached_property
+    def wave(self) -> Array:
+        """In its block."""
+        return self.number // self.grid.wave_size
 
-def current_thread(site: Site) -> Thread:
-    if site.machine.thread is None:
-        raise CannotRun(f"{site.op.name} cannot be evaluated outside a thread of gpu.launch or gpu.launch_func")
-    return site.machine.thread
+    @cached_property
+    def wave_index(self) -> Array:
+        """In the batch."""
+        return np.asarray(self.block_index * self.grid.waves + self.wave)
 
+    @cached_property
+    def lane(self) -> Array:
+        """In its wave."""
+        return self.number % self.grid.wave_size
 
-def share(function: Callable[[list[Any]], Any]) -> Combine:
-    """For an answer that is the same in all threads."""
-    return lambda offers: dict.fromkeys(offers, function(list(offers.values())))
+    @cached_property
+    def id(self) -> tuple[Array, ...]:
+        return place_in(self.grid.threads, self.number)
 
+    @cached_property
+    def block(self) -> tuple[Array, ...]:
+        return place_in(self.grid.blocks, self.batch.first_block + self.block_index)
 
-def listed(noun: str, numbers: list[int]) -> str:
-    """`lanes 0-3, 8`."""
-    runs = [[number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
-    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:_MOST_RANGES]]
-    return f"{noun}{'s' * (len(numbers) > 1)} {joined(texts + ['…'] * (len(runs) > _MOST_RANGES))}"
+    @cached_property
+    def global_id(self) -> tuple[Array, ...]:
+        return tuple(
+            block * size + id_ for block, size, id_ in zip(self.block, self.grid.threads, self.id, strict=True)
+        )
 
+    @cached_property
+    def serials(self) -> Array:
+        """Unique in the launch: the block's number, and in the low bits the thread's."""
+        return np.asarray((self.batch.first_block + self.block_index) * MOST_THREADS + self.number)
 
-class Scheduler:
-    """Runs one workgroup."""
+    def name(self, row: int = 0, scope: Scope = "thread") -> str:
+        block = self.grid.block_name(self.batch.first_block + int(self.block_index[row]))
+        if scope == "thread":
+            return f"thread ({joined(axis[row] for axis in self.id)}) of {block}"
+        return f"wave {self.wave[row]} of {block}" if scope == "wave" else block
 
-    def __init__(self, machine: Machine, workgroup: Workgroup, body: Callable[[Thread], object]) -> None:
-        self._machine = machine
-        self._threads = [
-            Thread(workgroup, number, id_, body) for number, id_ in enumerate(places(workgroup.grid.threads))
-        ]
-        size = workgroup.grid.wave_size
-        self._waves = [self._threads[first : first + size] for first in range(0, len(self._threads), size)]
-        self._contexts = {thread: ThreadState(thread, machine.depth, [], {}) for thread in self._threads}
+    def blame(self, fault: Fault, row: int = 0, scope: Scope = "thread") -> Fault:
+        """Adds who is at fault to the message, unless it says so already."""
+        if isinstance(fault, UndefinedBehaviour | AssertionFailed) and not fault.names_thread:
+            fault.message += f", in {self.name(row, scope)}"
+            fault.names_thread = True
+        return fault
 
-    def run(self) -> None:
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """A fault in here that names no thread is the first one's."""
+        machine = self.batch.machine
+        outer, machine.threads = machine.threads, self
         try:
-            for thread in self._threads:
-                self._resume(thread, None)
-            while any(thread._meeting for thread in self._threads):
-                self._hold_next_meeting()
-        finally:
-            # Whatever stops the run, no thread stays suspended.
-            for thread in self._threads:
-                if thread._coroutine:
-                    self._enter(thread, thread._coroutine.throw)
-
-    def _enter(self, thread: Thread, switch: Callable[..., object], *arguments: object) -> None:
-        outer = self._machine.swap_context(self._contexts[thread])
-        try:
-            switch(*arguments)
-        finally:
-            self._contexts[thread] = self._machine.swap_context(outer)
-
-    def _resume(self, thread: Thread, answer: Any) -> None:
-        thread._meeting = None
-        try:
-            self._enter(thread, thread._coroutine.switch, answer)
-        except (UndefinedBehaviour, AssertionFailed) as fault:
-            fault.message += f", in {thread}"
+            yield
+        except Fault as fault:
+            self.blame(fault)
             raise
-
-    def _gatherings(self) -> list[tuple[_Meeting, list[Thread], list[Thread]]]:
-        """Each meeting with those that have come and all of its scope. The earliest is first."""
-        found: dict[object, tuple[_Meeting, list[Thread], list[Thread]]] = {}
-        for thread in self._threads:
-            if meeting := thread._meeting:
-                scope = self._waves[thread.wave] if meeting.scope == "wave" else self._threads
-                found.setdefault((meeting.op, meeting.place, scope[0]), (meeting, [], scope))[1].append(thread)
-        return sorted(found.values(), key=lambda gathering: gathering[0].place)
-
-    def _hold_next_meeting(self) -> None:
-        """Lanes that took different ways join again on a GPU, so those that are behind go first."""
-        gatherings = self._gatherings()
-        ready = [(meeting, present) for meeting, present, scope in gatherings if len(present) == len(scope)]
-        ready = ready or [(meeting, present) for meeting, present, _ in gatherings if not meeting.whole][:1]
-        if not ready:
-            raise _divergence(*gatherings[0])
-        for meeting, present in ready:
-            keys = [thread.lane if meeting.scope == "wave" else thread.number for thread in present]
-            offers = {key: thread._meeting and thread._meeting.offer for key, thread in zip(keys, present, strict=True)}
-            try:
-                answers = meeting.combine(offers)
-            except Fault as fault:
-                raise _located(fault, meeting, present[0]) from None
-            for key, thread in zip(keys, present, strict=True):
-                self._resume(thread, answers[key])
+        finally:
+            machine.threads = outer
 
 
-def _located(fault: Fault, meeting: _Meeting, thread: Thread) -> Fault:
-    fault.op = fault.op or meeting.op
-    fault.callers += thread.trail.calls()
-    if isinstance(fault, UndefinedBehaviour):
-        wave = f"wave {thread.wave} of " * (meeting.scope == "wave")
-        fault.message += f", in {wave}block ({joined(thread.block)})"
-    return fault
-
-
-def _divergence(meeting: _Meeting, present: list[Thread], scope: list[Thread]) -> Fault:
-    noun = "lane" if meeting.scope == "wave" else "thread"
-    absent: dict[str, list[int]] = {}
-    for thread in (thread for thread in scope if thread not in present):
-        other = thread._meeting
-        if other is None:
-            state = "ended without it"
-        elif other.op is meeting.op:
-            state = "reached it in another iteration or call"
-        else:
-            state = f"went on to {'another ' * (other.op.name == meeting.op.name)}{other.op.name}"
-        absent.setdefault(state, []).append(thread.number - scope[0].number)
-    states = " and ".join(f"{listed(noun, numbers)} {state}" for state, numbers in absent.items())
-    message = f"all {len(scope)} {noun}s must reach this {meeting.op.name} together, but {states}"
-    return _located(UndefinedBehaviour(message), meeting, present[0])
+def running_threads(site: Site, what: str = "") -> Threads:
+    if site.machine.threads is None:
+        raise CannotRun(f"{what or site.op.name} cannot be evaluated outside a thread of gpu.launch or gpu.launch_func")
+    return site.machine.threads

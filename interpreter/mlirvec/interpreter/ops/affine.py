@@ -2,21 +2,50 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from mlirvec.interpreter.core.memory import MemRef
-from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.registry import Evaluator, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.launch.forms import (
+    Declined,
+    accessing,
+    as_it_is,
+    decided_by,
+    each_alone,
+    from_rows,
+    on_arrays,
+    to_rows,
+)
+from mlirvec.interpreter.launch.loops import run_chosen, run_counted
+from mlirvec.interpreter.launch.threads import Threads
+from mlirvec.interpreter.launch.varying import (
+    collapsed,
+    numbers,
+    varying_among,
+)
 from mlirvec.interpreter.ops.memref import memory as memref
-from mlirvec.interpreter.ops.shared.control import points, trips, yield_all
+from mlirvec.interpreter.ops.shared.accesses import (
+    load_element,
+    starts,
+    store_element,
+)
+from mlirvec.interpreter.ops.shared.control import parallel_form, points, trips, yield_all
 from mlirvec.interpreter.ops.vector.memory import load_box, store_box
 from mlirvec.ir.affine import OPERATORS, AffineMap, Expression, Variable
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.formats import format_of
-from mlirvec.numerics.lanes import Lanes, as_index, as_ints, index_value, merged, poison_in
+from mlirvec.numerics.integers import integer_format
+from mlirvec.numerics.lanes import (
+    Lanes,
+    as_index,
+    index_value,
+    merged,
+)
 from mlirvec.numerics.scalar_functions import combiner, neutral
 
 
@@ -29,26 +58,45 @@ def apply_map(applied: AffineMap, inputs: Sequence[Any]) -> list[Any]:
         if isinstance(expression, Variable):
             return inputs[expression.position + applied.dimensions * expression.is_symbol]
         lhs, rhs = evaluate(expression.lhs), evaluate(expression.rhs)
-        if expression.operator not in "+*" and rhs <= 0:
-            raise UndefinedBehaviour(f"the right side of '{expression.operator}' must be positive, but it is {rhs}")
+        if expression.operator not in "+*" and (rhs <= 0 if isinstance(rhs, int) else np.any(rhs <= 0)):
+            raise UndefinedBehaviour(
+                f"the right side of '{expression.operator}' must be positive, but it is {np.min(rhs)}"
+            )
         result = OPERATORS[expression.operator](lhs, rhs)
         return as_index(result) if isinstance(result, int) else result
 
     return [evaluate(result) for result in applied.results]
 
 
-def _applied(site: Site, name: str, operands: list[Lanes]) -> list[int]:
-    return apply_map(site[name], as_ints(operands))
+def _applied(site: Site, name: str, operands: list[Lanes]) -> list[Any]:
+    return apply_map(site[name], starts(operands))
 
 
-@evaluates("affine.apply", "affine.min", "affine.max")
+@evaluates("affine.apply", "affine.min", "affine.max", threads=accessing)
 def _apply(site: Site, operands: list[Lanes]) -> Lanes:
-    if poison_in(operands, ()) is not None:
-        return index_value(0).poisoned(True)
-    return index_value((max if site.op.kind == "affine.max" else min)(_applied(site, "map", operands)))
+    if any(operand.poison is not None for operand in operands):
+        if any(operand.shape for operand in operands):
+            raise Declined
+        return index_value(0).spoiled_by(*operands)
+    results, is_max = _applied(site, "map", operands), site.op.kind == "affine.max"
+    if not (threads := next((operand.shape for operand in operands if operand.shape), ())):
+        return index_value((max if is_max else min)(results))
+    return Lanes(np.broadcast_to(reduce(np.maximum if is_max else np.minimum, results), threads))
 
 
-@evaluates("affine.for")
+def _for_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    def evaluate(frame: Frame, lower: list[Any], upper: list[Any], carried: Sequence[Any]) -> Any:
+        lower, upper = list(map(collapsed, lower)), list(map(collapsed, upper))
+        if not any(varying_among([lower, upper])):
+            return ordinary(frame, lower, upper, carried)
+        first = reduce(np.maximum, apply_map(site["lowerBoundMap"], list(map(numbers, lower))))
+        end = reduce(np.minimum, apply_map(site["upperBoundMap"], list(map(numbers, upper))))
+        return run_counted(site, frame, [first, end, site["step"]], integer_format(64).wrap, carried)
+
+    return evaluate
+
+
+@evaluates("affine.for", threads=_for_threads)
 def _for(site: Site, frame: Frame, lower: list[Lanes], upper: list[Lanes], carried: Sequence[Any]) -> Sequence[Any]:
     first, end = max(_applied(site, "lowerBoundMap", lower)), min(_applied(site, "upperBoundMap", upper))
     for index in trips(first, end, site["step"]):
@@ -56,11 +104,13 @@ def _for(site: Site, frame: Frame, lower: list[Lanes], upper: list[Lanes], carri
     return carried
 
 
-@evaluates("affine.if")
-def _if(site: Site, frame: Frame, operands: list[Lanes]) -> Sequence[Any]:
-    constraints = zip(apply_map(site["condition"].map, as_ints(operands)), site["condition"].equalities, strict=True)
-    holds = all(value == 0 if is_equality else value >= 0 for value, is_equality in constraints)
-    return site.run(frame, field="then" if holds else "else")
+@evaluates("affine.if", threads=as_it_is)
+def _if(site: Site, frame: Frame, operands: list[Any]) -> Sequence[Any]:
+    holds: Any = True
+    values = apply_map(site["condition"].map, list(map(numbers, operands)))
+    for value, is_equality in zip(values, site["condition"].equalities, strict=True):
+        holds = holds & (value == 0 if is_equality else value >= 0)
+    return run_chosen(site, frame, holds)
 
 
 def _grouped(site: Site, side: str, operands: list[Lanes]) -> list[list[int]]:
@@ -68,7 +118,11 @@ def _grouped(site: Site, side: str, operands: list[Lanes]) -> list[list[int]]:
     return [[next(results) for _ in range(size)] for size in site[f"{side}BoundsGroups"]]
 
 
-@evaluates("affine.parallel")
+def _parallel_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    return (each_alone if site.op.results else parallel_form(1, 2))(site, ordinary)
+
+
+@evaluates("affine.parallel", threads=_parallel_threads)
 def _parallel(site: Site, frame: Frame, lower: list[Lanes], upper: list[Lanes]) -> Sequence[Any]:
     ranges = list(
         map(trips, map(max, _grouped(site, "lower", lower)), map(min, _grouped(site, "upper", upper)), site["steps"])
@@ -86,22 +140,22 @@ def _parallel(site: Site, frame: Frame, lower: list[Lanes], upper: list[Lanes]) 
     return totals
 
 
-@evaluates("affine.load")
+@evaluates("affine.load", threads=accessing)
 def _load(site: Site, base: MemRef, indices: list[Lanes]) -> Lanes:
-    return memref.load(base, _applied(site, "map", indices))
+    return load_element(base, _applied(site, "map", indices))
 
 
-@evaluates("affine.store")
+@evaluates("affine.store", threads=accessing)
 def _store(site: Site, value: Lanes, base: MemRef, indices: list[Lanes]) -> None:
-    memref.store(value, base, _applied(site, "map", indices))
+    store_element(value, base, _applied(site, "map", indices))
 
 
-@evaluates("affine.vector_load")
+@evaluates("affine.vector_load", threads=accessing)
 def _vector_load(site: Site, base: MemRef, indices: list[Lanes]) -> Lanes:
     return load_box(site, base, _applied(site, "map", indices))
 
 
-@evaluates("affine.vector_store")
+@evaluates("affine.vector_store", threads=accessing)
 def _vector_store(site: Site, value: Lanes, base: MemRef, indices: list[Lanes]) -> None:
     store_box(site, value, base, _applied(site, "map", indices))
 
@@ -119,7 +173,12 @@ def _inner_basis(site: Site, basis: list[Lanes], indices: int) -> list[int]:
     return sizes[len(sizes) - indices + 1 :]
 
 
-@evaluates("affine.delinearize_index")
+@on_arrays
+def _same_basis(site: Site, ordinary: Evaluator, threads: Threads, indices: Any, basis: list[Lanes]) -> Any:
+    return from_rows(ordinary(to_rows(indices, threads), basis), threads)
+
+
+@evaluates("affine.delinearize_index", threads=decided_by(1, then=_same_basis))
 def _delinearize(site: Site, index: Lanes, basis: list[Lanes]) -> list[Lanes]:
     sizes, rest, parts = _inner_basis(site, basis, len(site.op.results)), index.data, []
     if min(sizes, default=1) <= 0:
@@ -127,18 +186,17 @@ def _delinearize(site: Site, index: Lanes, basis: list[Lanes]) -> list[Lanes]:
     for size in reversed(sizes):
         rest, part = np.divmod(rest, size)
         parts.append(part)
-    return [Lanes(part, index.poison) for part in (rest, *reversed(parts))]
+    return [Lanes(part).spoiled_by(index) for part in (rest, *reversed(parts))]
 
 
-@evaluates("affine.linearize_index")
+@evaluates("affine.linearize_index", threads=decided_by(1, then=_same_basis))
 def _linearize(site: Site, indices: list[Lanes], basis: list[Lanes]) -> Lanes:
     sizes = _inner_basis(site, basis, len(indices))
     terms = (index.data * index_value(math.prod(sizes[axis:])).data for axis, index in enumerate(indices))
-    total = np.asarray(sum(terms, np.zeros(site.shape(), np.int64)))
-    return Lanes(total, poison_in(indices, total.shape))
+    return Lanes(np.asarray(sum(terms, np.zeros(site.shape(), np.int64)))).spoiled_by(*indices)
 
 
 evaluates("affine.yield")(yield_all)
 
 
-evaluates("affine.prefetch", "affine.dma_wait")(memref.no_effect)
+evaluates("affine.prefetch", "affine.dma_wait", threads=as_it_is)(memref.no_effect)

@@ -7,12 +7,19 @@ from mlirvec.dialects.shared.jumps import branch_arguments
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Jump
+from mlirvec.interpreter.launch.forms import (
+    decided_by,
+    once_for_each_value,
+)
 from mlirvec.numerics.faults import AssertionFailed, CannotRun
 from mlirvec.numerics.formats import integers_of
-from mlirvec.numerics.lanes import Lanes, as_int
+from mlirvec.numerics.lanes import (
+    Lanes,
+    as_int,
+)
 
 
-@evaluates("cf.assert")
+@evaluates("cf.assert", threads=once_for_each_value)
 def _assert(site: Site, condition: Lanes) -> None:
     if not as_int(condition, "the condition"):
         raise AssertionFailed(f"assertion failed: {site['msg']}")
@@ -30,12 +37,12 @@ def _br(site: Site, arguments: list[Any]) -> Jump:
     return _jump(site, 0, arguments)
 
 
-@evaluates("cf.cond_br")
+@evaluates("cf.cond_br", threads=decided_by(0))
 def _cond_br(site: Site, condition: Lanes, then: list[Any], otherwise: list[Any]) -> Jump:
     return _jump(site, 0, then) if as_int(condition, "the condition") else _jump(site, 1, otherwise)
 
 
-@evaluates("cf.switch")
+@evaluates("cf.switch", threads=decided_by(0))
 def _switch(site: Site, flag: Lanes, default: list[Any], of_cases: list[Any]) -> Jump:
     number, mask = as_int(flag, "the flag"), integers_of(site.op.type("flag")).mask
     remaining = iter(of_cases)

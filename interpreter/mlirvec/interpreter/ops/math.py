@@ -13,7 +13,7 @@ from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.floats import round_half_away, widened
 from mlirvec.numerics.formats import floats_of, integers_of
 from mlirvec.numerics.integers import from_bool
-from mlirvec.numerics.lanes import Array, Lanes, in_lane, poison_in
+from mlirvec.numerics.lanes import Array, Lanes, in_lane
 from mlirvec.numerics.scalar_functions import binary, lanewise
 
 
@@ -104,13 +104,13 @@ def _ipowi(site: Site) -> Evaluator:
     multiply = binary("muli", stored)
 
     def evaluate(lhs: Lanes, rhs: Lanes) -> Lanes:
-        base, exponent, poison = lhs.data, rhs.data, poison_in((lhs, rhs), lhs.shape)
-        if (by_zero := (base == 0) & (exponent < 0) & (True if poison is None else ~poison)).any():
+        base, exponent = lhs.data, rhs.data
+        if (by_zero := (base == 0) & (exponent < 0) & ~lhs.poison_mask() & ~rhs.poison_mask()).any():
             raise UndefinedBehaviour(f"zero to a negative power divides by zero{in_lane(by_zero)}")
         result, square = stored.wrap(np.ones(lhs.shape, np.int8)), base
         for bit in np.moveaxis(stored.to_bits(exponent), -1, 0):
             result, square = np.where(bit, multiply(result, square), result), multiply(square, square)
         # Only 1 and -1 survive a negative power, and for them the unsigned exponent has the same parity.
-        return Lanes(stored.wrap(np.where((exponent < 0) & (base != 1) & (base != -1), 0, result)), poison)
+        return Lanes(stored.wrap(np.where((exponent < 0) & (base != 1) & (base != -1), 0, result))).spoiled_by(lhs, rhs)
 
     return evaluate

@@ -3,18 +3,48 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.registry import Evaluator, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
-from mlirvec.interpreter.ops.shared.control import points, trips, yield_all, yield_one
+from mlirvec.interpreter.launch.forms import (
+    decided_by,
+    each_alone,
+)
+from mlirvec.interpreter.launch.loops import Loop, run_chosen, run_counted
+from mlirvec.interpreter.launch.varying import (
+    collapsed,
+    numbers,
+    varying_among,
+    within,
+)
+from mlirvec.interpreter.ops.shared.control import parallel_form, points, trips, yield_all, yield_one
 from mlirvec.numerics.formats import integers_of
-from mlirvec.numerics.lanes import Lanes, as_int, as_ints, merged
+from mlirvec.numerics.lanes import (
+    Lanes,
+    as_int,
+    as_ints,
+    merged,
+)
 
 evaluates("scf.yield")(yield_all)
 evaluates("scf.reduce.return")(yield_one)
 
 
-@evaluates("scf.for")
+def _for_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    stored = integers_of(site.op.type("step"))
+
+    def evaluate(frame: Frame, *operands: Any) -> Any:
+        *given, carried = map(collapsed, operands)
+        if not any(varying_among(given)):
+            return ordinary(frame, *given, carried)
+        bounds = [numbers(bound, "a bound of the loop") for bound in given]
+        bounds = [stored.unsigned(stored.wrap(bound)) for bound in bounds] if site["unsignedCmp"] else bounds
+        return run_counted(site, frame, bounds, stored.wrap, carried)
+
+    return evaluate
+
+
+@evaluates("scf.for", threads=_for_threads)
 def _for(site: Site, frame: Frame, lower: Lanes, upper: Lanes, step: Lanes, carried: Sequence[Any]) -> Sequence[Any]:
     stored, bounds = integers_of(site.op.type("step")), as_ints([lower, upper, step], "a bound of the loop")
     make = stored.dtype.type if stored.is_native and not site["unsignedCmp"] else stored.wrap
@@ -24,17 +54,35 @@ def _for(site: Site, frame: Frame, lower: Lanes, upper: Lanes, step: Lanes, carr
     return carried
 
 
-@evaluates("scf.if")
+def _if_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    return lambda frame, condition: run_chosen(site, frame, numbers(condition, "the condition") != 0)
+
+
+@evaluates("scf.if", threads=_if_threads)
 def _if(site: Site, frame: Frame, condition: Lanes) -> Sequence[Any]:
     return site.run(frame, field="then" if as_int(condition, "the condition") else "else")
 
 
 @evaluates("scf.condition")
 def _condition(site: Site, condition: Lanes, values: list[Any]) -> list[Any]:
-    return [as_int(condition, "the condition"), *values]
+    return [numbers(condition, "the condition"), *values]
 
 
-@evaluates("scf.while")
+def _while_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    def evaluate(frame: Frame, carried: Sequence[Any]) -> Sequence[Any]:
+        loop = Loop(site)
+        while True:
+            with loop.inside.running():
+                goes_on, *values = site.run(frame, carried, "before")
+            if not loop.goes_on(goes_on != 0, values):
+                return loop.results()
+            with loop.inside.running():
+                carried = site.run(frame, within(values, loop.inside), "after")
+
+    return evaluate
+
+
+@evaluates("scf.while", threads=_while_threads)
 def _while(site: Site, frame: Frame, carried: Sequence[Any]) -> Sequence[Any]:
     while True:
         goes_on, *values = site.run(frame, carried, "before")
@@ -48,14 +96,14 @@ def _execute_region(site: Site, frame: Frame) -> Sequence[Any]:
     return site.run(frame)
 
 
-@evaluates("scf.index_switch")
+@evaluates("scf.index_switch", threads=decided_by(1))
 def _index_switch(site: Site, frame: Frame, operand: Lanes) -> Sequence[Any]:
     cases = dict(zip(site["cases"], (region for region in site.op.regions if region.field == "case"), strict=True))
     region = cases.get(as_int(operand, "the operand of the switch"))
     return site.machine.run_region(region, frame) if region else site.run(frame, field="default")
 
 
-@evaluates("scf.parallel")
+@evaluates("scf.parallel", threads=parallel_form(1, 2, 3))
 def _parallel(site: Site, frame: Frame, *operands: list[Any]) -> Sequence[Any]:
     *bounds, totals = operands
     ranges = list(map(trips, *(as_ints(each, "a bound of the loop") for each in bounds)))
@@ -72,7 +120,12 @@ def _reduce(site: Site, frame: Frame, values: list[Any]) -> list[Any]:
     return values
 
 
-@evaluates("scf.forall")
+def _forall_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    """The machine holds the shared tensors of one thread only."""
+    return (each_alone if site.op.results else parallel_form(1, 2, 3))(site, ordinary)
+
+
+@evaluates("scf.forall", threads=_forall_threads)
 def _forall(site: Site, frame: Frame, *operands: list[Any]) -> Sequence[Any]:
     *bounds, initial = operands
     names = ("staticLowerBound", "staticUpperBound", "staticStep")
@@ -85,6 +138,9 @@ def _forall(site: Site, frame: Frame, *operands: list[Any]) -> Sequence[Any]:
     for point in points(ranges):
         site.run(frame, [*point, *totals])
         totals = [outputs.pop(argument, total) for argument, total in zip(shared, totals, strict=True)]
+    for argument in shared:
+        if stand_in := site.machine.shared_memory.pop(argument, None):
+            site.machine.heap.release(stand_in.buffer.allocation)
     return totals
 
 

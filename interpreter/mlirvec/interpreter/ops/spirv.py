@@ -11,11 +11,22 @@ from mlirvec.dialects.spirv.types import members
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.device_functions.calls import call_builtin
+from mlirvec.interpreter.launch.forms import (
+    as_it_is,
+    once_for_each_value,
+    with_leading_axis,
+)
 from mlirvec.ir.types import DialectType, VectorType
+from mlirvec.numerics.conversions import recast
 from mlirvec.numerics.faults import UndefinedBehaviour
-from mlirvec.numerics.formats import format_of, from_pattern, to_pattern
-from mlirvec.numerics.integers import integer_format
-from mlirvec.numerics.lanes import Lanes, Struct, as_int, move, select
+from mlirvec.numerics.formats import format_of
+from mlirvec.numerics.lanes import (
+    Lanes,
+    Struct,
+    as_int,
+    move,
+    select,
+)
 from mlirvec.numerics.structs import part_of, with_part
 
 
@@ -25,7 +36,12 @@ def _as_another_op(site: Site) -> Evaluator:
     return BUILDERS[op.kind](Site(op, site.machine))
 
 
-@builds(*BY_OP)
+def _builtin_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    """A struct holds the values of one thread."""
+    return (once_for_each_value if isinstance(site.op.type("result"), DialectType) else as_it_is)(site, ordinary)
+
+
+@builds(*BY_OP, threads=_builtin_threads)
 def _builtin(site: Site) -> Evaluator:
     call, result = call_of(site.op), site.op.type("result")
     if not isinstance(result, DialectType):
@@ -39,13 +55,10 @@ def _return(site: Site, *values: Any) -> tuple[Any, ...]:
     return values
 
 
-@evaluates("spirv.Bitcast")
+@evaluates("spirv.Bitcast", threads=with_leading_axis)
 def _bitcast(site: Site, value: Lanes) -> Lanes:
-    source, target = format_of(site.op.type("source")), format_of(site.op.type("result"))
-    shape = (*site.shape(), target.width)
-    bits = integer_format(source.width).to_bits(to_pattern(value.data, source)).reshape(shape)
-    poison = np.repeat(value.poison_mask(), source.width).reshape(shape).any(axis=-1)
-    return Lanes(from_pattern(integer_format(target.width).from_bits(bits), target), np.asarray(poison))
+    threads = value.shape[: len(value.shape) - len(site.shape("source"))]
+    return recast(value, format_of(site.op.type("source")), format_of(site.op.type("result")), threads + site.shape())
 
 
 @evaluates("spirv.CompositeConstruct")

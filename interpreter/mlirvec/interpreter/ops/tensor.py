@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.shared.slices import slice_dimensions
-from mlirvec.interpreter.core.memory import check_place, grid, readable
+from mlirvec.interpreter.core.memory import MemRef, check_place, grid, readable, row_major_strides
 from mlirvec.interpreter.core.registry import BUILDERS, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
@@ -22,7 +22,7 @@ from mlirvec.interpreter.ops.shared.shapes import (
     requested_shape,
     slice_lists,
 )
-from mlirvec.interpreter.ops.vector.shapes import replaced, reshaped
+from mlirvec.interpreter.ops.vector.shapes import replaced
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.formats import dtype_of
 from mlirvec.numerics.lanes import (
@@ -30,11 +30,11 @@ from mlirvec.numerics.lanes import (
     Shape,
     all_poison,
     as_ints,
-    coordinates_in,
     defined,
     index_value,
     merged,
     move,
+    reshaped,
 )
 
 
@@ -78,7 +78,7 @@ def _generated(site: Site, frame: Frame, places: Any) -> list[Lanes]:
 def _generate(site: Site, frame: Frame, sizes: list[Lanes]) -> Lanes:
     shape = site.shape(dynamic=as_ints(sizes, "a size"))
     full = _full_shape(site, shape)
-    return stacked(site, _generated(site, frame, coordinates_in(shape)), full)
+    return stacked(site, _generated(site, frame, np.ndindex(shape)), full)
 
 
 @evaluates("tensor.pad")
@@ -161,6 +161,16 @@ def insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[
 def _parallel_insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> None:
     outputs, shared = site.machine.shared_outputs, site.op.operands["destination"][0].value
     outputs[shared] = insert_slice(site, source, outputs[shared], *operands)
+    index, full, _ = _slice(site, destination, "source", operands)
+    if site.machine.heap.monitor.observers and index is not None:
+        if shared not in site.machine.shared_memory:
+            shape = outer_shape(site, destination, "destination")
+            buffer = site.machine.heap.allocate("tensor", destination.data.size, destination.data.dtype)
+            site.machine.shared_memory[shared] = MemRef(
+                buffer, 0, shape, row_major_strides(shape), destination.shape[len(shape) :]
+            )
+        memory = site.machine.shared_memory[shared]
+        memory.scatter(index, full[: len(memory.shape)], reshaped(source, full))
 
 
 @evaluates("tensor.collapse_shape")
@@ -194,7 +204,7 @@ def _coordinates(site: Site, shape: Shape, rows: Lanes, axes: Sequence[int]) -> 
 def _gather(site: Site, source: Lanes, rows: Lanes) -> Lanes:
     shape, axes = outer_shape(site, source), site["gather_dims"]
     indices, space = _coordinates(site, shape, rows, axes)
-    result = readable(source, len(shape)).gather(indices, np.ones(space, bool))
+    result = readable(source, len(shape)).gather(indices, space)
     if site.op.shaped("result").rank == len(space):
         return result
     return reshaped(
@@ -215,7 +225,7 @@ def _scatter(site: Site, source: Lanes, destination: Lanes, rows: Lanes) -> Lane
             f"this scatters a tensor of shape {list(source.shape)} to places of shape {list(space)}"
         )
     memory = readable(destination, len(shape))
-    memory.scatter(indices, np.ones(space, bool), reshaped(source, full))
+    memory.scatter(indices, space, reshaped(source, full))
     return memory.read_all()
 
 

@@ -13,7 +13,7 @@ from mlirvec.lowering.core.representation import Rows, View, stored_as
 from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Code, Reg, i64, steps
 from mlirvec.lowering.llvm.indices import plus, times, weighted_sum
-from mlirvec.numerics.lanes import Shape, coordinates_in
+from mlirvec.numerics.lanes import Shape
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,7 +121,7 @@ class Box:
         inside = None
         if len(shape) - 1 in room:
             inside = code.compare("slt", steps(width), code.splat(room.pop(len(shape) - 1), width))
-        for number, point in enumerate(coordinates_in(shape[:-1])):
+        for number, point in enumerate(np.ndindex(shape[:-1])):
             distance = weighted_sum(code, i64(0), list(map(i64, point)), strides[:-1])
             pointer = code.advance(first, stored.element, distance)
             if width > 1 and strides[-1].number != 1:

@@ -35,7 +35,12 @@ def settings_of(options: argparse.Namespace) -> RunSettings:
     }
     given = {name: limit for name, limit in limits.items() if limit is not None}
     return RunSettings(
-        options.vscale, options.matrix_layout == "row-major", options.hex, target=TARGETS[options.target], **given
+        options.vscale,
+        options.matrix_layout == "row-major",
+        options.hex,
+        target=TARGETS[options.target],
+        check_races=not options.no_race_check,
+        **given,
     )
 
 

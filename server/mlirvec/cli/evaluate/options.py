@@ -25,6 +25,7 @@ def parse_options() -> argparse.Namespace:
     add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
     add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
     add("--target", choices=list(TARGETS), default=DEFAULT_TARGET.name, help="for launches (default: %(default)s)")
+    add("--no-race-check", action="store_true", help="do not look for data races in launches and parallel loops")
     add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
 
     add = parser.add_argument_group("output").add_argument

@@ -11,6 +11,7 @@ import numpy as np
 from mlirvec.cli.evaluate.arguments import read_arguments
 from mlirvec.cli.evaluate.exporting import Named, as_json_text, save
 from mlirvec.cli.evaluate.opening import HasErrors, open_entry, settings_of
+from mlirvec.cli.evaluate.poison import explain_poison
 from mlirvec.cli.evaluate.watching import StepCounter, Tracer
 from mlirvec.cli.report import as_json
 from mlirvec.cli.status import FINE
@@ -32,6 +33,7 @@ def _run(options: argparse.Namespace, engine: Engine, output: TextIO) -> tuple[N
     listeners = [Tracer(entry, options.hex)] if options.trace else []
     try:
         site = entry.start(settings, counter.around(output.write), listeners, None if options.trace else counter.show)
+        counter.machine = site.machine
         arguments = read_arguments(options, entry, site)
         returned = zip(engine(entry, site, arguments), entry.signature.results, strict=True)
         results: Named = [(f"result{number}", value, type_) for number, (value, type_) in enumerate(returned)]
@@ -46,6 +48,7 @@ def _run(options: argparse.Namespace, engine: Engine, output: TextIO) -> tuple[N
         raise HasErrors(options.file, entry.program, [entry.describe(fault)]) from None
     finally:
         counter.close()
+    explain_poison(options.file, entry, site.machine, results + buffers)
     return results, buffers
 
 

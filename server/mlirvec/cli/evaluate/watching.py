@@ -1,5 +1,6 @@
 """What `vector-eval` shows on standard error while a program runs."""
 
+import math
 import sys
 import time
 from collections.abc import Callable
@@ -8,9 +9,11 @@ from typing import Any
 from mlirvec.cli.progress import Progress
 from mlirvec.cli.report import place
 from mlirvec.ide.terminal import printable
+from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.printing import summary
+from mlirvec.interpreter.launch.varying import varying_among, within
 from mlirvec.ir.operations import Block, Operation, Value
 
 _TRACED_LANES = 64
@@ -29,10 +32,22 @@ class Tracer(Listener):
         text = printable(source.line(number).strip()[: 4 * _SOURCE_WIDTH].decode(errors="replace"))
         text = text if len(text) <= _SOURCE_WIDTH else text[: _SOURCE_WIDTH - 1] + "…"
 
+        def show(found: list[Any], who: str = "") -> None:
+            pairs = zip(values, found, strict=True)
+            shown = (
+                f"{v.name or 'result'} = {summary(each, v.type, _TRACED_LANES, self._as_hex)}" for v, each in pairs
+            )
+            print(f"{number + 1:>5} | {text:<{_SOURCE_WIDTH}} | {'; '.join(shown)}{who}", file=sys.stderr)
+
         def trace(frame: Frame) -> None:
-            shown = (f"{v.name or 'result'} = {summary(frame[v], v.type, _TRACED_LANES, self._as_hex)}" for v in values)
+            """In a launch, values that differ between threads get a line for each."""
+            found, threads = [frame[value] for value in values], self.machine.threads
             sys.stdout.flush()
-            print(f"{number + 1:>5} | {text:<{_SOURCE_WIDTH}} | {'; '.join(shown)}", file=sys.stderr)
+            if not threads or (len(threads) > 1 and not any(varying_among(found))):
+                show(found)
+                return
+            for row in range(len(threads)):
+                show(within(found, threads.one(row)), f" in {threads.name(row)}")
 
         return trace
 
@@ -67,11 +82,15 @@ class StepCounter:
         self._start = time.monotonic()
         self._progress = Progress(_QUIET_SECONDS)
         self._is_mid_line = False
+        self.machine: Machine | None = None
 
     def show(self, steps: int, op: Operation) -> None:
         if self._progress.is_due and not self._is_mid_line:
             where = place(self._name, self._entry.program.source, self._entry.chunk.locate(op, op.name_span)[0])
-            self._progress.show(steps, f"steps in {time.monotonic() - self._start:.0f} s, at {where}")
+            blocks = ""
+            if threads := self.machine and self.machine.threads:
+                blocks = f"{threads.batch.first_block:,} of {math.prod(threads.grid.blocks):,} blocks done, "
+            self._progress.show(steps, f"steps in {time.monotonic() - self._start:.0f} s, {blocks}at {where}")
 
     def close(self) -> None:
         self._progress.close()

@@ -9,11 +9,28 @@ from mlirvec.amdgpu.targets import CDNA, TARGETS
 from mlirvec.base.wording import joined
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
-from mlirvec.interpreter.launch.threads import current_thread
-from mlirvec.interpreter.ops.gpu.collectives import barrier, wave_offers
+from mlirvec.interpreter.launch.forms import (
+    as_it_is,
+)
+from mlirvec.interpreter.launch.meetings import (
+    by_thread,
+    from_lanes,
+    meet,
+    pass_barrier,
+)
+from mlirvec.interpreter.launch.threads import Threads
+from mlirvec.interpreter.launch.varying import (
+    Stacked,
+    rows,
+    stacked,
+)
 from mlirvec.ir.schema import decoders
 from mlirvec.numerics.faults import CannotRun
-from mlirvec.numerics.lanes import Lanes
+from mlirvec.numerics.lanes import (
+    Array,
+    Lanes,
+    select,
+)
 
 _ROW, _BANK, _WAVE = 16, 4, 64
 _NO_LANE = -1
@@ -26,65 +43,71 @@ def require(site: Site, *families: str, what: str = "") -> None:
         raise CannotRun(f"{target.name} has no instruction for {what or site.op.name}; it is on {others}")
 
 
-def _zero(value: Lanes) -> Lanes:
-    return Lanes(np.zeros_like(value.data))
+def _zero(threads: Threads, value: Any) -> Lanes:
+    lanes = rows(value, threads)
+    return Lanes(np.zeros(lanes.shape[1:], lanes.data.dtype))
 
 
-def _in_row(lane: int, column: int) -> int:
-    return lane - lane % _ROW + column if 0 <= column < _ROW else _NO_LANE
+def _in_row(lane: Array, column: Array) -> Array:
+    return np.where((column >= 0) & (column < _ROW), lane - lane % _ROW + column, _NO_LANE)
 
 
 # From a lane and the op's argument to the lane that it reads.
-_WITHIN_ROWS: dict[str, Callable[[int, Any], int]] = {
-    "quad_perm": lambda lane, order: lane - lane % 4 + decoders.integers(order)[lane % 4],
+_WITHIN_ROWS: dict[str, Callable[[Array, Any], Array]] = {
+    "quad_perm": lambda lane, order: lane - lane % 4 + np.array(decoders.integers(order))[lane % 4],
     "row_shl": lambda lane, steps: _in_row(lane, lane % _ROW + decoders.integer(steps)),
     "row_shr": lambda lane, steps: _in_row(lane, lane % _ROW - decoders.integer(steps)),
     "row_ror": lambda lane, steps: _in_row(lane, (lane - decoders.integer(steps)) % _ROW),
     "row_mirror": lambda lane, _: lane ^ 15,
     "row_half_mirror": lambda lane, _: lane ^ 7,
 }
-_ACROSS_ROWS: dict[str, Callable[[int, Any], int]] = {
+_ACROSS_ROWS: dict[str, Callable[[Array, Any], Array]] = {
     "wave_shl": lambda lane, _: lane + 1,
     "wave_shr": lambda lane, _: lane - 1,
     "wave_rol": lambda lane, _: (lane + 1) % _WAVE,
     "wave_ror": lambda lane, _: (lane - 1) % _WAVE,
     "row_bcast_15": lambda lane, _: lane - lane % _ROW - 1,
-    "row_bcast_31": lambda lane, _: 31 if lane > 31 else _NO_LANE,
+    "row_bcast_31": lambda lane, _: np.where(lane > 31, 31, _NO_LANE),
 }
 
 
-@evaluates("amdgpu.dpp")
+@evaluates("amdgpu.dpp", threads=as_it_is)
 def _dpp(site: Site, old: Any, source: Any) -> Any:
-    lane, kind = current_thread(site).lane, site["kind"]
+    threads, kind = meet(site, "wave", whole=False), site["kind"]
     if kind in _ACROSS_ROWS:
         require(site, *CDNA, what=kind)
-    if not isinstance(source, Lanes):
+    if not isinstance(source, Lanes | Stacked):
         raise CannotRun(f"{site.op.name} of {site.op.type('result')} cannot be evaluated")
-    offers = wave_offers(site, source)
-    if not (site["row_mask"] >> (lane // _ROW)) & (site["bank_mask"] >> (lane % _ROW // _BANK)) & 1:
-        return old
+    lane = threads.lane
     wanted = (_WITHIN_ROWS.get(kind) or _ACROSS_ROWS[kind])(lane, site["permArgument"])
-    return offers.get(wanted) or (_zero(source) if site["bound_ctrl"] else old)
+    moved = rows(from_lanes(threads, source, wanted, _zero(threads, source) if site["bound_ctrl"] else old), threads)
+    is_on = (site["row_mask"] >> (lane // _ROW)) & (site["bank_mask"] >> (lane % _ROW // _BANK)) & 1 == 1
+    return stacked(threads, select(by_thread(is_on, moved), moved, rows(old, threads)))
 
 
-@evaluates("amdgpu.swizzle_bitmode")
-def _swizzle(site: Site, source: Lanes) -> Lanes:
+@evaluates("amdgpu.swizzle_bitmode", threads=as_it_is)
+def _swizzle(site: Site, source: Any) -> Any:
     """The masks apply within each 32 lanes. A lane that is not active gives zero."""
-    lane = current_thread(site).lane
+    threads = meet(site, "wave", whole=False)
+    lane = threads.lane
     wanted = lane - lane % 32 + (((lane & site["and_mask"]) | site["or_mask"]) ^ site["xor_mask"]) % 32
-    return wave_offers(site, source).get(wanted) or _zero(source)
+    return from_lanes(threads, source, wanted, _zero(threads, source))
 
 
-@evaluates("amdgpu.permlane_swap")
-def _permlane_swap(site: Site, source: Lanes) -> Lanes:
+@evaluates("amdgpu.permlane_swap", threads=as_it_is)
+def _permlane_swap(site: Site, source: Any) -> Any:
     require(site, "CDNA4")
-    inactive = source.poisoned(True) if site["fetch_inactive"] else _zero(source) if site["bound_ctrl"] else source
-    return wave_offers(site, source).get(current_thread(site).lane ^ site["row_length"]) or inactive
+    threads = meet(site, "wave", whole=False)
+    zero = _zero(threads, source)
+    inactive = zero.poisoned(True) if site["fetch_inactive"] else zero if site["bound_ctrl"] else source
+    return from_lanes(threads, source, threads.lane ^ site["row_length"], inactive)
 
 
-@evaluates("amdgpu.sched_barrier", "amdgpu.memory_counter_wait")
+@evaluates("amdgpu.sched_barrier", "amdgpu.memory_counter_wait", threads=as_it_is)
 def _no_effect(site: Site) -> None:
     """Ops run in order here, and an access is done as soon as it starts."""
 
 
-evaluates("amdgpu.lds_barrier")(barrier)
+@evaluates("amdgpu.lds_barrier", threads=as_it_is)
+def _lds_barrier(site: Site) -> None:
+    pass_barrier(site, ["workgroup"])

@@ -2,21 +2,45 @@
 
 import numpy as np
 
+from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import (
+    with_leading_axis,
+)
+from mlirvec.interpreter.ops.amdgpu.lanes import require
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.floats import widened
-from mlirvec.numerics.formats import floats_of
-from mlirvec.numerics.lanes import Array, Lanes, all_poison, move
+from mlirvec.numerics.formats import floats_of, scalar_of
+from mlirvec.numerics.lanes import (
+    Array,
+    Lanes,
+    all_poison,
+    move,
+    reshaped,
+)
 from mlirvec.numerics.scalar_functions import lanewise
 
 _F32_FRACTION_BITS, _F32_BIAS = 23, 127
 
 
+def _flat(site: Site, value: Lanes, group: str) -> Lanes:
+    """With its lanes along the last axis, after any axis over threads."""
+    return reshaped(value, (*value.shape[: len(value.shape) - len(site.shape(group))], -1))
+
+
 def _padded(value: Lanes, length: int) -> Lanes:
     """What an op leaves out of a register is undefined."""
-    rest = all_poison((max(length - value.data.size, 0),), value.data.dtype)
-    return move(lambda given, missing: np.concatenate([np.ravel(given), missing]), value, rest)
+    rest = all_poison((*value.shape[:-1], max(length - value.shape[-1], 0)), value.data.dtype)
+    return move(lambda given, missing: np.concatenate([given, missing], axis=-1), value, rest)
+
+
+def _require_conversion(site: Site, group: str) -> None:
+    name = str(scalar_of(site.op.type(group)))
+    if "scaled" in site.op.kind:
+        require(site, "CDNA4")
+    if name != "f4E2M1FN":
+        require(site, *(target.family for target in TARGETS.values() if name in target.fp8), what=f"converting {name}")
 
 
 def _power(scale: Array) -> Array:
@@ -33,38 +57,45 @@ def _part(site: Site, group: str, index: int, length: int) -> slice:
     return slice(index * length, (index + 1) * length)
 
 
-@evaluates("amdgpu.ext_packed_fp8", "amdgpu.scaled_ext_packed")
+@evaluates("amdgpu.ext_packed_fp8", "amdgpu.scaled_ext_packed", threads=with_leading_axis)
 def _extend(site: Site, source: Lanes, scale: Lanes | None = None) -> Lanes:
     """The index counts pairs, if the result is one."""
+    _require_conversion(site, "source")
     shape, stored = site.shape(), floats_of(site.op.type("result"))
     part = _part(site, "source", site["index"], 2 if shape else 1)
-    chosen = move(lambda data: data[part].reshape(shape), _padded(source, part.stop))
-    return lanewise(lambda data, by: stored.round(widened(data) * _power(by)))(chosen, scale or Lanes(np.float32(1)))
+    chosen = move(lambda data: data[..., part], _padded(_flat(site, source, "source"), part.stop))
+    by = move(lambda data: np.asarray(data)[..., None], scale or Lanes(np.float32(1)))
+    return reshaped(
+        lanewise(lambda data, by: stored.round(widened(data) * _power(by)))(chosen, by), chosen.shape[:-1] + shape
+    )
 
 
 def _insert(site: Site, value: Lanes, destination: Lanes | None, index: int) -> Lanes:
-    part = _part(site, "result", index, value.data.size)
-    around = destination or all_poison(site.shape(), value.data.dtype)
-    return move(lambda new, old: np.concatenate([old[: part.start], np.ravel(new), old[part.stop :]]), value, around)
-
-
-@evaluates("amdgpu.packed_trunc_2xfp8")
-def _truncate(site: Site, lhs: Lanes, rhs: Lanes | None, destination: Lanes | None) -> Lanes:
-    stored, pair = (
-        floats_of(site.op.type("result")),
-        move(lambda a, b: np.stack([a, b]), lhs, rhs or lhs.poisoned(True)),
+    """The value's last axis has the lanes that are put in."""
+    _require_conversion(site, "result")
+    part = _part(site, "result", index, value.shape[-1])
+    around = destination or all_poison(value.shape[:-1] + site.shape(), value.data.dtype)
+    return move(
+        lambda new, old: np.concatenate([old[..., : part.start], new, old[..., part.stop :]], axis=-1), value, around
     )
-    return _insert(site, lanewise(stored.round)(pair), destination, site["wordIndex"])
 
 
-@evaluates("amdgpu.packed_scaled_trunc")
+@evaluates("amdgpu.packed_trunc_2xfp8", threads=with_leading_axis)
+def _truncate(site: Site, lhs: Lanes, rhs: Lanes | None, destination: Lanes | None) -> Lanes:
+    pair = move(lambda a, b: np.stack([a, b], axis=-1), lhs, rhs or lhs.poisoned(True))
+    return _insert(site, lanewise(floats_of(site.op.type("result")).round)(pair), destination, site["wordIndex"])
+
+
+@evaluates("amdgpu.packed_scaled_trunc", threads=with_leading_axis)
 def _scaled_truncate(site: Site, source: Lanes, scale: Lanes, destination: Lanes | None) -> Lanes:
-    stored = floats_of(site.op.type("result"))
-    pair = lanewise(lambda data, by: stored.round(widened(data) / _power(by)))(_padded(source, 2), scale)
+    stored, by = floats_of(site.op.type("result")), reshaped(scale, (*scale.shape, 1))
+    pair = lanewise(lambda data, by: stored.round(widened(data) / _power(by)))(
+        _padded(_flat(site, source, "source"), 2), by
+    )
     return _insert(site, pair, destination, site["index"])
 
 
-@evaluates("amdgpu.packed_stoch_round_fp8")
+@evaluates("amdgpu.packed_stoch_round_fp8", threads=with_leading_axis)
 def _round_at_random(site: Site, source: Lanes, seed: Lanes, destination: Lanes | None) -> Lanes:
     """The seed's high bits are added to the bits that do not fit, which are then cut off."""
     stored = floats_of(site.op.type("result"))
@@ -73,7 +104,7 @@ def _round_at_random(site: Site, source: Lanes, seed: Lanes, destination: Lanes 
     def rounded(data: Array, random: Array) -> Array:
         number = widened(data)
         unit = np.ldexp(1.0, np.frexp(np.maximum(np.abs(number), stored.smallest_normal))[1] - 1 - stored.fraction_bits)
-        fraction = np.ldexp(int(random) % 2**32 >> (32 - lost), -lost)
+        fraction = np.ldexp(np.asarray(random, np.int64) % 2**32 >> (32 - lost), -lost)
         return stored.round(np.copysign(np.floor(np.abs(number) / unit + fraction) * unit, number))
 
-    return _insert(site, lanewise(rounded)(source, seed), destination, site["storeIndex"])
+    return _insert(site, reshaped(lanewise(rounded)(source, seed), (*source.shape, 1)), destination, site["storeIndex"])

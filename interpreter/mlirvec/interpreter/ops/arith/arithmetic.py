@@ -8,14 +8,27 @@ import numpy as np
 
 from mlirvec.interpreter.core.registry import Evaluator, builds
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import (
+    decided_by,
+    lane_by_lane,
+)
+from mlirvec.interpreter.launch.varying import (
+    Varying,
+)
 from mlirvec.interpreter.ops.shared.elementwise import elementwise, short_name, with_shape_check
-from mlirvec.ir.types import MemRefType
-from mlirvec.numerics import scalar_functions
+from mlirvec.ir.types import DialectType, FunctionType, MemRefType, TensorType
+from mlirvec.numerics import defined_bits, scalar_functions
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import floats_of, format_of, integers_of
 from mlirvec.numerics.integers import from_bool
-from mlirvec.numerics.lanes import Array, Lanes, defined, in_lane, poison_in, select
+from mlirvec.numerics.lanes import (
+    Array,
+    Lanes,
+    defined,
+    in_lane,
+    select,
+)
 from mlirvec.numerics.literals import literal_value
 from mlirvec.numerics.scalar_functions import combiner, lanewise
 
@@ -94,7 +107,7 @@ def _division(site: Site) -> Evaluator:
             )
         if stored.is_wide:
             a, b = a[None], b[None]
-        result = Lanes(stored.wrap(divide(a, b)).reshape(lhs.shape), lhs.poison)
+        result = Lanes(stored.wrap(divide(a, b)).reshape(lhs.shape)).spoiled_by(lhs)
         return result.poisoned(np.reshape(a % b != 0, lhs.shape)) if is_exact else result
 
     return evaluate
@@ -115,7 +128,11 @@ def _shift(site: Site) -> Evaluator:
         too_far = np.asarray(stored.unsigned(rhs.data) >= stored.width, bool)
         counts = np.where(too_far, 0, stored.unsigned(rhs.data))
         data = shifted(name, lhs.data, counts)
-        result = Lanes(data, poison_in((lhs, rhs), data.shape)).poisoned(too_far)
+        result = Lanes(data).spoiled_by(lhs, rhs).poisoned(too_far)
+        if lhs.poison is not None and not flags and not is_exact:
+            result = defined_bits.shifted(
+                result, lhs, lambda bits: shifted(name, bits, counts), too_far | rhs.poison_mask()
+            )
         # Each promise says that shifting back gives the operand.
         for back, promised in (("shrsi", "nsw" in flags), ("shrui", "nuw" in flags), ("shli", is_exact)):
             if promised:
@@ -134,7 +151,7 @@ def _extended(site: Site) -> Evaluator:
         exact = compute(stored.exact(lhs.data, signed), stored.exact(rhs.data, signed))
         high = exact >> stored.width
         second = stored.wrap(high) if name.startswith("mul") else from_bool(high != 0)
-        return [Lanes(data, poison_in((lhs, rhs), lhs.shape)) for data in (stored.wrap(exact), second)]
+        return [Lanes(data).spoiled_by(lhs, rhs) for data in (stored.wrap(exact), second)]
 
     return evaluate
 
@@ -161,17 +178,30 @@ def _compare_floats(site: Site) -> Evaluator:
     return lanewise(compare)
 
 
-@builds("arith.select")
+def _select_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    whole, by_lane = decided_by(0)(site, ordinary), lane_by_lane(site, _select_lanes)
+    is_plain = not isinstance(site.op.type("result"), MemRefType | TensorType | FunctionType | DialectType)
+
+    def evaluate(condition: Any, *choices: Any) -> Any:
+        if str(site.op.type("condition")) != "i1":
+            return lane_by_lane(site, ordinary)(condition, *choices)
+        return (by_lane if is_plain and isinstance(condition, Varying) else whole)(condition, *choices)
+
+    return evaluate
+
+
+def _select_lanes(condition: Lanes, lhs: Lanes, rhs: Lanes) -> Lanes:
+    return select(condition.data != 0, lhs, rhs).spoiled_by(condition)
+
+
+@builds("arith.select", threads=_select_threads)
 def _select(site: Site) -> Evaluator:
     def whole(condition: Lanes, lhs: Any, rhs: Any) -> Any:
         if isinstance(lhs, Lanes) and condition.poison is not None:
-            return lhs.poisoned(True)
+            return lhs.spoiled_by(condition)
         return lhs if defined(condition, "the condition") else rhs
 
-    def by_lane(condition: Lanes, lhs: Lanes, rhs: Lanes) -> Lanes:
-        return select(condition.data != 0, lhs, rhs).poisoned(condition.poison_mask())
-
-    return whole if str(site.op.type("condition")) == "i1" else with_shape_check(site, by_lane)
+    return whole if str(site.op.type("condition")) == "i1" else with_shape_check(site, _select_lanes)
 
 
 @elementwise("arith.negf")

@@ -6,6 +6,10 @@ from typing import Any
 from mlirvec.dialects.shared.functions import is_callable
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import (
+    as_it_is,
+    decided_by,
+)
 from mlirvec.interpreter.ops.func.runtime import call_runtime
 from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.ir.operations import Operation
@@ -22,18 +26,18 @@ def _function(site: Site, name: str = "value") -> Operation:
     return function
 
 
-@evaluates("func.call_indirect")
+@evaluates("func.call_indirect", threads=decided_by(0))
 def _call_indirect(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any]:
     if not function.region("body"):
         return call_runtime(site, function, arguments)
     try:
-        return site.machine.call(function, arguments, site.op)
+        return site.machine.call(function, arguments)
     except Fault as fault:
         fault.callers += [site.op] if fault.op else []
         raise
 
 
-@evaluates("func.call")
+@evaluates("func.call", threads=as_it_is)
 def _call(site: Site, arguments: list[Any]) -> Sequence[Any]:
     function = _function(site, "callee")
     signature = function["function_type"]

@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,17 @@ from mlirvec.dialects.device_functions import declared_call
 from mlirvec.interpreter.core.memory import MemRef, readable
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.printing import BYTES_PER_PRINTED_LANE, lane_texts
+from mlirvec.interpreter.launch.forms import (
+    each_alone,
+)
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import F64, I8, I64, FunctionType, IntegerType, ShapedType, Type, is_scalar
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import scalar_of
-from mlirvec.numerics.lanes import Lanes, Shape
+from mlirvec.numerics.lanes import (
+    Lanes,
+    Shape,
+)
 
 _TEXTS = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
 _SCALAR = re.compile(r"print(F16|BF16|F32|F64|I64|U64)")
@@ -50,7 +57,8 @@ def _print_memref(site: Site, value: Any, type_: ShapedType, shape_only: bool) -
     )
     if not shape_only:
         site.machine.heap.check_size(memory.shape, BYTES_PER_PRINTED_LANE)
-        texts = lane_texts(memory.read_all(), type_, site.machine.settings.as_hex)
+        site.machine.note_printed(site.op, elements := memory.read_all())
+        texts = lane_texts(elements, type_, site.machine.settings.as_hex)
         texts = list(map(_as_character, texts)) if type_.element == I8 else texts
         text += " data = \n" + _rows(texts, memory.shape or (1,))
     site.machine.write(text + "\n")
@@ -76,6 +84,16 @@ def _call_builtin(site: Site, function: Operation, arguments: list[Any]) -> Sequ
 
 
 def call_runtime(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any]:
+    """In a launch, for all running threads."""
+    if not site.machine.threads:
+        return _call(site, function, arguments)
+    if is_builtin(function):
+        return _call_builtin(site, function, arguments)
+    results: Sequence[Any] = each_alone(site, partial(_call, site, function))(arguments)
+    return results
+
+
+def _call(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any]:
     name: str = function["sym_name"]
     signature: FunctionType = function["function_type"]
     only = signature.inputs[0] if len(signature.inputs) == 1 and not signature.results else None
@@ -87,6 +105,7 @@ def call_runtime(site: Site, function: Operation, arguments: list[Any]) -> Seque
         print(f"{float(arguments[0].data) / 1e9:f} GFLOPS", file=sys.stderr)
     elif (match := _SCALAR.fullmatch(name)) and only and is_scalar(only) and _is_named(match[1], only):
         shown = IntegerType(64, "u") if match[1] == "U64" else only
+        site.machine.note_printed(site.op, arguments[0])
         site.machine.write(lane_texts(arguments[0], shown, site.machine.settings.as_hex)[0])
     elif (
         (match := _MEMREF.fullmatch(name))

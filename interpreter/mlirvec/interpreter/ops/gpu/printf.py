@@ -90,5 +90,7 @@ def _convert(match: re.Match[str], arguments: Iterator[tuple[Lanes, Type]]) -> s
 
 @evaluates("gpu.printf")
 def _printf(site: Site, values: list[Lanes]) -> None:
+    for value in values:
+        site.machine.note_printed(site.op, value)
     arguments = zip(values, site.op.types["operands"], strict=True)
     site.machine.write(_CONVERSION.sub(lambda match: _convert(match, arguments), site["format"].partition("\0")[0]))

@@ -20,7 +20,6 @@ from mlirvec.interpreter.ops.linalg.loops import (
     short_combiner,
     source_axes,
 )
-from mlirvec.interpreter.ops.memref.memory import load, store
 from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.types import MemRefType, TensorType
@@ -82,9 +81,9 @@ def _run_body(site: Site, frame: Frame, memories: list[MemRef], maps: Sequence[A
     for point in itertools.product(*(range(sizes[loop]) for loop in sorted(sizes))):
         site.machine.iteration_points[site.op] = point
         places = [(memory, apply_map(indexing, point)) for memory, indexing in zip(memories, maps, strict=True)]
-        results = site.run(frame, [load(*place) for place in places])
-        for result, place in zip(results, places[len(places) - outputs :], strict=True):
-            store(result, *place)
+        results = site.run(frame, [memory.load(indices) for memory, indices in places])
+        for result, (memory, indices) in zip(results, places[len(places) - outputs :], strict=True):
+            memory.store(indices, result)
 
 
 @_structured("linalg.generic")
@@ -130,7 +129,7 @@ def _copy_through(site: Site, frame: Frame, memories: list[MemRef]) -> None:
     source, target = memories
     axes, lanes = source_axes(site.op, len(target.shape)), grid(target.shape)
     _extents([axes, range(len(target.shape))], memories)
-    _assign(target, _to_output(site, 0)(source.gather([lanes[axis] for axis in axes], np.ones(target.shape, bool))))
+    _assign(target, _to_output(site, 0)(source.gather([lanes[axis] for axis in axes], target.shape)))
 
 
 @_structured("linalg.reduce")
@@ -160,7 +159,7 @@ def _named(site: Site, frame: Frame, memories: list[MemRef]) -> None:
             for entry in subscripts[number]
         ]
         # Only over the loops that this operand has; the arithmetic broadcasts it over the others.
-        everywhere = np.ones(np.broadcast_shapes(*map(np.shape, indices)), bool)
+        everywhere = np.broadcast_shapes(*map(np.shape, indices))
         return _to_output(site, number, formula.signed)(memories[number].gather(indices, everywhere))
 
     total = output.read_all()

@@ -1,46 +1,92 @@
 """Evaluators of the `memref` ops that make, free and access memory."""
 
-import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
-
-from mlirvec.dialects.shared.kernels import is_workgroup
+from mlirvec.dialects.shared.kernels import address_space, is_workgroup
 from mlirvec.interpreter.core.allocation import allocate
 from mlirvec.interpreter.core.memory import MemRef
-from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.registry import Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.core.storage import Copies
+from mlirvec.interpreter.launch.forms import (
+    accessing,
+    as_it_is,
+    each_alone,
+    once_for_each_value,
+)
+from mlirvec.interpreter.ops.shared.accesses import (
+    check_alignment,
+    load_element,
+    starts,
+    stated_alignment,
+    store_element,
+    update,
+)
 from mlirvec.interpreter.ops.shared.control import yield_all, yield_one
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
+from mlirvec.ir.operations import Operation
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of
-from mlirvec.numerics.lanes import Lanes, as_int, as_ints
+from mlirvec.numerics.lanes import (
+    Lanes,
+    as_int,
+    as_ints,
+)
 from mlirvec.numerics.literals import literal_value
-from mlirvec.numerics.scalar_functions import combiner
 
 
-@evaluates("memref.alloc", "memref.alloca")
+def _kind(site: Site) -> str:
+    """In a kernel, only memory on the heap is a thread's to free."""
+    type_, kind = site.op.memref("result"), site.op.kind.partition(".")[2]
+    if not site.machine.threads:
+        return kind
+    return (
+        "workgroup"
+        if is_workgroup(type_)
+        else "private"
+        if kind == "alloca" or address_space(type_) == "private"
+        else kind
+    )
+
+
+def _alloc_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    return (each_alone if _kind(site) == "alloc" else once_for_each_value)(site, ordinary)
+
+
+@evaluates("memref.alloc", "memref.alloca", threads=_alloc_threads)
 def _alloc(site: Site, sizes: list[Lanes], symbols: list[Lanes]) -> MemRef:
-    type_ = site.op.memref("result")
+    type_, kind, threads = site.op.memref("result"), _kind(site), site.machine.threads
     if symbols and not isinstance(type_.layout, StridedLayout):
         raise CannotRun("an allocation whose affine layout has symbols cannot be evaluated")
-    shape = site.shape(dynamic=as_ints(sizes, "a size"))
-    if (thread := site.machine.thread) and is_workgroup(type_):
-        return thread.workgroup.shared(site.op, lambda: allocate(site, "workgroup", type_, shape, as_ints(symbols)))
-    return allocate(site, site.op.kind.partition(".")[2], type_, shape, as_ints(symbols))
+    make = partial(allocate, site, kind, type_, site.shape(dynamic=as_ints(sizes, "a size")), as_ints(symbols))
+    if threads and kind == "workgroup":
+        return threads.batch.shared(site.op, make)
+    return make(threads.batch.private() if threads and kind == "private" else None)
 
 
-@evaluates("memref.dealloc")
+def _dealloc_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    alone = each_alone(site, ordinary)
+
+    def evaluate(source: Any) -> Any:
+        has_copies = isinstance(source, MemRef) and source.buffer.allocation.copies
+        return (ordinary if has_copies else alone)(source)
+
+    return evaluate
+
+
+@evaluates("memref.dealloc", threads=_dealloc_threads)
 def _dealloc(site: Site, source: MemRef) -> None:
     allocation = source.buffer.allocation
-    if allocation.kind == "workgroup":
-        return  # It lasts as long as the workgroup, whose other threads may still need it.
+    if allocation.kind == "workgroup" or (allocation.kind == "private" and address_space(site.op.memref("source"))):
+        return  # It lasts as long as its block or its function, and other threads may still need their copies.
     if allocation.kind == "poison":
-        source.buffer.check_alive()
+        allocation.check_alive()
     if allocation.kind not in ("alloc", "argument"):
-        raise UndefinedBehaviour(f"this frees memory that came from memref.{allocation.kind}, not from memref.alloc")
+        maker = "alloca" if allocation.kind == "private" else allocation.kind
+        raise UndefinedBehaviour(f"this frees memory that came from memref.{maker}, not from memref.alloc")
     if allocation.ended:
         raise UndefinedBehaviour("this memory has already been freed")
     site.machine.heap.release(allocation)
@@ -63,7 +109,7 @@ def _alloca_scope(site: Site, frame: Frame) -> Sequence[Any]:
         return site.run(frame)
 
 
-@evaluates("memref.get_global")
+@evaluates("memref.get_global", threads=as_it_is)
 def _get_global(site: Site) -> MemRef:
     machine = site.machine
     definition = machine.chunk.lookup(site.op, site["name"])
@@ -71,61 +117,78 @@ def _get_global(site: Site) -> MemRef:
         raise CannotRun(f"@{site['name']} is no memref.global of this type")
     if definition["initial_value"] is None and definition["sym_visibility"] != "private":
         raise CannotRun(f"the contents of @{site['name']} are not in this file")
+    if machine.threads and is_workgroup(site.op.memref("result")):
+        return machine.threads.batch.shared(definition, partial(_initialised, site, definition, "workgroup"))
     if definition not in machine.globals:
-        memory = allocate(site, "global", site.op.memref("result"), site.shape())
-        if isinstance(value := definition["initial_value"], ElementsAttribute):
-            if memory.element_shape:
-                raise CannotRun("the initial value of a global of vectors cannot be evaluated")
-            memory.write_all(literal_value(value, memory.shape, machine.chunk.skeleton.unit.resources))
-        memory.buffer.allocation.is_constant = definition["constant"]
-        machine.globals[definition] = memory
+        machine.globals[definition] = _initialised(site, definition, "global")
     return machine.globals[definition]
 
 
-def load(base: MemRef, indices: Sequence[int]) -> Lanes:
-    return base.buffer.read(base.address(indices, "reads"))
+def _initialised(site: Site, definition: Operation, kind: str, copies: Copies | None = None) -> MemRef:
+    memory = allocate(site, kind, site.op.memref("result"), site.shape(), copies=copies)
+    if isinstance(value := definition["initial_value"], ElementsAttribute):
+        if memory.element_shape:
+            raise CannotRun("the initial value of a global of vectors cannot be evaluated")
+        elements = literal_value(value, memory.shape, site.machine.chunk.skeleton.unit.resources)
+        with site.machine.heap.monitor.unobserved():
+            memory.write_all(elements)
+        memory.buffer.allocation.repeat_copy()
+    memory.buffer.allocation.is_constant = definition["constant"]
+    return memory
 
 
-def store(value: Lanes, base: MemRef, indices: Sequence[int]) -> None:
-    base.buffer.write(base.address(indices, "writes"), value)
+@builds("memref.load", threads=accessing)
+def _load(site: Site) -> Evaluator:
+    alignment = stated_alignment(site)
+
+    def load(base: MemRef, indices: list[Lanes]) -> Lanes:
+        if not base.threads and not alignment:
+            return base.load(as_ints(indices))
+        check_alignment(alignment, base, starts(indices))
+        return load_element(base, starts(indices))
+
+    return load
 
 
-@evaluates("memref.load")
-def _load(site: Site, base: MemRef, indices: list[Lanes]) -> Lanes:
-    return load(base, as_ints(indices))
+@builds("memref.store", threads=accessing)
+def _store(site: Site) -> Evaluator:
+    alignment = stated_alignment(site)
+
+    def store(value: Lanes, base: MemRef, indices: list[Lanes]) -> None:
+        if not base.threads and not alignment:
+            return base.store(as_ints(indices), value)
+        check_alignment(alignment, base, starts(indices))
+        return store_element(value, base, starts(indices))
+
+    return store
 
 
-@evaluates("memref.store")
-def _store(site: Site, value: Lanes, base: MemRef, indices: list[Lanes]) -> None:
-    store(value, base, as_ints(indices))
+@evaluates("memref.atomic_rmw", threads=accessing)
+def _atomic_rmw(site: Site, value: Lanes, base: MemRef, indices: list[Lanes]) -> Lanes:
+    return update(
+        base.reach(starts(indices), base.threads, "updates"), value, site["kind"], format_of(site.op.type("result"))
+    )
 
 
-@evaluates("memref.copy", "memref.tensor_store")
+@evaluates("memref.copy", "memref.tensor_store", threads=accessing)
 def _copy(site: Site, source: MemRef | Lanes, destination: MemRef) -> None:
-    site.machine.heap.check_size(source.shape)
+    site.machine.heap.check_size(destination.threads + source.shape)
     value = source.read_all() if isinstance(source, MemRef) else source
-    if value.shape != destination.shape + destination.element_shape:
+    if value.shape != destination.threads + destination.shape + destination.element_shape:
         raise UndefinedBehaviour(f"this copies the shape {list(source.shape)} to the shape {list(destination.shape)}")
     destination.write_all(value)
-
-
-@evaluates("memref.atomic_rmw")
-def _atomic_rmw(site: Site, value: Lanes, base: MemRef, indices: list[Lanes]) -> Lanes:
-    old = load(base, as_ints(indices))
-    store(combiner(site["kind"], format_of(site.op.type("result")))(old, value), base, as_ints(indices))
-    return old
 
 
 @evaluates("memref.generic_atomic_rmw")
 def _generic_atomic_rmw(site: Site, frame: Frame, base: MemRef, indices: list[Lanes]) -> Lanes:
     if len(indices) != len(base.shape):
         raise UndefinedBehaviour(f"{site.op.type('base')} takes {len(base.shape)} indices, not {len(indices)}")
-    old = load(base, as_ints(indices))
-    store(site.run(frame, [old])[0], base, as_ints(indices))
+    old = base.load(as_ints(indices), is_atomic=True)
+    base.store(as_ints(indices), site.run(frame, [old])[0], is_atomic=True)
     return old
 
 
-@evaluates("memref.prefetch", "memref.dma_wait")
+@evaluates("memref.prefetch", "memref.dma_wait", threads=as_it_is)
 def no_effect(site: Site, *operands: object) -> None:
     """A hint changes nothing, and a background copy is done as soon as it starts."""
 
@@ -145,7 +208,8 @@ def copy_run(
         raise UndefinedBehaviour(f"this copies {length} elements from an allocation that holds {source.capacity}")
     runs = []
     for memory, start in ((source, first), (destination, target)):
-        place = int(np.ravel(memory.address(start, "copies"))[0]) // math.prod(memory.element_shape)
+        memory.address(start, "copies")
+        place = int(memory.places(start, ()))
         runs.append(memory.view(place, [length], [1]))
     runs[1].write_all(runs[0].read_all())
 

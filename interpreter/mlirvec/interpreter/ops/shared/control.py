@@ -5,9 +5,21 @@ from typing import Any
 
 import numpy as np
 
+from mlirvec.interpreter.core.registry import Evaluator, ThreadForm
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import (
+    decided_by,
+    each_alone,
+)
+from mlirvec.interpreter.launch.loops import step_message
+from mlirvec.interpreter.launch.threads import running_threads
+from mlirvec.interpreter.launch.varying import (
+    agreeing,
+)
 from mlirvec.numerics.faults import UndefinedBehaviour
-from mlirvec.numerics.lanes import Lanes
+from mlirvec.numerics.lanes import (
+    Lanes,
+)
 
 
 def yield_all(site: Site, values: list[Any]) -> list[Any]:
@@ -20,7 +32,7 @@ def yield_one(site: Site, value: Any) -> list[Any]:
 
 def trips(lower: int, upper: int, step: int) -> range:
     if step <= 0:
-        raise UndefinedBehaviour(f"a loop's step must be positive, but it is {step}")
+        raise UndefinedBehaviour(step_message(step))
     return range(lower, upper, step)
 
 
@@ -32,3 +44,18 @@ def points(ranges: Sequence[range]) -> Iterator[list[Lanes]]:
     for first in ranges[0] if all(ranges) else ():
         for rest in points(ranges[1:]):
             yield [Lanes(np.int64(first)), *rest]
+
+
+def parallel_form(*bounds: int) -> ThreadForm:
+    """For a parallel loop with these operands as its bounds. The running threads go through its iterations together."""
+
+    def form(site: Site, ordinary: Evaluator) -> Evaluator:
+        alone = each_alone(site, ordinary)
+
+        def evaluate(*operands: Any) -> Any:
+            groups = agreeing(running_threads(site), [operands[place] for place in bounds])
+            return alone(*operands) if len(groups) > 1 else decided_by(*bounds)(site, ordinary)(*operands)
+
+        return evaluate
+
+    return form

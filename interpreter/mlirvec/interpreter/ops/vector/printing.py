@@ -14,5 +14,7 @@ def _print(site: Site, source: Lanes | None) -> None:
         site.machine.write(site["stringLiteral"])
         return
     site.machine.heap.check_size(source.shape if source else (), BYTES_PER_PRINTED_LANE)
+    if source:
+        site.machine.note_printed(site.op, source)
     text = "" if source is None else show(source, site.op.type("source"), site.machine.settings.as_hex)
     site.machine.write(text + _PUNCTUATION[site["punctuation"]])

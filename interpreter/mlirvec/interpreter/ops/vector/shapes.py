@@ -10,10 +10,23 @@ from mlirvec.dialects.vector.legacy import reshape_sources
 from mlirvec.interpreter.core.memory import check_place, grid
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import (
+    with_leading_axis,
+)
+from mlirvec.numerics.conversions import recast
 from mlirvec.numerics.faults import UndefinedBehaviour
-from mlirvec.numerics.formats import format_of, from_pattern, integers_of, to_pattern
-from mlirvec.numerics.integers import from_bool, integer_format
-from mlirvec.numerics.lanes import Array, Lanes, Shape, all_poison, as_ints, index_value, merged, move
+from mlirvec.numerics.formats import format_of, integers_of
+from mlirvec.numerics.integers import from_bool
+from mlirvec.numerics.lanes import (
+    Array,
+    Lanes,
+    Shape,
+    as_ints,
+    index_value,
+    merged,
+    move,
+    reshaped,
+)
 
 
 def replaced(whole: Lanes, place: Any, part: Lanes) -> Lanes:
@@ -23,10 +36,6 @@ def replaced(whole: Lanes, place: Any, part: Lanes) -> Lanes:
         return result
 
     return move(put, whole, part)
-
-
-def reshaped(value: Lanes, shape: Sequence[int]) -> Lanes:
-    return move(lambda data: np.reshape(data, shape), value)
 
 
 def _picked(source: Lanes, entries: Sequence[int]) -> Lanes:
@@ -56,15 +65,11 @@ def _shape_cast(site: Site, source: Lanes) -> Lanes:
     return reshaped(source, site.shape())
 
 
-@evaluates("vector.bitcast")
+@evaluates("vector.bitcast", threads=with_leading_axis)
 def _bitcast(site: Site, source: Lanes) -> Lanes:
     before, after, shape = format_of(site.op.type("source")), format_of(site.op.type("result")), site.shape()
     site.machine.heap.check_size((*source.shape, -(-before.width // 8)))
-    bits = integer_format(before.width).to_bits(to_pattern(source.data, before)).reshape(*shape, after.width)
-    data = from_pattern(integer_format(after.width).from_bits(bits), after)
-    if source.poison is None:
-        return Lanes(data)
-    return Lanes(data, np.asarray(np.repeat(source.poison, before.width).reshape(bits.shape).any(axis=-1)))
+    return recast(source, before, after, source.shape[: len(source.shape) - len(shape)] + shape)
 
 
 @evaluates("vector.from_elements")
@@ -94,7 +99,7 @@ def _place(site: Site, position: list[Lanes], shape: Shape, verb: str) -> Shape 
 def _extract(site: Site, source: Lanes, position: list[Lanes]) -> Lanes:
     place, shape = _place(site, position, source.shape, "extracts"), site.shape()
     if place is None:
-        return all_poison(shape, source.data.dtype)
+        return Lanes(np.zeros(shape, source.data.dtype)).spoiled_by(*position).poisoned(True)
     part = move(lambda data: np.asarray(data)[place], source)
     # A lone lane may be written as a scalar or as a vector of one.
     return (
@@ -105,7 +110,7 @@ def _extract(site: Site, source: Lanes, position: list[Lanes]) -> Lanes:
 @evaluates("vector.insert")
 def _insert(site: Site, source: Lanes, destination: Lanes, position: list[Lanes]) -> Lanes:
     place = _place(site, position, destination.shape, "inserts at")
-    return destination.poisoned(True) if place is None else replaced(destination, place, source)
+    return destination.spoiled_by(*position).poisoned(True) if place is None else replaced(destination, place, source)
 
 
 def _lane(site: Site, position: Lanes | None, vector: Lanes, verb: str) -> Shape:
@@ -188,11 +193,13 @@ def _reshape(site: Site, source: Lanes, input_shape: list[Lanes], output_shape: 
     return reshaped(_picked(reshaped(source, [-1]), lanes), shape)
 
 
-def _mask_below(bounds: Sequence[int], shape: Shape) -> Lanes:
-    mask = np.ones(shape or (1,), bool)
-    for lanes, bound in zip(grid(mask.shape), bounds, strict=True):
-        mask &= lanes < bound
-    return Lanes(from_bool(mask.reshape(shape)))
+def _mask_below(bounds: Sequence[Any], shape: Shape) -> Lanes:
+    """The bounds are numbers, or arrays with one for each thread."""
+    threads, sizes = np.shape(bounds[0]), shape or (1,)
+    mask = np.ones(threads + sizes, bool)
+    for lanes, bound in zip(grid(sizes), bounds, strict=True):
+        mask &= lanes < np.reshape(bound, threads + (1,) * len(sizes))
+    return Lanes(from_bool(mask.reshape(threads + shape)))
 
 
 @evaluates("vector.constant_mask")
@@ -205,7 +212,8 @@ def _constant_mask(site: Site) -> Lanes:
     )
 
 
-@evaluates("vector.create_mask")
+@evaluates("vector.create_mask", threads=with_leading_axis)
 def _create_mask(site: Site, bounds: list[Lanes]) -> Lanes:
-    mask = _mask_below([int(bound.data) for bound in bounds], site.shape())
-    return mask.poisoned(any(bound.poison is not None for bound in bounds))
+    shape = site.shape()
+    mask = _mask_below([bound.data for bound in bounds], shape)
+    return mask.spoiled_by(*(reshaped(bound, bound.shape + (1,) * len(shape)) for bound in bounds))

@@ -29,24 +29,22 @@ from mlirvec.numerics.lanes import Shape
 _SOURCE_LANES = {"xor": "xor", "up": "sub", "down": "add"}
 
 
-def _from_lane(site: CodeSite, value: Rows, lane: Reg, source: Reg, width: Reg) -> list[Any]:
-    code = site.code
-    is_valid = code.binary("and", code.compare("ult", lane, width), code.compare("ult", source, width))
-    return [value.each(lambda row: from_lane(site, row, source)), is_valid]
-
-
 @lowers("gpu.shuffle")
 def _shuffle(site: CodeSite, value: Rows, offset: Rows, width: Rows) -> list[Any]:
-    lane, mode = lane_id(site), site["mode"]
-    source = offset.reg if mode == "idx" else site.code.binary(_SOURCE_LANES[mode], lane, offset.reg)
-    return _from_lane(site, value, lane, source, width.reg)
+    """As MLIR does it: a source counts if it lies before the end of the lane's own segment."""
+    code, lane, mode = site.code, lane_id(site), site["mode"]
+    source = offset.reg if mode == "idx" else code.binary(_SOURCE_LANES[mode], lane, offset.reg)
+    end = code.binary("and", code.binary("add", lane, width.reg), code.binary("sub", i32(0), width.reg))
+    is_valid = code.compare("slt", source, end)
+    chosen = code.select(is_valid, source, lane)
+    return [value.each(lambda row: from_lane(site, row, chosen)), is_valid]
 
 
 @lowers("gpu.rotate")
 def _rotate(site: CodeSite, value: Rows) -> list[Any]:
     code, lane = site.code, lane_id(site)
     source = code.binary("urem", code.binary("add", lane, site["offset"]), site["width"])
-    return _from_lane(site, value, lane, source, i32(site["width"]))
+    return [value.each(lambda row: from_lane(site, row, source)), code.compare("ult", lane, i32(site["width"]))]
 
 
 @lowers("gpu.subgroup_broadcast")

@@ -11,7 +11,7 @@ from mlirvec.lowering.core.scalars import combine
 from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, TooLong
 from mlirvec.numerics.formats import scalar_of
-from mlirvec.numerics.lanes import Array, coordinates_in
+from mlirvec.numerics.lanes import Array
 
 Operand = tuple[Rows, Array]
 """A value, and the number of its lane at each point of some loops."""
@@ -40,7 +40,7 @@ def fold(
     if grids[0].size // (shape or (1,))[-1] * (len(operands) * 2) > site.code.MOST_INSTRUCTIONS:
         raise TooLong
     totals = []
-    for place, point in enumerate(coordinates_in(shape[:-1])):
+    for place, point in enumerate(np.ndindex(shape[:-1])):
         total = start.rows[place] if start else None
         for step in zip(*(grid[point].reshape(-1, (shape or (1,))[-1]).tolist() for grid in grids), strict=True):
             pairs = zip(pickers, step, strict=True)

@@ -19,7 +19,6 @@ from mlirvec.lowering.llvm.code import Reg, i64, steps
 from mlirvec.lowering.llvm.indices import weighted_sum
 from mlirvec.lowering.ops.shared.elementwise import evaluated_constant
 from mlirvec.lowering.ops.shared.moves import move_lanes
-from mlirvec.numerics.lanes import coordinates_in
 
 _MOVERS = [row.name for row in (*shapes.ROWS, *legacy.ROWS) if Trait.MOVES_LANES in row.traits]
 _POSITIONED = ("vector.extract", "vector.insert", "vector.extractelement", "vector.insertelement")
@@ -93,7 +92,7 @@ def _create_mask(site: CodeSite, operands: list[Rows]) -> Rows:
     def inside(whole: Reg, place: tuple[Reg, int]) -> Reg:
         return code.select(code.compare("sgt", *place), whole, 0)
 
-    rows = [reduce(inside, zip(outer, point, strict=True), row) for point in coordinates_in(shape[:-1])]
+    rows = [reduce(inside, zip(outer, point, strict=True), row) for point in np.ndindex(shape[:-1])]
     return Rows(site.shape(), rows)
 
 

@@ -1,0 +1,63 @@
+"""An op that moves lanes, as one gather for all threads."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mlirvec.interpreter.core.lane_numbers import POSITIONS, numbered_operands
+from mlirvec.interpreter.core.registry import Evaluator
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import Declined, decided_by, from_rows, on_arrays
+from mlirvec.interpreter.launch.threads import Threads
+from mlirvec.interpreter.launch.varying import Stacked, rows
+from mlirvec.numerics.lanes import Array, Lanes, move
+
+_MOST_PLANS = 256
+Gather = Callable[[Sequence[Lanes]], Lanes]
+
+
+def _gather_for(numbers: Lanes, sizes: Sequence[int]) -> Gather:
+    """From the lane numbers of one result, which count through sources of these sizes."""
+    picks, starts = np.ravel(numbers.data), np.cumsum([0, *sizes])
+    owners = np.searchsorted(starts, picks, "right") - 1
+    used = np.unique(owners)
+    places = np.cumsum([0, *(sizes[owner] for owner in used)])[np.searchsorted(used, owners)] + picks - starts[owners]
+    is_run = bool((np.diff(places) == 1).all())
+    index = slice(places[0], places[-1] + 1) if is_run else places
+
+    def rearrange(*arrays: Array) -> Array:
+        flat = [array.reshape(len(array), -1) for array in arrays]
+        whole = flat[0] if len(flat) == 1 else np.concatenate(flat, axis=1)
+        return whole[:, index].reshape(len(whole), *numbers.shape)
+
+    return lambda sources: move(rearrange, *(sources[owner] for owner in used)).spoiled_by(numbers)
+
+
+def moving_lanes(site: Site, ordinary: Evaluator) -> Evaluator:
+    assert site.op.row
+    groups = site.op.row.operands
+    positions = [place for place, group in enumerate(groups) if group.name in POSITIONS and site.op.has(group.name)]
+    plans: dict[tuple[int, ...], Gather | list[Gather]] = {}
+
+    def together(site: Site, ordinary: Evaluator, threads: Threads, *operands: Any) -> Any:
+        known: list[Lanes] = []
+        sources: list[Any] = []
+        for place, operand in enumerate(operands[: len(groups)]):
+            (known if place in positions else sources).extend(operand if isinstance(operand, list) else [operand])
+        if not any(isinstance(source, Stacked) for source in sources):
+            return ordinary(*operands)
+        if any(each.poison is not None for each in known):
+            raise Declined
+        key, given = tuple(int(each.data) for each in known), [rows(each, threads) for each in sources if each]
+        if key not in plans:
+            if len(plans) > _MOST_PLANS:
+                plans.clear()
+            sizes, outcome = [math.prod(each.shape[1:]) for each in given], ordinary(*numbered_operands(site, known)[1])
+            is_one = isinstance(outcome, Lanes)
+            plans[key] = _gather_for(outcome, sizes) if is_one else [_gather_for(each, sizes) for each in outcome]
+        plan = plans[key]
+        return from_rows([gather(given) for gather in plan] if isinstance(plan, list) else plan(given), threads)
+
+    return decided_by(*positions, then=on_arrays(together))(site, ordinary)
