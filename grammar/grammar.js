@@ -4,7 +4,7 @@ const { annotationRules } = require('./rules/dsl');
 const core = ['structure', 'foreign', 'types', 'attributes', 'affine_expressions', 'operands'];
 const dialects = [
   'builtin', 'vector', 'arith', 'math', 'func', 'scf', 'cf', 'memref', 'tensor', 'affine', 'index', 'ub',
-  'gpu', 'amdgpu', 'linalg', 'spirv',
+  'gpu', 'amdgpu', 'linalg', 'bufferization', 'spirv',
 ];
 
 const load = (names) => Object.assign({}, ...names.map((name) => require(`./rules/${name}`)));

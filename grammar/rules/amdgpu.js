@@ -8,8 +8,11 @@ const shape = field('shape', $.matrix_shape);
 const product = seq(use('lhs'), '*', use('rhs'), '+', use('acc'));
 const threeTypes = [T, ',', T, ',', T];
 const fiveTypes = [...threeTypes, ',', T, ',', T];
-const bufferAccess = seq(indexed('base'), maybe('sgprOffset', use('offset')));
 const clause = (word, rule) => seq(word, parens(rule));
+const property = field('properties', $.property);
+/** After MLIR 22, an op's own attributes stand before its dictionary, as `clamp` or `row_mask(3)`. */
+const modified = (...types) => seq(optional($._modifiers), annotation(':', ...types));
+const bufferAccess = seq(indexed('base'), optional($._buffer_offsets));
 const orUndefined = (name) => choice(use(name), 'undef');
 const packedTypes = annotation(':', T, 'to', T, maybe('into', T));
 const flags = seq(alias($.bare_id, $.keyword), repeat(seq('|', alias($.bare_id, $.keyword))));
@@ -18,24 +21,34 @@ const scaled = (scale, operand) => parens(use(scale), maybe(brackets(integer(`${
 module.exports = {
   matrix_shape: /[0-9]+(\s*x\s*[0-9]+)+/,
 
+  _modifiers: choice(field('attributes', $.dictionary), seq($._property_list, attributes)),
+  _buffer_offsets: repeat1(choice(
+    seq('sgprOffset', choice(use('offset'), parens(use('offset')))), property, field('attributes', $.dictionary),
+  )),
+  _mfma_modifiers: repeat1(choice(
+    property, seq('blgp', choice(seq('=', keyword('blgp')), parens(keyword('blgp')))), field('attributes', $.dictionary),
+  )),
+
   // Up to MLIR 21 the shape was in the dictionary of `mfma`, and `wmma` had none.
   amdgpu_mfma_op: amdgpu(
-    'mfma', optional(shape), product, attributes, 'blgp', '=', keyword('blgp'), annotation(':', ...threeTypes),
+    'mfma', optional(property), optional(shape), product, optional($._mfma_modifiers), annotation(':', ...threeTypes),
   ),
-  amdgpu_wmma_op: amdgpu('wmma', optional(shape), product, typed(...threeTypes)),
+  amdgpu_wmma_op: amdgpu('wmma', optional(shape), product, modified(...threeTypes)),
   amdgpu_sparse_mfma_op: amdgpu(
-    'sparse_mfma', shape, product, clause('sparse', field('sparsity', $.typed_values)), typed(...threeTypes),
+    'sparse_mfma', shape, product, clause('sparse', field('sparsity', $.typed_values)), modified(...threeTypes),
   ),
   amdgpu_scaled_matrix_op: amdgpu(
     'scaled_mfma scaled_wmma', optional(shape), scaled('lhs_scale', 'lhs'), '*', scaled('rhs_scale', 'rhs'), '+',
-    use('acc'), typed(...fiveTypes),
+    use('acc'), modified(...fiveTypes),
   ),
 
-  amdgpu_buffer_load_op: amdgpu('raw_buffer_load', attributes, bufferAccess, annotation(':', TYPES, '->', T)),
+  amdgpu_buffer_load_op: amdgpu(
+    'raw_buffer_load', optional($._modifiers), bufferAccess, annotation(':', TYPES, '->', T),
+  ),
   amdgpu_buffer_store_op: amdgpu(
     `raw_buffer_store raw_buffer_atomic_fadd raw_buffer_atomic_fmax raw_buffer_atomic_smax raw_buffer_atomic_umin
      raw_buffer_atomic_cmpswap`,
-    attributes, commas1(use('value')), '->', bufferAccess, annotation(':', T, '->', TYPES),
+    optional($._modifiers), commas1(use('value')), '->', bufferAccess, annotation(':', T, '->', TYPES),
   ),
   amdgpu_buffer_cast_op: amdgpu(
     'fat_raw_buffer_cast', use('source'),
@@ -61,12 +74,12 @@ module.exports = {
   ),
 
   amdgpu_dpp_op: amdgpu(
-    'dpp', use('old'), use('source'), keyword('kind'), maybe(parens(field('argument', $._attribute))), typed(T),
+    'dpp', use('old'), use('source'), keyword('kind'), maybe(parens(field('argument', $._attribute))), modified(T),
   ),
   amdgpu_swizzle_op: amdgpu(
     'swizzle_bitmode', use('source'), integer('and_mask'), integer('or_mask'), integer('xor_mask'), typed(T),
   ),
-  amdgpu_permlane_swap_op: amdgpu('permlane_swap', use('source'), integer('row_length'), typed(T)),
+  amdgpu_permlane_swap_op: amdgpu('permlane_swap', use('source'), integer('row_length'), modified(T)),
 
   amdgpu_ext_packed_op: amdgpu(
     'ext_packed_fp8 scaled_ext_packed', attributes, use('source'), brackets(integer('index')), maybe(',', use('scale')),

@@ -21,7 +21,8 @@ module.exports = {
   arith_exact_binary_op: arith('divsi divui shrsi shrui', operands, flag('exact'), typed(T)),
   arith_carry_op: arith('addui_extended subui_extended', operands, typed(T, ',', T)),
   arith_float_binary_op: arith(
-    'addf subf mulf divf remf maximumf minimumf maxnumf minnumf maxf minf', operands, rounding, fastmath, typed(T),
+    'addf subf mulf divf remf maximumf minimumf maxnumf minnumf maximumnumf minimumnumf maxf minf',
+    operands, rounding, fastmath, typed(T),
   ),
   arith_float_unary_op: arith('negf flush_denormals', use('operand'), fastmath, typed(T)),
   arith_compare_op: arith(

@@ -12,7 +12,12 @@ module.exports = {
   ),
   visibility: choice('public', 'private', 'nested'),
   func_return_op: func('return', terminatorOperands('operands')),
-  func_call_op: func('call', field('callee', $.symbol_reference), field('operands', $.operand_list), functional),
-  func_call_indirect_op: func('call_indirect', use('callee'), field('operands', $.operand_list), typed(T)),
+  func_call_op: func(
+    'call', field('callee', $.symbol_reference), field('operands', $.operand_list), optional($._inline_properties),
+    functional,
+  ),
+  func_call_indirect_op: func(
+    'call_indirect', use('callee'), field('operands', $.operand_list), optional($._inline_properties), typed(T),
+  ),
   func_constant_op: func('constant', attributes, field('value', $.symbol_reference), annotation(':', T)),
 };

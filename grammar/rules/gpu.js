@@ -15,7 +15,8 @@ const givenSizes = (word, name) => seq(word, 'in', field(name, $.operand_list));
 
 module.exports = {
   gpu_module_op: gpu(
-    'module', field('symbol', $.symbol_name), maybe('<', field('handler', $._attribute), '>'),
+    'module', optional(field('visibility', $.string_literal)), field('symbol', $.symbol_name),
+    maybe('<', field('handler', $._attribute), '>'),
     optional(field('targets', $.array_attribute)), keywordAttributes, region(),
   ),
   gpu_func_op: gpu(
@@ -59,7 +60,8 @@ module.exports = {
   gpu_dynamic_shared_memory_op: gpu('dynamic_shared_memory', typed(T)),
 
   gpu_barrier_op: gpu(
-    'barrier', maybe('memfence', field('memfence', $.array_attribute)), maybe('scope', enumerated('scope')), attributes,
+    'barrier', maybe('named', parens(field('barrier', $.typed_values))),
+    maybe('memfence', field('memfence', $.array_attribute)), maybe('scope', enumerated('scope')), attributes,
   ),
   gpu_shuffle_op: gpu('shuffle', keyword('mode'), uses('value', 'offset', 'width'), typed(T)),
   gpu_rotate_op: gpu('rotate', use('value'), ',', integer('offset'), ',', integer('width'), typed(T)),

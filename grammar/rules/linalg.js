@@ -1,6 +1,6 @@
 // The structured ops that can be evaluated. The rest of the dialect falls back to `unknown_op`.
 const {
-  $, T, TYPES, annotation, attributes, commas, integer, maybe, of, op, parens, region, typed, use,
+  $, T, TYPES, annotation, attributes, commas, integer, maybe, mixed, of, op, parens, region, typed, use,
 } = require('./dsl');
 
 const linalg = (names, ...parts) => op(of('linalg', names), ...parts);
@@ -21,7 +21,7 @@ module.exports = {
   _attribute_list: choice($.array_attribute, $.attribute_alias),
 
   linalg_generic_op: linalg(
-    'generic', field('attributes', choice($.dictionary, $.attribute_alias)), operands,
+    'generic', field('attributes', choice($.dictionary, $.attribute_alias)), attributes, operands,
     maybe('attrs', '=', field('attributes', $.dictionary)), region(), results,
   ),
   linalg_named_op: linalg(
@@ -41,6 +41,16 @@ module.exports = {
     maybe(field('arguments', $.block_arguments), region()),
   ),
   linalg_combiner: seq('{', field('name', alias($.bare_id, $.op_name)), attributes, '}'),
+  linalg_softmax_op: linalg('softmax', attributes, 'dimension', parens(integer('dimension')), operands, results),
+  // Up to MLIR 20 these were in `tensor`.
+  linalg_pack_op: op(
+    [...of('linalg', 'pack unpack'), ...of('tensor', 'pack unpack')], use('source'), $._packing,
+    'into', use('destination'), typed(T, '->', T),
+  ),
+  _packing: seq(
+    maybe('padding_value', parens(field('padding', $.typed_values))), optional(dimensions('outer_dims_perm')),
+    dimensions('inner_dims_pos'), 'inner_tiles', '=', mixed('sizes'),
+  ),
   linalg_index_op: linalg('index', integer('dimension'), typed(T)),
   linalg_yield_op: linalg('yield', commas(use('results')), attributes, optional(annotation(':', TYPES))),
 };

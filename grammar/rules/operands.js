@@ -24,11 +24,15 @@ module.exports = {
 
   _inline_properties: choice(
     seq('<', field('properties', $.dictionary), '>'),
-    seq(field('properties', $.property), repeat(seq(optional(','), field('properties', $.property)))),
+    seq('<', $._property_list, '>'),
+    $._property_list,
   ),
+  _property_list: seq(field('properties', $.property), repeat(seq(optional(','), field('properties', $.property)))),
   property: seq(
     field('key', $.bare_id),
-    choice(seq('=', field('value', $._property_value)), parens(field('value', $._property_value))),
+    optional(choice(seq('=', field('value', $._property_value)), parens(field('value', $._property_value)))),
   ),
-  _property_value: choice($.integer_literal, $.boolean_literal, $.array_attribute, $.attribute_alias),
+  _property_value: choice(
+    $.integer_literal, $.boolean_literal, $.string_literal, $.array_attribute, $.attribute_alias, $.dialect_attribute,
+  ),
 };

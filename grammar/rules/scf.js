@@ -27,8 +27,8 @@ module.exports = {
     repeat(seq('case', integer('cases'), region('case'))), 'default', region('default'),
   ),
   scf_parallel_op: scf(
-    'parallel', inductionVariables, bounds($.operand_list), maybe('init', field('init', $.operand_list)), results,
-    region(), attributes,
+    'parallel', flag('unsigned'), inductionVariables, bounds($.operand_list),
+    maybe('init', field('init', $.operand_list)), results, region(), attributes,
   ),
   scf_reduce_op: scf(
     'reduce',

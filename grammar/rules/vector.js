@@ -27,7 +27,7 @@ module.exports = {
     typed(T, 'into', T),
   ),
   vector_multi_reduction_op: vector(
-    'multi_reduction', enumerated('kind'), ',', uses('source', 'acc'), attributes, integers('dimensions'),
+    'multi_reduction', enumerated('kind'), ',', uses('source', 'acc'), fastmath, attributes, integers('dimensions'),
     annotation(':', T, 'to', T),
   ),
   vector_scan_op: vector('scan', enumerated('kind'), ',', uses('source', 'acc'), withProperties(T, ',', T)),
@@ -89,11 +89,12 @@ module.exports = {
     'insertelement', uses('source', 'destination'), elementPosition('position'), typed(T),
   ),
   vector_matrix_multiply_op: op(
-    ['vector.matrix_multiply', 'llvm.intr.matrix.multiply'], uses('lhs', 'rhs'), typed($.function_type),
+    ['vector.matrix_multiply', 'llvm.intr.matrix.multiply'], uses('lhs', 'rhs'), maybe(',', $._property_list),
+    typed($.function_type),
   ),
   vector_flat_transpose_op: choice(
     vector('flat_transpose', use('matrix'), typed(T, '->', T)),
-    op('llvm.intr.matrix.transpose', use('matrix'), typed(T, 'into', T)),
+    op('llvm.intr.matrix.transpose', use('matrix'), maybe(',', $._property_list), typed(T, 'into', T)),
   ),
   vector_reshape_op: vector(
     'reshape', use('in'), ',', field('input_shape', $.index_list), ',', field('output_shape', $.index_list), ',',

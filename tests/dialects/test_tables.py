@@ -13,6 +13,7 @@ from tests.support.builtin_cases import OPS
 from tests.support.cases import OP_FILES, REJECTED, UPGRADES, WARNED, as_file
 
 NEWER_THAN_22 = {"arith.convertf", "arith.flush_denormals", "arith.subui_extended"}
+NEWER_THAN_22 |= {"arith.maximumnumf", "arith.minimumnumf"}
 ONLY_ON_GFX1250 = {name for name in ROWS if re.match(r"amdgpu\.(make_|tensor_|scaled_wmma|.*_packed_matrix)", name)}
 
 

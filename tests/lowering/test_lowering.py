@@ -30,7 +30,9 @@ def tool(*line, stdin):
 
 
 def test_every_op_that_runs_on_vectors_scalars_and_memrefs_has_a_lowering():
-    on_tensors = {name for name in BUILDERS if "tensor" in name}
+    on_tensors = {
+        name for name in BUILDERS if re.search("tensor|to_buffer|materialize|linalg.(softmax|(un)?pack)", name)
+    }
     clusters = {name for name in BUILDERS if name.startswith("gpu.cluster")}
     missing = (
         set(BUILDERS)

@@ -42,16 +42,24 @@ _USUAL = ("ins", "outs")
 _FRAGMENTS = "`type(lhs)|vector<4xf16>`, `type(rhs)|vector<4xf16>`, `type(acc)|vector<4xf32>`"
 _PRODUCT = " `shape|16x16x16` `%lhs|%lhs` * `%rhs|%rhs` + `%acc|%acc`"
 _MATMUL = "[affine_map<(m, n, k) -> (m, k)>, affine_map<(m, n, k) -> (k, n)>, affine_map<(m, n, k) -> (m, n)>]"
+_TILES = " inner_dims_pos = [`inner_dims_pos...|0`] inner_tiles = [`sizes...|4`] into `%destination|%destination`"
 _IRREGULAR = {
     "amdgpu.mfma": f"{_PRODUCT} blgp = `blgp|none` : {_FRAGMENTS}",
     "amdgpu.wmma": f"{_PRODUCT} : {_FRAGMENTS.replace('<4x', '<8x')}",
     "amdgpu.raw_buffer_load": " `%base|%base`[`%indices...|%indices`]~ sgprOffset `%offset|%offset`~"
     " : `type(base)|memref<?xf32>`, `type(indices)...|i32` -> `type(result)|f32`",
+    "gpu.barrier": "",
     "gpu.launch": " blocks(`%block_ids...|%bx, %by, %bz`) in (`grid sizes...|%gx = %c1, %gy = %c1, %gz = %c1`)"
     " threads(`%thread_ids...|%tx, %ty, %tz`) in (`block sizes...|%sx = %c64, %sy = %c1, %sz = %c1`) {`body|`}",
     "linalg.generic": ' {indexing_maps = `indexing_maps|[#map, #map]`, iterator_types = `iterator_types|["parallel"]`}'
     " ins(`%ins...|%ins` : `type(ins)...|memref<?xf32>`) outs(`%outs...|%outs` : `type(outs)...|memref<?xf32>`)"
     " {`body|`}~ -> `type(results)...|tensor<4xf32>`~",
+    "linalg.pack": f" `%source|%source`~ padding_value(`%padding|%padding` : `type(padding)|f32`)~{_TILES}"
+    " : `type(source)|tensor<8xf32>` -> `type(destination)|tensor<2x4xf32>`",
+    "linalg.softmax": " dimension(`dimension|0`) ins(`%input|%input` : `type(input)|tensor<4xf32>`)"
+    " outs(`%output|%output` : `type(output)|tensor<4xf32>`) -> `type(results)...|tensor<4xf32>`",
+    "linalg.unpack": f" `%source|%source`{_TILES}"
+    " : `type(source)|tensor<2x4xf32>` -> `type(destination)|tensor<8xf32>`",
     "memref.extract_strided_metadata": " `%source|%source` : `type(source)|memref<?xf32>`"
     " -> `type(base)|memref<f32>`, `index types...|index, index, index`",
     "memref.transpose": " `%source|%source` (`dimensions...|i, j`) -> (`permutation...|j, i`)"
@@ -68,6 +76,12 @@ _MENDS = {
     "amdgpu.packed_scaled_trunc": ("~", ""),
     "amdgpu.packed_stoch_round_fp8": ("~", ""),
     "amdgpu.packed_trunc_2xfp8": ("~", ""),
+    "bufferization.materialize_in_destination": (
+        "vector<4xf32>`) -> ()",
+        "tensor<4xf32>`) -> `type(result)|tensor<4xf32>`",
+    ),
+    "bufferization.to_buffer": ("<?x", "<4x"),
+    "bufferization.to_tensor": ("<?x", "<4x"),
     "gpu.all_reduce": (" `%value|%value` {`body|`}", " `kind|add` `%value|%value` {}"),
     "gpu.launch_func": ("@name", "@module::@kernel"),
     "index.bool.constant": ("|0", "|true|false"),
@@ -276,7 +290,7 @@ def _entries() -> Iterator[tuple[str, tuple[str, tuple[str, ...]]]]:
         rest = _SPACE_TO_DROP.sub("", " ".join(["", *words[1:]]))
         if row.name.startswith("amdgpu.raw_buffer_"):
             rest += ", `type(indices)...|i32`"
-        rest = _IRREGULAR.get(row.name) or rest.replace(*_MENDS.get(row.name, ("", "")))
+        rest = _IRREGULAR.get(row.name, rest.replace(*_MENDS.get(row.name, ("", ""))))
         yield row.name, (rest, tuple(entry.name for entry in writer.in_dictionary))
 
 

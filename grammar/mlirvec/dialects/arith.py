@@ -171,6 +171,10 @@ ROWS = [
     _was(_MAXIMUM, "arith.maxf"),
     _was(_MINIMUM, "arith.minf"),
     *_FLOAT_BINARIES,
+    *uniform("lhs rhs", "floats", {
+        "arith.maximumnumf": "The larger; the other operand if one is NaN, and +0 above -0.",
+        "arith.minimumnumf": "The smaller; the other operand if one is NaN, and -0 below +0.",
+    }, FASTMATH, spellings=[newer_op]),
     *uniform("operand", "floats", {"arith.negf": "Flips the sign bit."}, FASTMATH),
     *uniform(
         "operand", "floats", {"arith.flush_denormals": "Turns a subnormal into the zero of its sign."}, FASTMATH,

@@ -1,13 +1,15 @@
 """The `builtin` dialect, which is asked for every op that is written without a dialect."""
 
 from mlirvec.dialects import func
+from mlirvec.dialects.shared.functions import VISIBILITY
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.schema.traits import Trait
 
 ROWS = [
     Row(
-        "builtin.module", "A scope for symbols.", properties=[Property("sym_name", decoders.string, None, "symbol")],
+        "builtin.module", "A scope for symbols.",
+        properties=[Property("sym_name", decoders.string, None, "symbol"), VISIBILITY],
         bodies=[Body()], isolated=True, symbol_table=True, aliases=("module",),
     ),
     Row(

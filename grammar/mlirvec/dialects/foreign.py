@@ -7,22 +7,23 @@ from mlirvec.ir.checking.verifier import ForeignCheck
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.rows import Row
-from mlirvec.ir.schema.spellings import OpText, newer_op, old
+from mlirvec.ir.schema.spellings import OpText, newer_op
 
 COMPLETE_DIALECTS = (
     "vector", "arith", "math", "func", "scf", "cf", "memref", "tensor", "affine", "index", "ub", "amdgpu", "builtin",
+    "bufferization",
 )  # fmt: skip
 """The dialects of which every op of MLIR 22 has a row, the most used first."""
 
-_MOVED = {"tensor.pack": (21, "linalg.pack"), "tensor.unpack": (21, "linalg.unpack")}
 _NEWER = {
     f"amdgpu.{name}"
     for name in (
         "dot", "ds_async_barrier_arrive", "ds_barrier_arrive", "ds_barrier_init", "ds_barrier_poll_state",
         "ds_barrier_state_init_count", "ds_barrier_state_pending_count", "ds_barrier_state_phase",
         "ds_barrier_state_phase_parity", "global_load_async_to_lds", "global_transpose_load",
+        "global_prefetch", "permlane_var", "sparse_wmma",
     )
-}  # fmt: skip
+} | {"gpu.initialize_named_barrier"}  # fmt: skip
 _UNCHECKED_GPU = {
     f"gpu.{name}"
     for name in (
@@ -52,9 +53,6 @@ def current_rows(rows: Mapping[str, Row]) -> list[Row]:
 def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:
     def check(op: Operation, text: OpText) -> Diagnostic | None:
         dialect, dot, _ = op.name.partition(".")
-        if op.name in _MOVED:
-            version, name = _MOVED[op.name]
-            return old(version, op.name, f"it is {name} now", op.name_span, [text.rename(name)])
         if op.name in _NEWER:
             return newer_op(op, text)
         if not dot and not op.generic and all(ancestor.row for ancestor in op.ancestors()):

@@ -8,13 +8,15 @@ from mlirvec.dialects.shared.functions import (
     signature_of,
     verify_call,
 )
-from mlirvec.dialects.shared.properties import SYMBOL_NAME
+from mlirvec.dialects.shared.properties import SYMBOL_NAME, flag
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Body, Property, Row
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FunctionType
+
+_VALUE_ATTRIBUTES = [Property(name, decoders.anything, None) for name in ("arg_attrs", "res_attrs")]
 
 
 def _verify_function(op: Operation) -> None:
@@ -48,12 +50,12 @@ ROWS = [
     ),
     Row(
         "func.call", "Calls a function by name.", "operands*: any -> results*: any", FUNCTIONAL,
-        [Property("callee", decoders.symbol)], symbol="callee", verify_symbol=verify_call, aliases=("call",),
-        traits=Trait.CALL | Trait.UNIFORM,
+        [Property("callee", decoders.symbol), flag("no_inline"), *_VALUE_ATTRIBUTES], symbol="callee",
+        verify_symbol=verify_call, aliases=("call",), traits=Trait.CALL | Trait.UNIFORM,
     ),
     Row(
         "func.call_indirect", "Calls a function value.", "callee: function, operands*: any -> results*: any", "callee",
-        derive={"operands": lambda op: _callee(op).inputs, "results": lambda op: _callee(op).results},
+        _VALUE_ATTRIBUTES, {"operands": lambda op: _callee(op).inputs, "results": lambda op: _callee(op).results},
         aliases=("call_indirect",), traits=Trait.CALL | Trait.UNIFORM,
     ),
     Row(

@@ -1,15 +1,17 @@
-"""The structured ops of `linalg` that can be evaluated. Their operands and results are typed, but their own
-constraints are checked only when they run."""
+"""The structured ops of `linalg` that can be evaluated. Their operands and results are typed, but most of
+their own constraints are checked only when they run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mlirvec.dialects.shared.packing import PACKING_ROWS
 from mlirvec.dialects.shared.properties import integers
+from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import TensorType, Type
+from mlirvec.ir.types import TensorType, Type, shapes_agree
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +102,14 @@ def _split_at_outputs(op: Operation, types: Sequence[Type]) -> list[int]:
     return [len(types) // 2, len(types) - len(types) // 2]
 
 
+def _verify_softmax(op: Operation) -> None:
+    source, output = op.shaped("input"), op.shaped("output")
+    if not shapes_agree(source, output):
+        raise Violation("operand-shape", f"{output} must have the shape of {source}", "output")
+    if not 0 <= op["dimension"] < source.rank:
+        raise Violation("position-range", f"{source} has no dimension {op['dimension']}", "dimension")
+
+
 def _named(name: str, pattern: Pattern) -> Row:
     action = "Sums products" if pattern.combine == "mul" else f"Pools by {pattern.combine.replace('_', ', ')}"
     return Row(
@@ -130,6 +140,12 @@ ROWS = [
         Property("combiner", decoders.string, None),
     ),
     *(_named(name, pattern) for name, pattern in PATTERNS.items()),
+    Row(
+        "linalg.softmax", "The exponentials along one dimension, scaled so that they add up to 1.",
+        "input@ins: buffer, output@outs: buffer -> results*: any", "results", [Property("dimension", decoders.integer)],
+        verify=_verify_softmax, traits=Trait.UNIFORM, versions="from 17",
+    ),
+    *PACKING_ROWS,
     Row(
         "linalg.index", "The position in one dimension of the enclosing op's iteration space.", "-> result: index",
         "result", [Property("dim", decoders.integer, field="dimension")], traits=Trait.DETERMINED,

@@ -11,6 +11,7 @@ from mlirvec.dialects.shared.checks import (
     check_same_element,
     check_type,
 )
+from mlirvec.dialects.shared.packing import PACKING_ROWS
 from mlirvec.dialects.shared.properties import flag, integers
 from mlirvec.dialects.shared.slices import (
     OUTPUT_SHAPE,
@@ -251,4 +252,5 @@ ROWS = [
         "source: tensor, destination: tensor, indices: index_tensor -> result: tensor", FUNCTIONAL,
         [integers("scatter_dims", "dimensions"), flag("unique")], verify=_verify_scatter, traits=Trait.DETERMINED,
     ),
+    *PACKING_ROWS,
 ]  # fmt: skip

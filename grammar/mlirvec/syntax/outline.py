@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from mlirvec.syntax.boundaries import Damage, damage_of, function_spans, kind_of
 from mlirvec.syntax.patterns import COMMENT
+from mlirvec.syntax.run_lines import has_directives, is_never_split
 from mlirvec.syntax.source import Span
 
 PLACEHOLDER = b'"_"():()->()'
@@ -15,6 +16,8 @@ PLACEHOLDER = b'"_"():()->()'
 
 _SPLIT = re.compile(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
 _DASHES = re.compile(rb"// -----")
+_DUMP_HEADER = re.compile(rb"// -----// IR Dump ")
+_MODULE = re.compile(rb'^(?:module|"?builtin\.module)\b', re.MULTILINE)
 _TRIVIA = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
 _LINE_END = re.compile(rb"[ \t\r]*\n")
 
@@ -55,6 +58,8 @@ class Outline:
     is_balanced: bool
     damage: Damage | None = None
     """Only if the layout gives these functions, each from its own text, and all other braces have partners."""
+    is_excerpt: bool = False
+    """Whether a pass printed the chunk without its module, so that it may use what it does not define."""
 
     @property
     def span(self) -> Span:
@@ -95,6 +100,9 @@ class Outline:
         """With another text in the span of one function. None if the rest might be cut otherwise than in `file`."""
         if kind_of(text) != self.kinds[number] or any(_splits(text)):
             return None
+        # They have a say in where the file is split.
+        if has_directives(text) or has_directives(file[slice(*self.function_span(number))]):
+            return None
         if self.is_balanced and is_one_function(text.rstrip()):
             damage = self.damage if self.damage is None or self._own_damage(number, text) == {} else None
         elif (own := self._own_damage(number, text)) is None or (before := self._damage_in(file)) is None:
@@ -111,7 +119,8 @@ class Outline:
             return [*offsets[: number + 1], *[offset + growth for offset in offsets[number + 1 :]]]
 
         skeleton = replace(self.skeleton, file_starts=shifted(self.skeleton.file_starts))
-        return Outline(skeleton, self.size + growth, shifted(self.starts), self.kinds, self.anchors, not damage, damage)
+        size, starts = self.size + growth, shifted(self.starts)
+        return replace(self, skeleton=skeleton, size=size, starts=starts, is_balanced=not damage, damage=damage)
 
 
 def with_line_feeds(text: bytes) -> bytes:
@@ -131,16 +140,19 @@ def _splits(text: bytes) -> Iterator[re.Match[bytes]]:
 
 def outline(text: bytes) -> Iterator[Outline]:
     """The text has no lone CR."""
-    start = 0
-    for marker in _splits(text):
-        yield _chunk(text[start : marker.start()], start)
-        start = marker.end()
-    yield _chunk(text[start:], start)
+    markers = list(_splits(text))
+    if markers and is_never_split(text):
+        markers = [marker for marker in markers if _DUMP_HEADER.match(marker[0])]
+    starts, ends = [0, *(marker.end() for marker in markers)], [*(marker.start() for marker in markers), len(text)]
+    for start, end, header in zip(starts, ends, [b"", *(marker[0] for marker in markers)], strict=True):
+        chunk = _chunk(text[start:end], start)
+        is_excerpt = _DUMP_HEADER.match(header) and not _MODULE.search(chunk.skeleton.text)
+        yield replace(chunk, is_excerpt=True) if is_excerpt else chunk
 
 
 def with_plain_functions(text: bytes, chunk: Outline) -> Outline:
     """The outline of the plain functions, with all other kinds left in the skeleton."""
-    return _chunk(text[slice(*chunk.span)], chunk.span[0], only_plain=True)
+    return replace(_chunk(text[slice(*chunk.span)], chunk.span[0], only_plain=True), is_excerpt=chunk.is_excerpt)
 
 
 def is_one_function(text: bytes) -> bool:

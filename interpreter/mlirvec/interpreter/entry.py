@@ -80,7 +80,8 @@ class Entry:
             notes.append(
                 Note(f"and {skipped} more calls, the first here", self.chunk.locate(outermost, outermost.name_span))
             )
-        return Diagnostic(fault.code, fault.message, self.chunk.locate(op, op.name_span), notes=tuple(notes))
+        message = (isinstance(fault, CannotRun) and self.chunk.absence(op)) or fault.message
+        return Diagnostic(fault.code, message, self.chunk.locate(op, op.name_span), notes=tuple(notes))
 
 
 def errors_of(program: Program) -> list[Diagnostic]:

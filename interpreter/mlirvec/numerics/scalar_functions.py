@@ -30,6 +30,8 @@ _EXTREMA = {
     "minimumf": _extremum(operator.lt, True, keeps_nan=True),
     "maxnumf": _extremum(operator.gt, False, keeps_nan=False),
     "minnumf": _extremum(operator.lt, True, keeps_nan=False),
+    "maximumnumf": _extremum(operator.gt, False, keeps_nan=False),
+    "minimumnumf": _extremum(operator.lt, True, keeps_nan=False),
 }
 _ROUNDED: dict[str, Binary] = {
     "addf": operator.add,

@@ -74,3 +74,24 @@ func.func @tensors(%t: tensor<4x8xf32>, %i: index, %x: f32, %rows: tensor<2x1xin
     : (tensor<2x8xf32>, tensor<4x8xf32>, tensor<2x1xindex>) -> tensor<4x8xf32>
   return
 }
+
+func.func @bufferization(%t: tensor<4xf32>, %m: memref<4xf32>, %i: index, %owned: i1) {
+  %fresh = bufferization.alloc_tensor(%i) size_hint = %i {memory_space = 1} : tensor<?xf32>
+  %copy = bufferization.alloc_tensor() copy(%t) : tensor<4xf32>
+  bufferization.dealloc_tensor %t : tensor<4xf32>
+  %value = bufferization.to_tensor %m restrict writable : memref<4xf32> to tensor<4xf32>
+  %buffer = bufferization.to_buffer %t read_only : tensor<4xf32> to memref<4xf32>
+  bufferization.materialize_in_destination %t in restrict writable %m : (tensor<4xf32>, memref<4xf32>) -> ()
+  %clone = bufferization.clone %m : memref<4xf32> to memref<4xf32>
+  %spared = bufferization.dealloc (%m : memref<4xf32>) if (%owned) retain (%m : memref<4xf32>)
+  return
+}
+
+func.func @tiles(%plain: tensor<7x4xf32>, %packed: tensor<4x2x?xf32>, %x: f32, %i: index) {
+  %pack = linalg.pack %plain padding_value(%x : f32) outer_dims_perm = [1, 0] inner_dims_pos = [0] inner_tiles = [%i]
+    into %packed : tensor<7x4xf32> -> tensor<4x2x?xf32>
+  %unpack = linalg.unpack %packed outer_dims_perm = [1, 0] inner_dims_pos = [0] inner_tiles = [%i] into %plain
+    : tensor<4x2x?xf32> -> tensor<7x4xf32>
+  %softmax = linalg.softmax dimension(1) ins(%plain : tensor<7x4xf32>) outs(%plain : tensor<7x4xf32>) -> tensor<7x4xf32>
+  return
+}

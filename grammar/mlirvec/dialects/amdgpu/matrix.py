@@ -55,6 +55,12 @@ def _shape_in_dictionary(op: Operation, text: OpText) -> Diagnostic | None:
     return old(22, f"{op.name} without its shape in front", f"write {shape} after the name", op.name_span, fix)
 
 
+def _newer_permutation(op: Operation, text: OpText) -> Diagnostic | None:
+    if op.generic or ("blgp" in op.attributes and text.at((op.span[0], op.locate("blgp")[0])).rstrip().endswith("=")):
+        return None
+    return newer(f"{op.name} without 'blgp ='", op.name_span)
+
+
 def fragment_of(op: Operation, group: str) -> tuple[str, int]:
     """The signless elements that a lane holds, and how many. A scalar i32 or i64 is packed bytes."""
     type_ = op.type(group)
@@ -165,7 +171,7 @@ ROWS = [
         ],
         prepare=_shape((4, 16, 32), (4, 16, 32), (1, 2, 4, 8, 16, 32, 64, 128)),
         verify=all_of(one_of(lhs=_MFMA_INPUTS, rhs=_MFMA_INPUTS, acc="f64 4/16/32xf32/i32 4xf64"), _verify_mfma),
-        spellings=[_shape_in_dictionary], traits=Trait.PURE | Trait.CROSS_THREAD,
+        spellings=[_shape_in_dictionary, _newer_permutation], traits=Trait.PURE | Trait.CROSS_THREAD,
     ),
     Row(
         "amdgpu.wmma", "An RDNA matrix multiply and add, with each lane holding a fragment.", f"{_PRODUCT} ->"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mlirvec.dialects.shared.checks import check_kind
-from mlirvec.dialects.shared.functions import FUNCTION_TYPE, returned
+from mlirvec.dialects.shared.functions import FUNCTION_TYPE, VISIBILITY, returned
 from mlirvec.dialects.shared.kernels import address_space, is_kernel
 from mlirvec.dialects.shared.properties import COMBINING_KINDS, SYMBOL_NAME, flag
 from mlirvec.ir.checking.regions import check_passed
@@ -20,6 +20,7 @@ _ATTRIBUTIONS = [Property(name, decoders.list_of(decoders.type_), ()) for name i
 _ATTRIBUTIONS += [Property("workgroup_attributions", decoders.integer, 0)]
 _OLD_KINDS = ("min", "max")
 _KIND = decoders.enumeration(f"{COMBINING_KINDS} {' '.join(_OLD_KINDS)}")
+_ADDRESS_SPACE = decoders.enumeration("global workgroup private constant")
 _LAUNCH_SIZES = ("grid", "block", "cluster")
 
 
@@ -146,8 +147,8 @@ def launch_sizes(constraint: str) -> str:
 
 ROWS = [
     Row(
-        "gpu.module", "A scope for kernels that are compiled together.", properties=[SYMBOL_NAME], bodies=[Body()],
-        isolated=True, symbol_table=True,
+        "gpu.module", "A scope for kernels that are compiled together.", properties=[SYMBOL_NAME, VISIBILITY],
+        bodies=[Body()], isolated=True, symbol_table=True,
     ),
     Row("gpu.module_end", "Ended a gpu.module.", terminator=True, spellings=[_module_end], versions="up to 19"),
     Row(
@@ -193,7 +194,15 @@ ROWS = [
         "gpu.dynamic_shared_memory", "The workgroup memory whose size the launch gives.", "-> result: bytes", "result",
         verify=_verify_dynamic_shared_memory, traits=Trait.PURE | Trait.WAVE_UNIFORM,
     ),
-    Row("gpu.barrier", "Waits for all threads of the block.", spellings=[newer_attribute("memfence", "scope")]),
+    Row(
+        "gpu.barrier", "Waits for all threads of the block, or of its `scope`; `memfence` lists the memory it orders.",
+        "barrier?: any ->", "",
+        [
+            Property("address_spaces", decoders.list_of(_ADDRESS_SPACE), None, "memfence"),
+            Property("scope", decoders.enumeration("subgroup workgroup cluster"), "workgroup"),
+        ],
+        spellings=[newer_attribute("address_spaces", "scope")],
+    ),
     Row(
         "gpu.shuffle", "The value of another lane, and whether that lane takes part.",
         "value: lane_value, offset: i32, width: i32 -> result: =value, valid: i1", "value",

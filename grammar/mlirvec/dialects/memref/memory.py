@@ -13,7 +13,7 @@ from mlirvec.dialects.shared.checks import (
 )
 from mlirvec.dialects.shared.functions import VISIBILITY
 from mlirvec.dialects.shared.properties import ALIGNMENT, NONTEMPORAL, OLD_ATOMIC_KINDS, SYMBOL_NAME, atomic_kind, flag
-from mlirvec.dialects.shared.upgrades import inline_attributes, renamed_words
+from mlirvec.dialects.shared.upgrades import renamed_words
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import UNIT, ElementsAttribute, StridedLayout
 from mlirvec.ir.diagnostics import Diagnostic, Violation
@@ -21,7 +21,7 @@ from mlirvec.ir.layouts import has_identity_layout
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
-from mlirvec.ir.schema.spellings import OpText, old
+from mlirvec.ir.schema.spellings import OpText, newer, old
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FloatType, MemRefType, TensorType, Type, shapes_agree
 
@@ -140,8 +140,15 @@ def _allocation(name: str, doc: str, traits: Trait) -> Row:
     return Row(
         f"memref.{name}", doc, "sizes*: index, symbols*: index -> result: memref", "result", [ALIGNMENT],
         verify=_verify_allocation, verify_in_context=_verify_alloca_scope if name == "alloca" else None,
-        spellings=[inline_attributes], traits=traits,
+        traits=traits,
     )  # fmt: skip
+
+
+def _inline_alignment(op: Operation, text: OpText) -> Diagnostic | None:
+    if op.generic or op["alignment"] is None:
+        return None
+    before = text.at((op.name_span[1], (span := op.locate("alignment"))[0]))
+    return newer("'alignment' outside the dictionary", span) if before.count("{") == before.count("}") else None
 
 
 def _element(op: Operation) -> list[Type]:
@@ -160,7 +167,7 @@ ROWS = [
             check_identity_layouts, check_same_space, lambda op: check_same_element(op, "source", "result"),
             check_dynamic_sizes,
         ),
-        spellings=[inline_attributes], traits=Trait.ALLOCATES,
+        traits=Trait.ALLOCATES,
     ),
     Row(
         "memref.dealloc", "Frees what memref.alloc gave.", "source: any_memref ->", "source",
@@ -182,7 +189,7 @@ ROWS = [
             SYMBOL_NAME, VISIBILITY, Property("type", decoders.type_),
             Property("initial_value", decoders.anything, None, "value"), flag("constant"), ALIGNMENT,
         ],
-        verify=_verify_global, spellings=[inline_attributes],
+        verify=_verify_global, spellings=[_inline_alignment],
     ),
     Row(
         "memref.get_global", "The buffer of a global.", "-> result: static_memref", "result",
@@ -191,12 +198,12 @@ ROWS = [
     ),
     Row(
         "memref.load", "Reads one element.", "base: memref, indices*: index -> result: element(base)", "base",
-        [ALIGNMENT, NONTEMPORAL], verify=check_indices, spellings=[inline_attributes],
+        [ALIGNMENT, NONTEMPORAL, Property("invariant", decoders.boolean, False)], verify=check_indices,
         traits=Trait.LOAD | Trait.ELEMENT_ACCESS,
     ),
     Row(
         "memref.store", "Writes one element.", "value: element(base), base: memref, indices*: index ->", "base",
-        [ALIGNMENT, NONTEMPORAL], verify=check_indices, spellings=[inline_attributes],
+        [ALIGNMENT, NONTEMPORAL], verify=check_indices,
         traits=Trait.STORE | Trait.ELEMENT_ACCESS,
     ),
     Row(

@@ -13,7 +13,7 @@ from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row, TypeList
-from mlirvec.ir.schema.spellings import renamed
+from mlirvec.ir.schema.spellings import newer_attribute, renamed
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, Type
 
@@ -151,8 +151,9 @@ ROWS = [
     Row(
         "scf.parallel", "A nest of loops whose trips may run in any order, with reductions.",
         "lower*: index, upper*: index, step*: index, init*: =results -> results*: any", "results",
-        prepare=lambda op: merge_old_reductions(op, _REDUCE), verify=_verify_parallel,
-        verify_in_context=_verify_parallel_steps, spellings=[old_reductions],
+        [flag("unsignedCmp", "unsigned")], prepare=lambda op: merge_old_reductions(op, _REDUCE),
+        verify=_verify_parallel, verify_in_context=_verify_parallel_steps,
+        spellings=[old_reductions, newer_attribute("unsignedCmp")],
         bodies=[Body("body", lambda op: [INDEX] * len(op.operands["step"]), ("scf.reduce",), results_of, True)],
         traits=Trait.PARALLEL,
     ),

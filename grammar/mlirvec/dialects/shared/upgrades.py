@@ -1,8 +1,8 @@
-"""Older and newer spellings that several dialects have."""
+"""Older spellings that several dialects have."""
 
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.schema.spellings import OpText, Spelling, newer, old
+from mlirvec.ir.schema.spellings import OpText, Spelling, old
 
 
 def renamed_words(version: int, attribute: str, names: dict[str, str]) -> Spelling:
@@ -18,16 +18,3 @@ def renamed_words(version: int, attribute: str, names: dict[str, str]) -> Spelli
         return old(version, f"'{used[0]}'", f"it is '{names[used[0]]}' now", span, edits) if used else None
 
     return find
-
-
-def inline_attributes(op: Operation, text: OpText) -> Diagnostic | None:
-    """Finds an attribute such as `alignment = 64` outside the dictionary."""
-    if op.generic or not op.row:
-        return None
-    for entry in op.row.properties:
-        if entry.name in op.attributes and not entry.field:
-            span = op.locate(entry.name)
-            before = text.at((op.name_span[1], span[0]))
-            if before.count("{") == before.count("}") and before.rstrip().endswith(("=", "(")):
-                return newer(f"'{entry.name}' outside the attribute dictionary", span)
-    return None

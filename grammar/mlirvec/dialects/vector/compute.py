@@ -5,7 +5,7 @@ from collections.abc import Callable
 from mlirvec.base.wording import count, joined
 from mlirvec.dialects.shared.checks import check_kind, check_length, check_same_element, check_type, results_of
 from mlirvec.dialects.shared.properties import COMBINING_KINDS, FASTMATH, integers
-from mlirvec.dialects.shared.upgrades import inline_attributes, renamed_words
+from mlirvec.dialects.shared.upgrades import renamed_words
 from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.dialects.vector.memory import transfer_mask
 from mlirvec.dialects.vector.upgrades import contract_masks, dense_array, iterator_strings
@@ -14,6 +14,7 @@ from mlirvec.ir.diagnostics import Doubt, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import REQUIRED, Body, Property, Row
+from mlirvec.ir.schema.spellings import newer_attribute
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I1, I64, IntegerType, Type, VectorType, dimensions_of, element_of, vector_or_scalar
 
@@ -211,15 +212,16 @@ ROWS = [
     Row(
         "vector.multi_reduction", "Combines the lanes along some dimensions into acc.",
         "source: nd_vector, acc: =result -> result: any", "source result",
-        [_kind(), integers("reduction_dims", "dimensions")], verify=_verify_multi_reduction,
-        spellings=[_KIND_SPELLING, dense_array(20, "reduction_dims")], traits=Trait.DETERMINED,
+        [_kind(), integers("reduction_dims", "dimensions"), FASTMATH], verify=_verify_multi_reduction,
+        spellings=[_KIND_SPELLING, dense_array(20, "reduction_dims"), newer_attribute("fastmath")],
+        traits=Trait.DETERMINED,
     ),
     Row(
         "vector.scan", "The running combination along one dimension, and its last step.",
         "source: nd_vector, acc: vector -> result: =source, last: =acc", "source acc",
         [_kind(), Property("reduction_dim", decoders.of_type(I64)),
          Property("inclusive", decoders.boolean)],
-        verify=_verify_scan, spellings=[_KIND_SPELLING, inline_attributes], traits=Trait.DETERMINED,
+        verify=_verify_scan, spellings=[_KIND_SPELLING], traits=Trait.DETERMINED,
     ),
     Row(
         "vector.mask", "Runs the op inside it on the lanes that the mask sets.",

@@ -3,7 +3,6 @@
 from mlirvec.base.wording import count
 from mlirvec.dialects.shared.checks import check_indices, check_length, check_same_element
 from mlirvec.dialects.shared.properties import ALIGNMENT, NONTEMPORAL
-from mlirvec.dialects.shared.upgrades import inline_attributes
 from mlirvec.dialects.vector.upgrades import implied_in_bounds
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation
@@ -153,7 +152,7 @@ _WRITE = Trait.STORE | Trait.VECTOR_ACCESS
 
 
 def _access(name: str, doc: str, signature: str, written: str, verify: Check, traits: Trait) -> Row:
-    spellings = [inline_attributes, *([_scalable_compression] if name in ("expandload", "compressstore") else [])]
+    spellings = [_scalable_compression] if name in ("expandload", "compressstore") else []
     derive = {"result": _updated_tensor} if name == "scatter" else {}
     return Row(
         f"vector.{name}",

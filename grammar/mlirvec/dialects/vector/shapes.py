@@ -3,7 +3,6 @@
 from mlirvec.base.wording import count
 from mlirvec.dialects.shared.checks import check_length, check_mixed, check_same_element, check_type
 from mlirvec.dialects.shared.properties import integers
-from mlirvec.dialects.shared.upgrades import inline_attributes
 from mlirvec.dialects.vector.upgrades import (
     dense_array,
     old_extract_type,
@@ -304,13 +303,13 @@ ROWS = [
         "vector.extract_strided_slice", "A box of lanes, given by offsets and sizes in the leading dimensions.",
         "source@in: nd_vector -> result: nd_vector", "source result",
         [integers("offsets"), integers("sizes"), integers("strides")],
-        verify=_verify_extract_slice, spellings=[inline_attributes], traits=Trait.MOVES_LANES,
+        verify=_verify_extract_slice, traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.insert_strided_slice", "The destination, with a box of lanes replaced.",
         "source: nd_vector, destination: nd_vector -> result: =destination", "source destination",
         [integers("offsets"), integers("strides")],
-        verify=_verify_insert_slice, spellings=[inline_attributes], traits=Trait.MOVES_LANES,
+        verify=_verify_insert_slice, traits=Trait.MOVES_LANES,
     ),
     Row(
         "vector.shuffle", "Picks entries of the first dimension from two vectors laid end to end.",

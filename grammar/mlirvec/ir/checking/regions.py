@@ -6,8 +6,12 @@ from mlirvec.base.wording import count, joined
 from mlirvec.ir.diagnostics import Note, Violation
 from mlirvec.ir.operations import Block, Operation, Region, Use
 from mlirvec.ir.schema.rows import Body, Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import UNKNOWN, Type
 from mlirvec.syntax.source import Span
+
+EXCERPT = "excerpt"
+"""The property of an implicit module that says whether a pass printed its ops without their real one."""
 
 
 def body_of(region: Region) -> Body | None:
@@ -84,7 +88,8 @@ def check_placement(op: Operation, row: Row) -> None:
             raise Violation("misplaced-op", f"{op.name} must be the last op of its block", None, note)
     if not parent.row:
         return
-    if row.parents and parent.kind not in row.parents:
+    is_printed_alone = Trait.FUNCTION in row.traits and parent.properties.get(EXCERPT)
+    if row.parents and parent.kind not in row.parents and not is_printed_alone:
         where = f"in {parent.name}" if parent.block else "at the top level"
         raise Violation("misplaced-op", f"{op.name} belongs directly in {' or '.join(row.parents)}, not {where}")
     if not row.terminator or not (body := body_of(block.region)) or parent.broken:

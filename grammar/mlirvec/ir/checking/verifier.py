@@ -11,7 +11,7 @@ from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.reading.reader import diagnose
 from mlirvec.ir.reading.scopes import distrust
 from mlirvec.ir.schema.rows import Row
-from mlirvec.ir.schema.spellings import OpText
+from mlirvec.ir.schema.spellings import INLINE_PROPERTY, OpText, inline_property
 from mlirvec.ir.types import UNKNOWN
 
 ForeignCheck = Callable[[Operation, OpText], Diagnostic | None]
@@ -134,4 +134,5 @@ def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Opera
         return [diagnose(violation, op)]
     except Unreadable:
         return []
-    return [found for spelling in row.spellings if (found := spelling(op, OpText(op, text)))] if row.spellings else []
+    spellings = [*row.spellings, inline_property] if INLINE_PROPERTY in op.spans else row.spellings
+    return [found for spelling in spellings if (found := spelling(op, OpText(op, text)))] if spellings else []

@@ -13,6 +13,7 @@ from mlirvec.ir.program.holders import holders_of, nesting_of
 from mlirvec.ir.program.units import Reading, Root, Unit
 from mlirvec.ir.reading.reader import diagnose
 from mlirvec.ir.schema.rows import Row
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.syntax.outline import Outline, Piece
 from mlirvec.syntax.source import Source, Span
 
@@ -118,7 +119,8 @@ class Chunk:
     def follow(self, earlier: "Chunk") -> None:
         """For a new chunk. Spares it the checks of the earlier one, if the functions that they share have not moved."""
         # Which of two definitions counts depends on their order.
-        if (changes := earlier._changes) is None or earlier._repeats:
+        changes = earlier._changes
+        if changes is None or earlier._repeats or earlier.outline.is_excerpt != self.outline.is_excerpt:
             return
         (old, old_nesting), (new, nesting) = earlier._scope_numbers(), self._scope_numbers()
         if nesting == old_nesting and all(old.get(reading, scope) == scope for reading, scope in new.items()):
@@ -287,10 +289,26 @@ class Chunk:
                 violation = Violation("redefined-symbol", f"@{symbol_name(op)} is already defined", "sym_name")
                 yield replace(self.placed(op).place(diagnose(violation, op)), notes=(note,))
 
+    def _is_absence(self, found: Diagnostic) -> bool:
+        return self.outline.is_excerpt and found.code == "undefined-alias"
+
+    def absence(self, op: Operation) -> str | None:
+        """Says which alias or symbol of the op is not there, if that is because a pass printed no module."""
+        if not self.outline.is_excerpt:
+            return None
+        start, end = op.span[0], op.regions[0].span[0] if op.regions and op.has_trait(Trait.FUNCTION) else op.span[1]
+        placed = self.placed(op)
+        spans = (each.span for each in placed.unit.diagnostics if op.broken and self._is_absence(each))
+        names = [placed.piece.text[slice(*span)].decode() for span in spans if start <= span[0] < end]
+        if op.row and op.row.symbol and not op.broken and self._entry(op, op[op.row.symbol]) is None:
+            names.append(f"@{op[op.row.symbol]}")
+        why = "which a pass printed without its module; --mlir-print-ir-module-scope prints that too"
+        return f"{names[0]} is not defined in this dump, {why}" if names else None
+
     def _of_unit(self, placed: PlacedUnit, guessed: set[str]) -> list[Diagnostic | None]:
         """With None for each symbol that is not found, but may be defined by what could not be read."""
         unit = placed.digest
-        found: list[Diagnostic | None] = list(map(placed.place, unit.diagnostics))
+        found: list[Diagnostic | None] = [placed.place(each) for each in unit.diagnostics if not self._is_absence(each)]
         if placed is not self.skeleton and len(unit.symbol_definitions) > 1:
             repeats: list[tuple[Entry, Entry]] = []
             inner = (op for op in unit.symbol_definitions if not isinstance(op.parent, Root))
@@ -338,7 +356,7 @@ class Chunk:
         target = self._resolve(self._entry(user, name), _DIGEST)
         if target is None:
             scopes = list(self._scopes(user))
-            if len(scopes) > 1 or not self._is_whole():
+            if len(scopes) > 1 or (self.outline.is_excerpt and isinstance(scopes[0], Root)) or not self._is_whole():
                 return [None]
             guess = self._guess(name, scopes[0], guessed)
             message = f"@{name} is not defined{did_you_mean(guess)}"

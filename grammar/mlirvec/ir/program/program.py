@@ -7,6 +7,7 @@ from dataclasses import replace
 from itertools import chain
 from operator import attrgetter
 
+from mlirvec.base.wording import count
 from mlirvec.ir.diagnostics import REFERENCE_VERSION, Diagnostic
 from mlirvec.ir.program.chunks import Chunk, PlacedUnit
 from mlirvec.ir.program.expectations import expected_error_lines
@@ -22,7 +23,17 @@ _SMALL_FILE = 1 << 18
 
 
 def _context(aliases: Aliases) -> bytes:
-    return b"\n".join(aliases.definitions)
+    return b"\n".join([b"excerpt" * aliases.is_excerpt, *aliases.definitions])
+
+
+def _with_one_note(found: list[Diagnostic]) -> list[Diagnostic]:
+    """A file that a newer MLIR printed has its spellings on most lines, so the first note stands for all."""
+    notes = [each for each in found if each.code == "newer-mlir" and each.severity == "info"]
+    if len(notes) < 2:
+        return found
+    first = replace(notes[0], message=f"{notes[0].message}, like {count(len(notes) - 1, 'later place')} in this file")
+    later = set(map(id, notes[1:]))
+    return [first if each is notes[0] else each for each in found if id(each) not in later]
 
 
 class Program:
@@ -70,21 +81,23 @@ class Program:
         return [*previous.chunks[:place], chunk.with_function(edited, number, reading), *later]
 
     def _outlined(self, previous: "Program | None") -> list[Chunk]:
-        spare: dict[tuple[bytes, bytes | None, str], list[Reading]] = {}
+        spare: dict[tuple[bytes, bytes | bool, str], list[Reading]] = {}
         named: dict[tuple[str | None, bytes], Reading] = {}
         for chunk in reversed(previous.chunks) if previous else ():
             context = _context(chunk.skeleton.unit.aliases)
-            spare.setdefault((chunk.skeleton.piece.text, None, PLAIN_MODULE), []).append(chunk.skeleton.reading)
+            key = (chunk.skeleton.piece.text, chunk.outline.is_excerpt, PLAIN_MODULE)
+            spare.setdefault(key, []).append(chunk.skeleton.reading)
             for reading in reversed(chunk.functions):
                 spare.setdefault((reading.text, context, reading.module), []).append(reading)
                 named[reading.name, context] = reading
 
-        def take(text: bytes, context: bytes | None, module: str = PLAIN_MODULE) -> Reading | None:
+        def take(text: bytes, context: bytes | bool, module: str = PLAIN_MODULE) -> Reading | None:
             # Equal texts get a reading each, so that an op has one place in the file.
             return same.pop() if spare and (same := spare.get((text, context, module))) else None
 
         def with_skeleton(found: Outline) -> tuple[Outline, Reading, list[str]]:
-            skeleton = take(found.skeleton.text, None) or Reading(found.skeleton.text, self._dialects, None)
+            text, is_excerpt = found.skeleton.text, found.is_excerpt
+            skeleton = take(text, is_excerpt) or Reading(text, self._dialects, None, is_excerpt=is_excerpt)
             if (modules := modules_of(found, skeleton.unit.root, self._dialects.rows)) is None:
                 return with_skeleton(with_plain_functions(whole, found))
             return found, skeleton, modules
@@ -141,7 +154,7 @@ class Program:
                 if diagnostic.severity == "error" and (expects_any or self._is_on(diagnostic, lines)):
                     diagnostic = replace(diagnostic, severity="hint")
                 found.append(diagnostic)
-        return sorted(found, key=attrgetter("span"))
+        return _with_one_note(sorted(found, key=attrgetter("span")))
 
     def _is_on(self, diagnostic: Diagnostic, lines: set[int]) -> bool:
         offsets = [diagnostic.span[0], diagnostic.op_start]

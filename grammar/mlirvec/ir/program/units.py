@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from threading import Lock
 from typing import TYPE_CHECKING
 
+from mlirvec.ir.checking.regions import EXCERPT
 from mlirvec.ir.checking.verifier import ForeignCheck, verify
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, symbol_name
@@ -65,12 +66,12 @@ class Unit:
 class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
 
-    __slots__ = ("_aliases", "_dialects", "_digest", "_earlier", "_unit", "module", "name", "text")
+    __slots__ = ("_aliases", "_dialects", "_digest", "_earlier", "_is_excerpt", "_unit", "module", "name", "text")
     _choosing = Lock()
 
     def __init__(
         self, text: bytes, dialects: Dialects, aliases: Aliases | None, module: str = PLAIN_MODULE,
-        name: str | None = None,
+        name: str | None = None, is_excerpt: bool = False,
     ) -> None:  # fmt: skip
         """Takes the text of one unit. Without `aliases` that is a skeleton, which defines them."""
         self.text = text
@@ -80,6 +81,7 @@ class Reading:
         """That of the function, if it is known that the text defines no other symbol at its top."""
         self._dialects = dialects
         self._aliases = aliases
+        self._is_excerpt = is_excerpt
         self._unit: Unit | None = None
         self._digest: Unit | None = None
         self._earlier: Unit | None = None
@@ -128,6 +130,7 @@ class Reading:
     def _new_root(self) -> Root:
         root = Root(self.module, self._dialects.rows[self.module], (0, len(self.text)), (0, 0))
         root.reading, root.tables = self, {}
+        root.properties[EXCERPT] = self._is_excerpt
         return root
 
     def _read(self) -> Unit:
@@ -145,7 +148,7 @@ class Reading:
         text, dialects, aliases = self.text, self._dialects, self._aliases
         parsed = parse_tolerantly(text, [run.skipped for run in runs])
         if aliases is None:
-            aliases = Aliases()
+            aliases = Aliases(self._is_excerpt)
             for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
                 aliases.meanings[name] = None
                 aliases.definitions.append(name.encode())

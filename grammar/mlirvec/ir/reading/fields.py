@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from tree_sitter import Node
 
-from mlirvec.base.wording import count
+from mlirvec.base.wording import count, did_you_mean, nearest
 from mlirvec.ir.affine import AffineMap, IntegerSet
 from mlirvec.ir.attributes import (
     DYNAMIC,
@@ -22,6 +22,7 @@ from mlirvec.ir.reading.affine import read_subscripts
 from mlirvec.ir.reading.literals import read_integer, read_number
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import FUNCTIONAL
+from mlirvec.ir.schema.spellings import INLINE_PROPERTY
 from mlirvec.ir.types import I64, UNKNOWN, Attribute, FunctionType, ShapedType, TensorType, Type
 from mlirvec.syntax.parser import child, parts, text_of
 
@@ -54,8 +55,9 @@ class Fields:
     def read(self, field: str, kind: str, node: Node) -> None:
         if kind == "type_annotation":
             self._read_annotation(node)
-        elif field in ("attributes", "properties"):
-            self.op.attributes.update(self.aliases.entries(node))
+        elif field in ("attributes", "properties") and kind != "property":
+            needed = self.op.row.property_names.values() if self.op.row else ()
+            self.op.attributes.update(self.aliases.entries(node, needed))
         elif reader := _READERS.get(kind):
             reader(self, field, node)
         elif kind.endswith("_type") or kind == "type_alias":
@@ -79,6 +81,22 @@ class Fields:
             assert isinstance(before, ArrayAttribute)
             value, span = ArrayAttribute((*before.items, value)), (start, span[1])
         self.op.attributes[name] = WrittenAttribute(value, span)
+
+    def _read_property(self, field: str, node: Node) -> None:
+        """One of the op's own attributes, outside its dictionary."""
+        op, key, value = self.op, child(node, "key"), node.child_by_field_name("value")
+        name, known = text_of(key), op.row.property_names.values() if op.row else ()
+        if name not in known:
+            guess = nearest(name, known)
+            message = f"{op.name} has no attribute '{name}'{did_you_mean(guess)}"
+            raise Violation("attribute-value", message, key.byte_range, suggestion=guess)
+        if name in op.attributes:
+            raise Violation("duplicate-key", f"this op already has '{name}'", key.byte_range)
+        op.spans.setdefault(INLINE_PROPERTY, node.byte_range)
+        if value and value.type == "integer_literal":
+            self._read_integer_literal(name, value)
+        else:
+            self._set(name, self.aliases.attribute(value) if value else UNIT, value or key)
 
     def _read_annotation(self, node: Node) -> None:
         op = self.op

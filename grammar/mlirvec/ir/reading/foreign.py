@@ -31,7 +31,7 @@ class ForeignHeader:
             symbol = next((part for part in node.named_children if part.type == "symbol_name"), None)
             if symbol:
                 op.attributes["sym_name"] = WrittenAttribute(StringAttribute(read_string(symbol)), symbol.byte_range)
-            if op.name.startswith("linalg.") or op.name in ("tensor.pack", "tensor.unpack"):
+            if op.name.startswith("linalg."):
                 op.written = self._structured_results(node)
 
     def _visit(self, node: Node) -> None:

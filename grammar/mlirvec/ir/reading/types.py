@@ -1,6 +1,6 @@
 """Reads types and attributes, which hold each other, under a chunk's aliases."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from tree_sitter import Node
 
@@ -55,7 +55,9 @@ _MOST_EXPANDED = 100_000
 class Aliases:
     """A chunk's `#name` and `!name` definitions, and the reading of types and attributes under them."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_excerpt: bool = False) -> None:
+        self.is_excerpt = is_excerpt
+        """Whether a pass printed the chunk without its module, which may have had more definitions."""
         self.meanings: dict[str, Type | Attribute | None] = {}
         """What each alias stands for, or None for a definition that has an error."""
         self.definitions: list[bytes] = []
@@ -267,20 +269,27 @@ class Aliases:
                 return UNIT
         return OpaqueAttribute("", text_of(node))
 
-    def entries(self, node: Node) -> dict[str, WrittenAttribute]:
-        """The entries of a dictionary, of an alias for one, or of a single `key = value`."""
+    def entries(self, node: Node, needed: Container[str] | None = None) -> dict[str, WrittenAttribute]:
+        """The entries of a dictionary, or of an alias for one.
+
+        In an excerpt, an entry that is not `needed` is left out if it has an alias without a definition.
+        """
         if node.type == "attribute_alias":
             meaning = self._meaning(node)
             if not isinstance(meaning, DictionaryAttribute):
                 raise Violation("attribute-value", f"{text_of(node)} must stand for a dictionary", node.byte_range)
             return {key: WrittenAttribute(value, node.byte_range) for key, value in meaning.entries}
         entries = {}
-        for entry in parts(node) if node.type == "dictionary" else [node]:
+        for entry in parts(node):
             key, value = child(entry, "key"), entry.child_by_field_name("value")
             name = read_string(key)
             if name in entries:
                 raise Violation("duplicate-key", f"this dictionary already has '{name}'", key.byte_range)
-            entries[name] = WrittenAttribute(self.attribute(value) if value else UNIT, (value or key).byte_range)
+            try:
+                entries[name] = WrittenAttribute(self.attribute(value) if value else UNIT, (value or key).byte_range)
+            except Violation as violation:
+                if not self.is_excerpt or violation.code != "undefined-alias" or needed is None or name in needed:
+                    raise
         return entries
 
     def _read_elements(self, node: Node, default_type: Type | None) -> ElementsAttribute:

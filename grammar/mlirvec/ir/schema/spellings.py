@@ -7,6 +7,9 @@ from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.ir.operations import Operation
 from mlirvec.syntax.source import Span
 
+INLINE_PROPERTY = "inline property"
+"""The key in an op's `spans` of the first of its own attributes that stands outside the dictionary."""
+
 
 class OpText:
     """The source around one op, for building its replacement."""
@@ -92,6 +95,11 @@ def renamed(version: int, *names: str) -> Spelling:
 
 def newer_op(op: Operation, text: OpText) -> Diagnostic:
     return newer(op.name, op.name_span)
+
+
+def inline_property(op: Operation, text: OpText) -> Diagnostic:
+    span = op.spans[INLINE_PROPERTY]
+    return newer(f"'{re.split('[^A-Za-z0-9_]', text.at(span))[0]}' outside the dictionary", span)
 
 
 def newer_attribute(*names: str) -> Spelling:

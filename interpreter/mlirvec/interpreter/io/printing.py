@@ -8,7 +8,7 @@ import numpy as np
 
 from mlirvec.interpreter.core.memory import MemRef, is_freed
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import I1, INDEX, IntegerType, Type
+from mlirvec.ir.types import INDEX, IntegerType, Type
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import format_of, scalar_of, to_pattern
 from mlirvec.numerics.integers import integer_format
@@ -28,10 +28,8 @@ def numbers(value: Lanes, type_: Type, signed_index: bool = False) -> Array:
     stored, scalar = format_of(type_), scalar_of(type_)
     if isinstance(stored, FloatFormat):
         return widened(value.data)
-    unsigned = (
-        scalar == I1
-        or (scalar == INDEX and not signed_index)
-        or (isinstance(scalar, IntegerType) and scalar.sign == "u")
+    unsigned = (isinstance(scalar, IntegerType) and (scalar.sign == "u" or scalar.width == 1)) or (
+        scalar == INDEX and not signed_index
     )
     return np.asarray(stored.unsigned(value.data) if unsigned else value.data)
 

@@ -106,7 +106,8 @@ def _index_switch(site: Site, frame: Frame, operand: Lanes) -> Sequence[Any]:
 @evaluates("scf.parallel", threads=parallel_form(1, 2, 3))
 def _parallel(site: Site, frame: Frame, *operands: list[Any]) -> Sequence[Any]:
     *bounds, totals = operands
-    ranges = list(map(trips, *(as_ints(each, "a bound of the loop") for each in bounds)))
+    lists = [as_ints(each, "a bound of the loop") for each in bounds]
+    ranges = list(map(trips, *([bound % 2**64 for bound in each] if site["unsignedCmp"] else each for each in lists)))
     last = site.op.regions[0].blocks[0].terminator
     for point in points(ranges):
         terms = zip(last.regions if last else (), totals, site.run(frame, point), strict=True)

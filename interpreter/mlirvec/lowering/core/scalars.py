@@ -21,6 +21,7 @@ _OPCODES = {
 _INTRINSICS = {
     "maxsi": "smax", "minsi": "smin", "maxui": "umax", "minui": "umin",
     "maximumf": "maximum", "minimumf": "minimum", "maxnumf": "maxnum", "minnumf": "minnum",
+    "maximumnumf": "maximumnum", "minimumnumf": "minimumnum",
 }  # fmt: skip
 # These order the two zeros, as the interpreter does.
 _ON_HOST = {"maxnum": "maximumnum", "minnum": "minimumnum"}

@@ -66,6 +66,13 @@ def waves_in_block(site: CodeSite) -> Reg:
     return site.code.binary("udiv", plus(site.code, threads_in_block(site), i64(size - 1)), size)
 
 
+def wave_barrier(site: CodeSite) -> None:
+    site.require_gpu()
+    site.code.do('fence syncscope("wavefront") release')
+    site.code.call("@llvm.amdgcn.wave.barrier", None)
+    site.code.do('fence syncscope("wavefront") acquire')
+
+
 def barrier(site: CodeSite, lds_only: bool = False) -> None:
     site.require_gpu()
     code = site.code

@@ -65,7 +65,8 @@ def _parallel(site: CodeSite, *operands: list[Any]) -> Sequence[Any]:
         return [site.inline(region, [total, term])[0] for region, total, term in terms]
 
     note_serial(site)
-    return loops(site, list(zip(*map(regs, bounds), strict=True)), body, initial, site.result_types)
+    ranges = list(zip(*map(regs, bounds), strict=True))
+    return loops(site, ranges, body, initial, site.result_types, not site["unsignedCmp"])
 
 
 @lowers("scf.forall")

@@ -11,7 +11,7 @@ from mlirvec.lowering.core.access import Box, Run, address, natural_alignment, r
 from mlirvec.lowering.core.lanes import Picker, numbered
 from mlirvec.lowering.core.representation import PRIVATE, Rows, View
 from mlirvec.lowering.core.site import CodeSite
-from mlirvec.lowering.gpu.threads import lane_id
+from mlirvec.lowering.gpu.threads import lane_id, wave_barrier
 from mlirvec.lowering.llvm.code import Reg, i32, i64
 from mlirvec.lowering.llvm.indices import plus, weighted_sum
 from mlirvec.lowering.wave.spreads import Spread
@@ -81,14 +81,9 @@ def load_fragment(site: CodeSite, view: View, start: Sequence[Reg], spread: Spre
 def _in_step(site: CodeSite) -> Iterator[None]:
     """One lane may read what another writes. This costs no instruction, but keeps LLVM from reordering the two."""
 
-    def barrier() -> None:
-        site.code.do('fence syncscope("wavefront") release')
-        site.code.call("@llvm.amdgcn.wave.barrier", None)
-        site.code.do('fence syncscope("wavefront") acquire')
-
-    barrier()
+    wave_barrier(site)
     yield
-    barrier()
+    wave_barrier(site)
 
 
 def store_fragment(site: CodeSite, fragment: Reg, view: View, start: Sequence[Reg], spread: Spread) -> None:

@@ -56,7 +56,7 @@ def _binary(site: Site) -> Evaluator:
     name, stored = short_name(site), format_of(site.op.type("result"))
     combine = combiner(name, stored)
     if isinstance(stored, FloatFormat):
-        mode = site["roundingmode"]
+        mode = site.op.properties.get("roundingmode")
         if mode not in (None, "to_nearest_even"):
             raise CannotRun(f"{site.op.name} cannot be evaluated in the rounding mode {mode}")
         return combine

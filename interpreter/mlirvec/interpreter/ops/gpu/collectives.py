@@ -34,6 +34,7 @@ from mlirvec.interpreter.launch.varying import (
     stacked,
     within,
 )
+from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import format_of
 from mlirvec.numerics.integers import from_bool
 from mlirvec.numerics.lanes import (
@@ -57,12 +58,14 @@ def waves_of(site: Site) -> str:
 
 
 @evaluates("gpu.barrier", threads=as_it_is)
-def _barrier(site: Site) -> None:
-    scope, fenced = site.op.attributes.get("scope"), site.op.attributes.get("memfence")
-    if scope and "subgroup" in str(scope.value):
+def _barrier(site: Site, named: object) -> None:
+    if named or site["scope"] == "cluster":
+        raise CannotRun("a barrier with a name, or for a cluster, cannot be evaluated")
+    if site["scope"] == "subgroup":
         meet(site, "wave")
     else:
-        pass_barrier(site, [space for space in ALL_MEMORY if not fenced or space in str(fenced.value)])
+        fenced = site["address_spaces"]
+        pass_barrier(site, [space for space in ALL_MEMORY if fenced is None or space in fenced])
 
 
 def _check_width(site: Site, threads: Threads, width: Any) -> None:

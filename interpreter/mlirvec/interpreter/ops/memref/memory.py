@@ -28,6 +28,7 @@ from mlirvec.interpreter.ops.shared.accesses import (
 from mlirvec.interpreter.ops.shared.control import yield_all, yield_one
 from mlirvec.ir.attributes import ElementsAttribute, StridedLayout
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.types import MemRefType
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of
 from mlirvec.numerics.lanes import (
@@ -77,10 +78,14 @@ def _dealloc_threads(site: Site, ordinary: Evaluator) -> Evaluator:
     return evaluate
 
 
+def _is_in_space(site: Site) -> bool:
+    return any(isinstance(use.type, MemRefType) and address_space(use.type) for use in site.op.uses())
+
+
 @evaluates("memref.dealloc", threads=_dealloc_threads)
-def _dealloc(site: Site, source: MemRef) -> None:
+def dealloc(site: Site, source: MemRef) -> None:
     allocation = source.buffer.allocation
-    if allocation.kind == "workgroup" or (allocation.kind == "private" and address_space(site.op.memref("source"))):
+    if allocation.kind == "workgroup" or (allocation.kind == "private" and _is_in_space(site)):
         return  # It lasts as long as its block or its function, and other threads may still need their copies.
     if allocation.kind == "poison":
         allocation.check_alive()
@@ -99,7 +104,7 @@ def _realloc(site: Site, source: MemRef, size: Lanes | None) -> MemRef:
     )
     kept = min(source.shape, result.shape)
     result.view(0, kept, [1]).write_all(source.view(source.offset, kept, [1]).read_all())
-    _dealloc(site, source)
+    dealloc(site, source)
     return result
 
 

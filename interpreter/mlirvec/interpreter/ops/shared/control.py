@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from mlirvec.interpreter.core.registry import Evaluator, ThreadForm
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import (
@@ -19,6 +17,7 @@ from mlirvec.interpreter.launch.varying import (
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.lanes import (
     Lanes,
+    index_value,
 )
 
 
@@ -43,7 +42,7 @@ def points(ranges: Sequence[range]) -> Iterator[list[Lanes]]:
         return
     for first in ranges[0] if all(ranges) else ():
         for rest in points(ranges[1:]):
-            yield [Lanes(np.int64(first)), *rest]
+            yield [index_value(first), *rest]
 
 
 def parallel_form(*bounds: int) -> ThreadForm:

@@ -69,9 +69,11 @@ def _permlane_swap(site: CodeSite, source: Rows) -> Rows:
 @lowers("amdgpu.sched_barrier")
 def _sched_barrier(site: CodeSite) -> None:
     site.require_gpu()
-    allowed = sum(
-        1 << bit for bit, name in enumerate(_SCHEDULING_BITS) if name in site["opts"] or "all" in site["opts"]
-    )
+    # Releases after MLIR 22 mend the spelling of the first kind.
+    kinds = {kind.replace("sideeffect", "sideffect") for kind in site["opts"]}
+    if "ldsdma" in kinds:
+        site.note("this LLVM does not know the kind 'ldsdma', so those instructions stay on their side")
+    allowed = sum(1 << bit for bit, name in enumerate(_SCHEDULING_BITS) if name in kinds or "all" in kinds)
     site.code.call("@llvm.amdgcn.sched.barrier", None, i32(allowed))
 
 

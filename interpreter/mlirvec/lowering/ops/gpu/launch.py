@@ -2,13 +2,14 @@
 
 from mlirvec.lowering.core.allocation import reach_lds
 from mlirvec.lowering.core.registry import lowers
-from mlirvec.lowering.core.representation import WORKGROUP, View
+from mlirvec.lowering.core.representation import WORKGROUP, CannotLower, View
 from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.gpu.threads import (
     barrier,
     coordinate,
     hidden_argument,
     lane_id,
+    wave_barrier,
     wave_id,
     waves_in_block,
 )
@@ -45,7 +46,14 @@ def _dynamic_shared_memory(site: CodeSite) -> View:
     return View(pointer, i64(0), [size], [i64(1)], site.op.memref("result").element)
 
 
-lowers("gpu.barrier")(barrier)
+@lowers("gpu.barrier")
+def _barrier(site: CodeSite, named: object) -> None:
+    if named or site["scope"] == "cluster":
+        raise CannotLower("a barrier with a name, or for a cluster, cannot be lowered")
+    if site["scope"] == "subgroup":
+        wave_barrier(site)
+    else:
+        barrier(site, lds_only=site["address_spaces"] is not None and "global" not in site["address_spaces"])
 
 
 lowers("gpu.return", "gpu.yield")(yield_all)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from mlirvec.ir.layouts import has_identity_layout
+from mlirvec.ir.types import MemRefType
 from mlirvec.lowering.core.access import address, element_bytes, first_address, holds_vectors, load, store, to_memory
 from mlirvec.lowering.core.allocation import allocate, global_view, release
 from mlirvec.lowering.core.flow import over
@@ -82,7 +83,11 @@ def _store(site: CodeSite, value: Rows, base: View, indices: list[Rows]) -> None
 
 @lowers("memref.copy")
 def _copy(site: CodeSite, source: View, destination: View) -> None:
-    if all(type_.ranked and has_identity_layout(type_) for type_ in map(site.op.memref, ("source", "destination"))):
+    copy_view(site, source, destination, site.op.memref("source"), site.op.memref("destination"))
+
+
+def copy_view(site: CodeSite, source: View, destination: View, *types: MemRefType) -> None:
+    if all(type_.ranked and has_identity_layout(type_) for type_ in types):
         _copy_elements(
             site,
             first_address(site, source),
