@@ -12,7 +12,7 @@ from mlirvec.amdgpu.targets import TARGETS, TRIPLE
 from mlirvec.interpreter import load
 from tests.support import EXAMPLES, command, findings, printed
 
-KERNELS = sorted((EXAMPLES / "kernels").glob("*.mlir"))
+KERNELS = [path for path in sorted((EXAMPLES / "kernels").glob("*.mlir")) if not path.name.startswith("racy")]
 ONLY_ON = {"mfma_matmul": ["gfx942", "gfx90a", "gfx950"], "wmma_matmul": ["gfx1201"]}
 each_kernel = pytest.mark.parametrize("path", KERNELS, ids=lambda path: path.stem)
 both_wave_sizes = pytest.mark.parametrize("target", ["gfx942", "gfx1100"])

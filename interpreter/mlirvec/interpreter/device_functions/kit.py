@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.device_functions.overloads import CType, Overload
+from mlirvec.interpreter.launch.forms import Declined
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.floats import NEAREST_EVEN, FloatFormat, round_half_away
 from mlirvec.numerics.formats import Format, format_of
@@ -34,6 +35,13 @@ def _from_libm(function: Callable[[float], float], otherwise: float = math.nan) 
 
 def _is_pole(x: Array) -> Array:
     return np.asarray((x <= 0) & (x == np.floor(x)))
+
+
+def _scalar(x: Array) -> Array:
+    """An operand that a formula takes whole. It has several lanes only if they are those of several threads."""
+    if len(x) > 1:
+        raise Declined
+    return x
 
 
 class Kit:
@@ -104,7 +112,9 @@ class Kit:
     def split(self, x: Array, bits: int, count: int, signed: bool = False) -> Array:
         """A scalar's fields, the lowest first."""
         half = signed << (bits - 1)
-        return np.asarray(((x.astype(object) >> bits * np.arange(count).astype(object)) + half) % (1 << bits) - half)
+        return np.asarray(
+            ((_scalar(x).astype(object) >> bits * np.arange(count).astype(object)) + half) % (1 << bits) - half
+        )
 
     def join(self, x: Array, bits: int) -> Array:
         fields = x.astype(object) % (1 << bits) << bits * np.arange(len(x)).astype(object)
@@ -136,7 +146,7 @@ class Kit:
         return y
 
     def _field(self, offset: Array, count: Array) -> tuple[int, int]:
-        start, size = int(offset[0]), int(count[0])
+        start, size = int(_scalar(offset)[0]), int(_scalar(count)[0])
         is_outside = start < 0 or size < 0 or start + size > self.width
         self.unless(is_outside, None)
         return (0, 0) if is_outside else (start, size)

@@ -33,7 +33,7 @@ CONFLICTS = {
     Kind.READ: (Kind.WRITE, Kind.ATOMIC_WRITE),
     Kind.ATOMIC_READ: (Kind.WRITE,),
     Kind.ATOMIC_WRITE: (Kind.WRITE, Kind.READ),
-    Kind.WRITE: (Kind.READ, Kind.WRITE, Kind.OVERWRITTEN, Kind.ATOMIC_WRITE, Kind.ATOMIC_READ),
+    Kind.WRITE: (Kind.READ, Kind.ATOMIC_WRITE, Kind.ATOMIC_READ, Kind.WRITE, Kind.OVERWRITTEN),
 }
 """For an access, the earlier ones that must be ordered before it. Two plain writes need that only if they differ."""
 

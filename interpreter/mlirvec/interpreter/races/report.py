@@ -48,7 +48,8 @@ def _element(conflict: Conflict, op: Operation, machine: Machine, frame: Frame) 
 def _iteration(trip: Any) -> str:
     if not isinstance(trip, list) or not all(isinstance(index, Lanes) for index in trip):
         return "an iteration"
-    return f"iteration ({joined(int(index.data) for index in trip)})"
+    indices = joined(int(index.data) for index in trip)
+    return f"iteration {indices}" if len(trip) == 1 else f"iteration ({indices})"
 
 
 def _trips(trail: Trail) -> str:
@@ -116,8 +117,9 @@ def race_of(conflict: Conflict, event: Event, machine: Machine, frame: Frame) ->
             this, other, where = f"{this} of {grid.block_name(block)}", f"{other} of {grid.block_name(other_block)}", ""
         race = DataRace(f"data race: {this} {does} while {other} may still be {doing}{where}")
         race.names_thread, remedy = True, _remedy(conflict, event, block == other_block)
-    race.notes.append((f"the {conflict.earlier_kind.value} by {other} is here{_trips(earlier.trail)}", earlier.op))
+    by_this, by_other = ("", "") if conflict.loop else (f" by {this}", f" by {other}")
+    race.notes.append((f"the {conflict.earlier_kind.value}{by_other} is here{_trips(earlier.trail)}", earlier.op))
     if event.trail:
-        race.notes.append((f"the {conflict.kind.value} by {this} is{_trips(event.trail)[1:]}", None))
+        race.notes.append((f"this {conflict.kind.value}{by_this} is{_trips(event.trail)[1:]}", None))
     race.notes.append(remedy)
     return race

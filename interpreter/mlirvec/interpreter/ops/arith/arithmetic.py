@@ -10,10 +10,13 @@ from mlirvec.interpreter.core.registry import Evaluator, builds
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import (
     decided_by,
+    each_alone,
     lane_by_lane,
 )
+from mlirvec.interpreter.launch.threads import running_threads
 from mlirvec.interpreter.launch.varying import (
     Varying,
+    rows,
 )
 from mlirvec.interpreter.ops.shared.elementwise import elementwise, short_name, with_shape_check
 from mlirvec.ir.types import DialectType, FunctionType, MemRefType, TensorType
@@ -185,7 +188,10 @@ def _select_threads(site: Site, ordinary: Evaluator) -> Evaluator:
     def evaluate(condition: Any, *choices: Any) -> Any:
         if str(site.op.type("condition")) != "i1":
             return lane_by_lane(site, ordinary)(condition, *choices)
-        return (by_lane if is_plain and isinstance(condition, Varying) else whole)(condition, *choices)
+        if is_plain and isinstance(condition, Varying):
+            return by_lane(condition, *choices)
+        is_poison = rows(condition, running_threads(site)).poison is not None
+        return (each_alone(site, ordinary) if is_poison else whole)(condition, *choices)
 
     return evaluate
 
