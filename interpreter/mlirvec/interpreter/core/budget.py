@@ -13,6 +13,8 @@ _STEPS_OF_AN_OP, _THREADS_FOR_A_STEP = 10, 32
 
 
 class Budget(Listener):
+    sees_each_op = False
+
     def __init__(self, limit: int, on_progress: Callable[[int, Operation], None] | None = None) -> None:
         """A limit of 0 is none. `on_progress` gets the count so far, and the op whose region is running."""
         self._limit = limit
@@ -55,6 +57,8 @@ class Budget(Listener):
 
 class Checkpoints(Listener):
     """Calls a function before each op. It may wait, or raise to cancel the run."""
+
+    sees_each_op = False
 
     def __init__(self, checkpoint: Callable[[], None]) -> None:
         self._checkpoint = checkpoint

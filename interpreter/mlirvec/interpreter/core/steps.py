@@ -32,6 +32,9 @@ class Listener:
     A block is wrapped once for each variant in which it runs. In a launch, `machine.threads` says who runs it.
     """
 
+    sees_each_op = True
+    """Whether it must see every run of an op. If none must, the body of a structured op may run once, on arrays."""
+
     def attach(self, machine: "Machine") -> None:
         self.machine = machine
 

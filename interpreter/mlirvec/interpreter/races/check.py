@@ -22,6 +22,8 @@ _CELLS_FOR_AN_EVENT = 64
 
 
 class RaceCheck(Listener):
+    sees_each_op = False
+
     def __init__(self) -> None:
         self._events = Events()
         self._most_events = _EVENTS_ALWAYS_KEPT

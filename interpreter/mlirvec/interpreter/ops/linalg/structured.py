@@ -12,6 +12,7 @@ from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.ops.affine import apply_map
+from mlirvec.interpreter.ops.linalg.arrays import run_on_arrays
 from mlirvec.interpreter.ops.linalg.loops import (
     check_body,
     formula_of,
@@ -78,7 +79,10 @@ def _run_body(site: Site, frame: Frame, memories: list[MemRef], maps: Sequence[A
     sizes = _extents([indexing.positions for indexing in maps], memories)
     if len(sizes) != maps[0].dimensions:
         raise CannotRun("no operand gives the size of some loop")
-    for point in itertools.product(*(range(sizes[loop]) for loop in sorted(sizes))):
+    extents = tuple(sizes[loop] for loop in sorted(sizes))
+    if run_on_arrays(site, frame, memories, maps, extents):
+        return
+    for point in itertools.product(*map(range, extents)):
         site.machine.iteration_points[site.op] = point
         places = [(memory, apply_map(indexing, point)) for memory, indexing in zip(memories, maps, strict=True)]
         results = site.run(frame, [memory.load(indices) for memory, indices in places])
