@@ -1,23 +1,29 @@
 /// <reference types="tree-sitter-cli/dsl" />
-const { annotationRules } = require('./rules/dsl');
+const { annotationRules, namesOf } = require('./rules/dsl');
 
 const core = ['structure', 'foreign', 'types', 'attributes', 'affine_expressions', 'operands'];
 const dialects = [
   'builtin', 'vector', 'arith', 'math', 'func', 'scf', 'cf', 'memref', 'tensor', 'affine', 'index', 'ub',
   'gpu', 'amdgpu', 'linalg', 'bufferization', 'spirv',
 ];
+const compilers = ['iree'];
 
 const load = (names) => Object.assign({}, ...names.map((name) => require(`./rules/${name}`)));
 const coreRules = load(core);
-const dialectRules = load(dialects);
+const compilerRules = load(compilers);
+const dialectRules = { ...load(dialects), ...compilerRules };
 
 // A dialect's rule is an op if its name says so; the others are parts of ops.
-const ops = Object.keys(dialectRules).filter((name) => name.endsWith('_op'));
+const opsOf = (rules) => Object.keys(rules).filter((name) => name.endsWith('_op'));
+const compilerOps = opsOf(compilerRules);
 const rules = {
   ...coreRules,
   ...dialectRules,
   ...annotationRules,
-  _known_op: choice(...ops.map(sym)),
+  _known_op: choice(...opsOf(dialectRules).map(sym)),
+  // A compiler changes its syntax from release to release. So the parser reads its ops both by their rule and as
+  // foreign ones, and prefers the rule where both fit.
+  _compiler_op_name: prec.dynamic(-1, choice(...compilerOps.flatMap((name) => namesOf(compilerRules[name])))),
 };
 
 module.exports = grammar({
@@ -26,6 +32,7 @@ module.exports = grammar({
   extras: ($) => [/[\s\x00]/, $.comment],
   // In the order of `enum Token` in src/scanner.c.
   externals: ($) => [$._op_end, $._unknown_op_end, $._region_open, '{', $.dialect_body, $._recovering],
+  conflicts: ($) => compilerOps.map((name) => [$._compiler_op_name, $[name]]),
   supertypes: ($) => [$._type, $._attribute],
   rules: Object.fromEntries(Object.entries(rules).map(([name, rule]) => [name, () => rule])),
 });

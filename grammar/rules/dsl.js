@@ -13,6 +13,8 @@ const brackets = (...rules) => seq('[', ...rules, ']');
 const of = (dialect, names) => names.trim().split(/\s+/).map((name) => `${dialect}.${name}`);
 const op = (names, ...parts) =>
   seq(field('name', choice(...[names].flat().map((name) => alias(name, $.op_name)))), ...parts);
+/** The names in a rule that `op` made, as plain words. */
+const namesOf = (rule) => rule.members[0].content.members.map((name) => name.content);
 
 const use = (name) => field(name, $.value_use);
 /** One value for each name, with commas between. */
@@ -55,6 +57,6 @@ const terminatorOperands = (name) => seq(attributes, maybe(commas1(use(name)), a
 
 module.exports = {
   $, T, TYPES, annotation, annotationRules, arrowResults, attributes, brackets, commas, commas1, enumerated, fastmath,
-  flag, functional, indexed, inlineAttributes, integer, keyword, keywordAttributes, maybe, mixed, of, op, parens,
-  region, terminatorOperands, typed, use, uses,
+  flag, functional, indexed, inlineAttributes, integer, keyword, keywordAttributes, maybe, mixed, namesOf, of, op,
+  parens, region, terminatorOperands, typed, use, uses,
 };

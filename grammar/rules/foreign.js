@@ -3,17 +3,19 @@ const { $, brackets, parens } = require('./dsl');
 
 // Foreign syntax uses these as plain words too (`acc.loop vector {`).
 const typeWords = ['vector', 'tensor', 'memref', 'complex', 'tuple', 'affine_map', 'affine_set'];
+// The words that may follow the name in the rule of a compiler's op. The parser must try both readings there too.
+const firstWords = ['layout', 'ins', 'public', 'private', 'nested'];
+const foreign = (name, ...parts) => seq(field('name', alias(name, $.op_name)), ...parts, repeat($._foreign_part));
 
 module.exports = {
-  unknown_op: seq(
-    field('name', alias($.bare_id, $.op_name)),
-    repeat(choice(
-      $._foreign_token,
-      field('attributes', $.brace_group),
-      field('regions', $.region),
-      field('return', alias($._foreign_annotation, $.type_annotation)),
-      '->',
-    )),
+  unknown_op: foreign($.bare_id),
+  _respelled_op: foreign($._compiler_op_name, optional(alias(choice(...firstWords), $.bare_id))),
+  _foreign_part: choice(
+    $._foreign_token,
+    field('attributes', $.brace_group),
+    field('regions', $.region),
+    field('return', alias($._foreign_annotation, $.type_annotation)),
+    '->',
   ),
   _foreign_annotation: prec.right(seq(':', repeat(choice($._foreign_token, '->')))),
 

@@ -15,10 +15,11 @@ module.exports = {
     seq($.operation, choice($._op_end, $._unprefixed_statement)),
     seq(alias($._unknown_operation, $.operation), $._unknown_op_end),
   ),
-  _unprefixed_statement: seq(alias($._unprefixed_operation, $.operation), $._unknown_op_end),
+  // After a compiler's op, such a word is more likely a clause that its rule lacks.
+  _unprefixed_statement: prec.dynamic(-2, seq(alias($._unprefixed_operation, $.operation), $._unknown_op_end)),
 
   operation: seq(results, field('op', choice($._known_op, $.generic_op)), location),
-  _unknown_operation: seq(results, field('op', $.unknown_op)),
+  _unknown_operation: seq(results, field('op', choice($.unknown_op, alias($._respelled_op, $.unknown_op)))),
   _unprefixed_operation: field('op', $.unknown_op),
 
   result_list: commas1(choice($.value_definition, $.result_group)),

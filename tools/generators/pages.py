@@ -41,7 +41,7 @@ def _names(groups: tuple[Group, ...]) -> str:
 
 def _op_line(row: Row) -> str:
     versions = "after 22" if newer_op in row.spellings else row.versions
-    notes = [versions, *(f"also `{alias}`" for alias in row.aliases)]
+    notes = [versions or row.compiler, *(f"also `{alias}`" for alias in row.aliases)]
     runs = "yes" if row.name in BUILDERS else ""
     cells = [f"`{row.name}`", _names(row.operands), _names(row.results), row.doc.replace("*", r"\*"), runs]
     return f"| {' | '.join(cells)} | {'; '.join(filter(None, notes))} |"

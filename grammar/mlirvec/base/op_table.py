@@ -7,6 +7,8 @@ from pkgutil import iter_modules
 from types import ModuleType
 from typing import TypeVar
 
+from mlirvec.base.compilers import LAYERS
+
 V = TypeVar("V")
 
 
@@ -28,7 +30,7 @@ class OpTable(Mapping[str, V]):
         besides: Collection[str] = (),
         entries_of: Callable[[ModuleType], Mapping[str, V]] = lambda _: {},
     ) -> None:
-        """Each module or folder of the package, `besides` these, holds the dialect of its name.
+        """Each module or folder of the package, `besides` these, holds the dialect or the compiler of its name.
 
         A module either calls `add` as it is imported, or has its entries taken by `entries_of`.
         """
@@ -62,7 +64,7 @@ class OpTable(Mapping[str, V]):
 
     def __getitem__(self, name: str) -> V:
         if name not in self._entries:
-            self._load(_dialect_of(name))
+            self._load(LAYERS.get(dialect := _dialect_of(name), dialect))
         return self._entries[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -47,7 +47,8 @@ def listed_rows(rows: Mapping[str, Row]) -> list[Row]:
 
 def current_rows(rows: Mapping[str, Row]) -> list[Row]:
     """The ops of MLIR 22, each once."""
-    return [row for row in listed_rows(rows) if not row.versions.startswith("up to") and newer_op not in row.spellings]
+    upstream = (row for row in listed_rows(rows) if not row.compiler)
+    return [row for row in upstream if not row.versions.startswith("up to") and newer_op not in row.spellings]
 
 
 def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:

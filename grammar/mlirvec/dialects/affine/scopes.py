@@ -8,7 +8,7 @@ from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema.traits import Trait
 
-_SCOPES = ("func.func", "gpu.func", "gpu.launch", "builtin.module")
+_SCOPES = ("gpu.launch", "builtin.module")
 _LOOPS = ("affine.for", "affine.parallel")
 _DIMENSION_OPS = ("affine.apply", "affine.delinearize_index", "affine.linearize_index")
 _SIZE_OPS = ("memref.dim", "tensor.dim")
@@ -22,7 +22,7 @@ class _Validity:
         self._inner: set[Operation] = set()
         """The ops between the user and its affine scope."""
         for ancestor in user.ancestors():
-            if not ancestor.row or ancestor.kind in _SCOPES:
+            if not ancestor.row or ancestor.kind in _SCOPES or ancestor.has_trait(Trait.FUNCTION):
                 break
             self._inner.add(ancestor)
 

@@ -182,7 +182,7 @@ class Chunk:
     def _holder(self, number: int) -> Operation | None:
         return self._holders.get(self.outline.anchors[number], self.skeleton.unit.root)
 
-    def _parent(self, op: Operation) -> Operation | None:
+    def parent(self, op: Operation) -> Operation | None:
         """The implicit module of a function's unit stands for the op that holds its placeholder."""
         parent = op.parent
         if isinstance(parent, Root) and parent.reading is not self.skeleton.reading:
@@ -198,7 +198,7 @@ class Chunk:
                 ops += reading.unit.outermost_definitions
             else:
                 found.append((self.span[0] + start, self._holder(number), reading.name, number))
-        found += ((self.locate(op, op.name_span)[0], self._parent(op), symbol_name(op), op) for op in ops)
+        found += ((self.locate(op, op.name_span)[0], self.parent(op), symbol_name(op), op) for op in ops)
         return sorted(found, key=lambda entry: entry[0])
 
     def _is_known(self, entry: Entry) -> bool:
@@ -244,13 +244,13 @@ class Chunk:
 
     def _scopes(self, user: Operation) -> Iterator[Operation]:
         """The ops whose symbols the user may see: each foreign one around it, up to the nearest symbol table."""
-        scope = self._parent(user)
+        scope = self.parent(user)
         while scope:
             if not scope.row or scope.row.symbol_table:
                 yield scope
                 if scope.row:
                     return
-            scope = self._parent(scope)
+            scope = self.parent(scope)
 
     def _entry(self, user: Operation, name: str) -> Entry | None:
         return next((table[name] for table in map(self._table, self._scopes(user)) if name in table), None)

@@ -26,8 +26,8 @@ from mlirvec.ir.schema.spellings import INLINE_PROPERTY
 from mlirvec.ir.types import I64, UNKNOWN, Attribute, FunctionType, ShapedType, TensorType, Type
 from mlirvec.syntax.parser import child, parts, text_of
 
-# Fields that occur once for each case of a switch.
-_REPEATED = ("cases", "case_counts")
+# Fields that occur once for each case of a switch, or for each operand.
+_REPEATED = ("cases", "case_counts", "assumptions")
 
 
 def read_use(node: Node) -> Use:

@@ -119,6 +119,8 @@ class Row:
     """Finds forms that MLIR 22 no longer has, or does not have yet."""
     versions: str = ""
     """The releases that have the op, for the docs. It is empty if all from 16 on do."""
+    compiler: str = ""
+    """For an op that is not MLIR's own, the compiler and the release whose form is read."""
 
     operands: tuple[Group, ...] = field(init=False)
     results: tuple[Group, ...] = field(init=False)

@@ -1,0 +1,221 @@
+"""Finds what a file says of one of IREE's dispatches: in the function, and in the ops around it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from mlirvec.dialects.iree.attributes import as_memref, layout_counts, numbers, parameter
+from mlirvec.dialects.iree.interface import SUBSPANS, WORKGROUP_QUERIES
+from mlirvec.dialects.shared.dispatches import Binding, Constant, Dispatch, GridFormula, Stated, Window, bare_kernel
+from mlirvec.dialects.shared.mappings import mapping_of, mixed_numbers, trips_of
+from mlirvec.ir.attributes import StridedLayout, SymbolAttribute
+from mlirvec.ir.operations import Operation, Value, symbol_name
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
+from mlirvec.ir.types import I32, INDEX, DialectType, MemRefType, product
+
+_BINDING = DialectType("!stream.binding")
+_CONSTANT = "hal.interface.constant.load"
+_BLOCK_QUERIES = ("gpu.block_id", "gpu.grid_dim", "hal.interface.workgroup.id", "hal.interface.workgroup.count")
+_AMONG_THREADS = Trait.THREAD_ID | Trait.CROSS_THREAD | Trait.COLLECTIVE
+# Wave gives a buffer of unknown size the most elements that a descriptor can reach.
+_NO_REAL_SIZE = 1 << 27
+# So does IREE, as the bound of a grid that it cannot bound.
+_NO_REAL_BOUND = 2**31 - 1
+
+Ops = dict[str, list[Operation]]
+"""The sound ops of the function, by their kind."""
+
+
+def _values(op: Operation, group: str) -> list[Value]:
+    return [use.value for use in op.operands[group] if use.value]
+
+
+def _whole_shape(pointer: Operation, ops: Ops) -> MemRefType | None:
+    """Wave takes each binding as a 0-D memref, and casts that to the tensor's shape where it has one."""
+    casts = [op for op in ops["memref.reinterpret_cast"] if _values(op, "source") == pointer.results]
+    types = {op.memref("result") for op in casts}
+    if len(types) != 1 or len(casts) != len(pointer.results[0].uses) or not (cast := types.pop()).is_static:
+        return None
+    dense = StridedLayout(tuple(product(cast.shape[axis + 1 :]) for axis in range(cast.rank)))
+    is_whole = cast.layout in (None, dense) and (product(cast.shape) or 0) < _NO_REAL_SIZE
+    return MemRefType(cast.shape, cast.element) if is_whole else None
+
+
+def _window(op: Operation, ops: Ops) -> Window:
+    type_, offset = as_memref(op.type("result")), next(iter(_values(op, "offset")), 0)
+    assert type_
+    if type_.rank or not any(_values(cast, "source") == op.results for cast in ops["memref.reinterpret_cast"]):
+        return Window(type_, offset, _values(op, "sizes"))
+    whole = _whole_shape(op, ops)
+    return Window(whole or type_, offset, [], is_open=whole is None)
+
+
+def _is_unreadable(op: Operation) -> bool:
+    if op.name not in (*SUBSPANS, _CONSTANT):
+        return False
+    if not op.row or op.broken or None in (op.properties.get("binding", 0), op.properties.get("ordinal", 0)):
+        return True
+    type_ = as_memref(op.type("result"))
+    return op.name in SUBSPANS and (type_ is None or type_.shape.count(None) != len(op.operands["sizes"]))
+
+
+def _parameters(arguments: Sequence[Value], ops: Ops) -> tuple[list[Binding], list[Constant]]:
+    subspans = ops["stream.binding.subspan"]
+    bindings = [
+        Binding([_window(op, ops) for op in subspans if _values(op, "source") == [each]], each)
+        for each in arguments
+        if each.type == _BINDING
+    ]
+    return bindings, [Constant(each.type, each) for each in arguments if each.type != _BINDING]
+
+
+def _interface(ops: Ops) -> tuple[list[Binding], list[Constant]]:
+    subspans, loads = ops["hal.interface.binding.subspan"], ops[_CONSTANT]
+    counts = [layout_counts(op["layout"]) for op in subspans + loads]
+    types = {op["ordinal"]: op.type("result") for op in loads}
+    bindings = max([*(count for count, _ in counts), *(op["binding"] + 1 for op in subspans)], default=0)
+    constants = max([*(min(count, 1024) for _, count in counts), *(ordinal + 1 for ordinal in types)], default=0)
+    return (
+        [Binding([_window(op, ops) for op in subspans if op["binding"] == number]) for number in range(bindings)],
+        [Constant(types.get(ordinal, I32)) for ordinal in range(constants)],
+    )
+
+
+def _is_dealt_to_threads(op: Operation) -> bool:
+    return (mapping := mapping_of(op)) is not None and mapping.unit != "block"
+
+
+def _runs_per(ops: Ops) -> Literal["grid", "block", "thread"]:
+    def is_about_threads(op: Operation) -> bool:
+        is_query = op.kind.startswith(("gpu.", "rocdl.", "hal.interface.workgroup.")) and op.has_trait(Trait.PURE)
+        return bool(op.row and op.row.traits & _AMONG_THREADS) or (is_query and op.kind not in _BLOCK_QUERIES)
+
+    if any(is_about_threads(op) for same in ops.values() for op in same):
+        return "thread"
+    if not any(ops[kind] for kind in _BLOCK_QUERIES):
+        return "grid"
+    return "thread" if any(map(_is_dealt_to_threads, ops["scf.forall"])) else "block"
+
+
+def _holders(chunk: Chunk, function: Operation) -> Iterator[Operation]:
+    holder = chunk.parent(function)
+    while holder:
+        yield holder
+        holder = chunk.parent(holder)
+
+
+def _launchers(chunk: Chunk, function: Operation) -> Iterator[Operation]:
+    """The function's `dispatch_config` and its export, the nearest first."""
+    name = symbol_name(function) or ""
+    for op in (op for holder in _holders(chunk, function) for op in holder.children() if op.row and not op.broken):
+        if op.kind == "iree_codegen.dispatch_config":
+            named = op["function_ref"]
+            if (named.path[0] if isinstance(named, SymbolAttribute) else getattr(named, "value", None)) == name:
+                yield op
+        elif op.kind in ("hal.executable.export", "stream.executable.export") and op["sym_name"] == name:
+            yield op
+
+
+def _counted_grid(launcher: Operation, function: Operation, ops: Ops) -> Iterator[Stated[GridFormula]]:
+    """The workload is marked in the function until late. Then it is the last of the indices that the host passes."""
+    region = launcher.region("body")
+    last = region.blocks[0].terminator if region else None
+    if not region or not last or last.broken:
+        return
+    workload = [argument for argument in region.blocks[0].arguments if argument.type == INDEX]
+    source = f"from {launcher.kind.removeprefix('iree_codegen.')}"
+    marked = {op["ordinal"]: op.results[0] for op in ops["iree_tensor_ext.dispatch.workload.ordinal"]}
+    inputs = {argument: marked[ordinal] for ordinal, argument in enumerate(workload) if ordinal in marked}
+    yield Stated(GridFormula.of(_values(last, "operands"), inputs), source)
+    assumed = [result for op in ops["util.assume.int"] if op.parent is function for result in op.results]
+    passed = [value for value in assumed or function.regions[0].blocks[0].arguments if value.type == INDEX]
+    if workload and not marked and len(passed) >= len(workload):
+        inputs = dict(zip(workload, passed[-len(workload) :], strict=True))
+        guess = ", ".join(value.name for argument, value in inputs.items() if argument.uses)
+        yield Stated(GridFormula.of(_values(last, "operands"), inputs), f"{source}, assuming that it counts by {guess}")
+
+
+def _bounds(queries: Sequence[Operation]) -> tuple[int, ...] | None:
+    """IREE and Wave bound each id by the very size, where that is fixed."""
+    sizes = [1, 1, 1]
+    for op in queries:
+        if op["dimension"] is None or not 0 < (op["upper_bound"] or 0) < _NO_REAL_BOUND:
+            return None
+        sizes[op["dimension"] if op.kind in WORKGROUP_QUERIES else "xyz".index(op["dimension"])] = op["upper_bound"]
+    return tuple(sizes)
+
+
+def _grids(kernel: Dispatch, launchers: Sequence[Operation], ops: Ops) -> Iterator[Stated[GridFormula]]:
+    loops = [(op, mapping) for op in ops["scf.forall"] if (mapping := mapping_of(op)) and mapping.unit == "block"]
+    for loop, mapping in loops[:1]:
+        trips = trips_of(loop)
+        yield Stated(GridFormula([[trips[each] for each in axis] for axis in mapping.axes]), "from scf.forall")
+    for launcher in launchers:
+        yield from _counted_grid(launcher, kernel.function, ops)
+    for hint in (op for op in ops["iree_codegen.workgroup_count_hint"] if op["static_sizes"] is not None):
+        yield Stated(GridFormula.of(mixed_numbers(hint, "static_sizes", "sizes")), "from workgroup_count_hint")
+    yield from kernel.grids
+    ids = ops["hal.interface.workgroup.id"] + ops["gpu.block_id"]
+    if not ids and not ops["gpu.global_id"] and not loops:
+        yield Stated(GridFormula.of([1]), "since no block asks for its id")
+    elif ids and not kernel.constants and (bounds := _bounds(ids)):
+        yield Stated(GridFormula.of(bounds), "assumed from upper_bound")
+
+
+def _block(kernel: Dispatch, stated: Sequence[Stated[tuple[int, ...]]], ops: Ops) -> Stated[tuple[int, ...]] | None:
+    for each in stated:
+        if 0 < len(each.value) <= 3:
+            return Stated((*each.value, 1, 1)[:3], each.source)
+    bounds = _bounds(ops["gpu.thread_id"]) if ops["gpu.thread_id"] else None
+    return kernel.block or (Stated(bounds, "assumed from upper_bound") if bounds else None)
+
+
+def _with_aliases(chunk: Chunk, attribute: object) -> str:
+    """The attribute's text, with that of each alias in its body."""
+    meanings = chunk.skeleton.unit.aliases.meanings
+    return " ".join(str(meanings.get(name, "")) for name in set(re.findall(r"#[\w$]+", str(attribute)))) + str(
+        attribute
+    )
+
+
+def _target(chunk: Chunk, function: Operation) -> str | None:
+    stated = [holder["target"] for holder in _holders(chunk, function) if "target" in holder.properties]
+    if written := function.attributes.get("hal.executable.target"):
+        stated.insert(0, written.value)
+    return parameter(_with_aliases(chunk, stated[0]), "arch") if stated else None
+
+
+def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
+    """None if the function is no dispatch."""
+    arguments, inside = function.regions[0].blocks[0].arguments, list(function.walk())
+    translation = function.attributes.get("translation_info")
+    has_parameters = any(argument.type == _BINDING for argument in arguments)
+    if not (translation or has_parameters or any(op.name.startswith("hal.interface.") for op in inside)):
+        return None
+    if unreadable := next(filter(_is_unreadable, inside), None):
+        return Dispatch(function, unreadable=unreadable)
+    ops: Ops = defaultdict(list)
+    for op in (op for op in inside if op.row and not op.broken):
+        ops[op.kind].append(op)
+    bindings, constants = _parameters(arguments, ops) if has_parameters else _interface(ops)
+    kernel = replace(bare_kernel(function), bindings=bindings, constants=constants, runs_per=_runs_per(ops))
+    if arguments and not has_parameters:
+        # IREE's own tests give a dispatch ordinary parameters, which no launch could.
+        kernel = replace(kernel, constants=[*constants, *(Constant(each.type, each) for each in arguments)])
+    launchers, info = list(_launchers(chunk, function)), translation and translation.value
+    blocks = [Stated(numbers(info, "workgroup_size"), "from translation_info")]
+    blocks += (
+        Stated(op.properties.get("workgroup_size") or (), f"from {op.kind.removeprefix('iree_codegen.')}")
+        for op in launchers
+    )
+    wave_sizes = [*numbers(info, "subgroup_size"), *(op.properties.get("subgroup_size") for op in launchers)]
+    return replace(
+        kernel,
+        grids=list(_grids(kernel, launchers, ops)),
+        block=_block(kernel, blocks, ops),
+        wave_size=next(filter(None, wave_sizes), None),
+        target=_target(chunk, function),
+    )

@@ -1,0 +1,107 @@
+"""What a file says of a kernel that no op in it launches: its buffers, its constants and the sizes of its launch."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Generic, Literal, TypeVar
+
+from mlirvec.base.compilers import LAYERS
+from mlirvec.dialects.shared.kernels import known_size
+from mlirvec.ir.operations import Operation, Value
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.types import DialectType, MemRefType, Type
+
+T = TypeVar("T")
+Number = int | Value
+"""A value stands for the number that it has once the push constants are known."""
+Trips = tuple[Number, Number, Number]
+"""A loop's lower bound, upper bound and step."""
+
+
+@dataclass(frozen=True, slots=True)
+class Stated(Generic[T]):
+    value: T
+    source: str
+    """Where it comes from, as words that follow the value in a sentence."""
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """The part of a binding that one op views."""
+
+    type: MemRefType
+    offset: Number
+    """In bytes."""
+    sizes: Sequence[Value]
+    """For each `?` of the shape."""
+    is_open: bool = False
+    """Whether the view is only a pointer to the first of any number of elements."""
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    windows: Sequence[Window]
+    parameter: Value | None = None
+    """Set if the function takes the binding as an argument."""
+
+
+@dataclass(frozen=True, slots=True)
+class Constant:
+    type: Type
+    parameter: Value | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class GridFormula:
+    axes: Sequence[Sequence[Trips]]
+    """The blocks along each of x, y and z are as many as the trips of this nest of loops."""
+    inputs: Mapping[Value, Value] = field(default_factory=dict)
+    """For the arguments of a region outside the kernel that computes the grid, the kernel's values that they equal."""
+
+    @staticmethod
+    def of(sizes: Sequence[Number], inputs: Mapping[Value, Value] | None = None) -> "GridFormula":
+        return GridFormula([[(0, size, 1)] for size in sizes], inputs or {})
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    function: Operation
+    runs_per: Literal["grid", "block", "thread"] = "thread"
+    """What the body describes. Before its work is dealt out, it runs once for the whole grid, or for each block."""
+    grids: Sequence[Stated[GridFormula]] = ()
+    """The first that can be computed counts."""
+    block: Stated[tuple[int, ...]] | None = None
+    wave_size: int | None = None
+    target: str | None = None
+    bindings: Sequence[Binding] = ()
+    """By their numbers. Without any, the function's parameters are the arguments."""
+    constants: Sequence[Constant] = ()
+    unreadable: Operation | None = None
+    """An op that keeps the bindings from being known."""
+
+
+def bare_kernel(function: Operation) -> Dispatch:
+    """With only what upstream's attributes say."""
+    grid, block = (known_size(function, of) or () for of in ("grid", "block"))
+    return Dispatch(
+        function,
+        grids=[Stated(GridFormula.of(grid), "from known_grid_size")] if len(grid) == 3 else [],
+        block=Stated(block, "from known_block_size") if len(block) == 3 else None,
+    )
+
+
+def _names_in(function: Operation) -> Iterator[str]:
+    """The names of its ops, and of the dialects' types and attributes in its header."""
+    yield from (each.name[1:] for each in function["function_type"].inputs if isinstance(each, DialectType))
+    yield from (getattr(written.value, "name", "")[1:] for written in function.attributes.values())
+    yield from (op.name for op in function.walk())
+
+
+def dispatch_of(chunk: Chunk, function: Operation) -> Dispatch | None:
+    """How the function is launched, if a compiler has made it a kernel."""
+    dialects = set() if function.broken else {name.partition(".")[0] for name in _names_in(function)}
+    for layer in sorted({LAYERS[dialect] for dialect in dialects & LAYERS.keys()}):
+        found: Dispatch | None = import_module(f"mlirvec.dialects.{layer}.dispatch").describe(chunk, function)
+        if found:
+            return found
+    return None
