@@ -27,6 +27,8 @@ def _body(site: CodeSite, parameters: list[Any], signature: FunctionType) -> Seq
                 scope.values[value] = next(remaining)
         scope.lower_op(function)
         return ()
+    if dispatch := site.output.dispatch(function):
+        scope.handed_down[function], parameters = parameters, dispatch.call_arguments(parameters)
     if extra := function.regions[0].blocks[0].arguments[len(parameters) :]:
         parameters += attributed_buffers(site, extra)
     return scope.lower_region(function.regions[0], parameters, signature.results)
@@ -37,7 +39,7 @@ def _attributes(output: Output, function: Operation) -> str:
     if target is None:
         return "nounwind"
     text = f'convergent nobuiltin nounwind "target-cpu"="{target.name}" "uniform-work-group-size"="true"'
-    if is_kernel(function) and (block := known_block_size(function)):
+    if is_kernel(output, function) and (block := known_block_size(output, function)):
         sizes = output.metadata("!{" + ", ".join(f"i32 {size}" for size in block) + "}")
         text += f' "amdgpu-flat-work-group-size"="{math.prod(block)},{math.prod(block)}" !reqd_work_group_size {sizes}'
         return text
@@ -61,11 +63,11 @@ def _prepare(scope: Scope) -> None:
 def define(output: Output, function: Operation, is_exported: bool) -> str:
     if function.broken or not function.region("body"):
         raise CannotLower(f"this {function.name} cannot be lowered as it is written")
-    scope = Scope(output, function, signature_of(function))
+    scope = Scope(output, function, signature_of(output, function))
     scope.locate(function)
     _prepare(scope)
     types, signature = output.types, scope.signature
-    code, as_kernel = scope.code, is_kernel(function) and output.options.target is not None
+    code, as_kernel = scope.code, is_kernel(output, function) and output.options.target is not None
     if as_kernel and signature.results:
         raise CannotLower("a kernel cannot return values")
     inputs, outputs = types.slots(signature.inputs), types.passed(types.returned(signature.results))

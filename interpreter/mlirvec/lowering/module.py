@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mlirvec.dialects.shared.dispatches import drives_dispatches
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
@@ -61,7 +62,7 @@ def _host_code(chunk: Chunk, function: Operation, without: set[Operation]) -> li
 
 def _device_code(output: Output, function: Operation, without_host_code: set[Operation]) -> list[Operation]:
     """A function that drives a GPU runs on the host, so the GPU gets only the kernels that it launches."""
-    host_ops = [] if is_kernel(function) else _host_code(output.chunk, function, without_host_code)
+    host_ops = [] if is_kernel(output, function) else _host_code(output.chunk, function, without_host_code)
     if not host_ops:
         return [function]
     output.notes.append(Remark(function, "this drives a GPU, so it is host code; only its kernels are lowered"))
@@ -84,7 +85,7 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
     for function in wanted:
         output.symbol(function)
     for output.is_under_kernel in (True, False):
-        output.called = [function for function in wanted if is_kernel(function) == output.is_under_kernel]
+        output.called = [function for function in wanted if is_kernel(output, function) == output.is_under_kernel]
         for function in (function for function in output.called if function not in done):
             done.add(function)
             notes, called = len(output.notes), len(output.called)
@@ -102,7 +103,15 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
 def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], options: Options) -> Lowered:
     """Lowers the functions, and all that they call, for a GPU."""
     output, without_host_code = Output(program, chunk, options), set[Operation]()
+    if any(map(output.dispatch, functions)):
+        hosts = [each for each in functions if not output.dispatch(each) and drives_dispatches(each)]
+        output.notes += (
+            Remark(each, "this launches dispatches, so it is host code, and is left out") for each in hosts
+        )
+        functions = [each for each in functions if each not in hosts]
     wanted = list(dict.fromkeys(op for each in functions for op in _device_code(output, each, without_host_code)))
     definitions, refusals = define_all(output, wanted)
-    lowered = [Function(op, output.symbol(op), is_kernel(op)) for op in wanted if output.symbol(op) in definitions]
+    lowered = [
+        Function(op, output.symbol(op), is_kernel(output, op)) for op in wanted if output.symbol(op) in definitions
+    ]
     return Lowered(output.text(definitions), lowered, refusals, output.notes, output.ops)

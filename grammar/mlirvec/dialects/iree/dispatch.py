@@ -202,7 +202,7 @@ def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
         ops[op.kind].append(op)
     bindings, constants = _parameters(arguments, ops) if has_parameters else _interface(ops)
     kernel = replace(bare_kernel(function), bindings=bindings, constants=constants, runs_per=_runs_per(ops))
-    if arguments and not has_parameters:
+    if (bindings or constants) and not has_parameters:
         # IREE's own tests give a dispatch ordinary parameters, which no launch could.
         kernel = replace(kernel, constants=[*constants, *(Constant(each.type, each) for each in arguments)])
     launchers, info = list(_launchers(chunk, function)), translation and translation.value

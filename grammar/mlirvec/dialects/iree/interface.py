@@ -1,4 +1,4 @@
-"""The ops by which a dispatch reaches its buffers, its constants and its place in the grid, and those that launch it."""
+"""The ops by which a dispatch reaches its buffers, constants and place in the grid, and those that launch it."""
 
 from mlirvec.dialects.iree.attributes import lenient, row
 from mlirvec.dialects.shared.slices import SLICE_OPERANDS, SLICE_PROPERTIES

@@ -1,14 +1,16 @@
 """What a file says of a kernel that no op in it launches: its buffers, its constants and the sizes of its launch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Generic, Literal, TypeVar
 
-from mlirvec.base.compilers import LAYERS
+from mlirvec.base.compilers import HOST_DIALECTS, LAYERS
 from mlirvec.dialects.shared.kernels import known_size
+from mlirvec.ir.attributes import OpaqueAttribute
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import DialectType, MemRefType, Type
 
 T = TypeVar("T")
@@ -74,10 +76,16 @@ class Dispatch:
     wave_size: int | None = None
     target: str | None = None
     bindings: Sequence[Binding] = ()
-    """By their numbers. Without any, the function's parameters are the arguments."""
+    """By their numbers."""
     constants: Sequence[Constant] = ()
     unreadable: Operation | None = None
     """An op that keeps the bindings from being known."""
+
+    def call_arguments(self, given: Sequence[T]) -> list[T]:
+        """Picks those that the function takes as parameters from all bindings and then constants, in its own order."""
+        slots = [each.parameter for each in self.bindings] + [each.parameter for each in self.constants]
+        by_parameter = dict(zip(slots, given, strict=False))
+        return [by_parameter[each] for each in self.function.regions[0].blocks[0].arguments] if slots else list(given)
 
 
 def bare_kernel(function: Operation) -> Dispatch:
@@ -90,17 +98,23 @@ def bare_kernel(function: Operation) -> Dispatch:
     )
 
 
-def _names_in(function: Operation) -> Iterator[str]:
-    """The names of its ops, and of the dialects' types and attributes in its header."""
-    yield from (each.name[1:] for each in function["function_type"].inputs if isinstance(each, DialectType))
-    yield from (getattr(written.value, "name", "")[1:] for written in function.attributes.values())
-    yield from (op.name for op in function.walk())
+def _dialects_in(function: Operation) -> set[str]:
+    """Those of its ops, and of the types and attributes in its header."""
+    if function.broken or not function.has_trait(Trait.FUNCTION) or not function.region("body"):
+        return set()
+    header = [*function["function_type"].inputs, *(written.value for written in function.attributes.values())]
+    names = {each.name[1:] for each in header if isinstance(each, DialectType | OpaqueAttribute)}
+    return {name.partition(".")[0] for name in names | {op.name for op in function.walk()}}
+
+
+def drives_dispatches(function: Operation) -> bool:
+    """Whether a function that is no dispatch is a compiler's code for the host."""
+    return not _dialects_in(function).isdisjoint(HOST_DIALECTS)
 
 
 def dispatch_of(chunk: Chunk, function: Operation) -> Dispatch | None:
     """How the function is launched, if a compiler has made it a kernel."""
-    dialects = set() if function.broken else {name.partition(".")[0] for name in _names_in(function)}
-    for layer in sorted({LAYERS[dialect] for dialect in dialects & LAYERS.keys()}):
+    for layer in sorted({LAYERS[dialect] for dialect in _dialects_in(function) & LAYERS.keys()}):
         found: Dispatch | None = import_module(f"mlirvec.dialects.{layer}.dispatch").describe(chunk, function)
         if found:
             return found

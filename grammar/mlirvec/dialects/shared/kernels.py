@@ -1,5 +1,6 @@
 """What attributes and types say of GPU code: kernels, their sizes and memory spaces."""
 
+from mlirvec.base.compilers import ADDRESS_SPACES
 from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
@@ -9,7 +10,9 @@ from mlirvec.ir.types import MemRefType
 def address_space(memref: MemRefType) -> str | None:
     """The name in `#gpu.address_space<…>`, if that is the memref's space."""
     space = memref.space
-    return space.word if isinstance(space, OpaqueAttribute) and space.name == "#gpu.address_space" else None
+    if not isinstance(space, OpaqueAttribute):
+        return None
+    return space.word if space.name == "#gpu.address_space" else ADDRESS_SPACES.get(space.name)
 
 
 def is_workgroup(memref: MemRefType) -> bool:

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TRIPLE
+from mlirvec.dialects.shared.dispatches import dispatch_of
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.ir.operations import Operation, symbol_name
@@ -36,6 +38,8 @@ class Output:
         settings = RunSettings(options.vscale, options.row_major_matrices, target=options.target or DEFAULT_TARGET)
         self.machine = Machine(chunk, settings, str)
         """For what the interpreter already knows: constants, and where an op moves lanes."""
+        self.dispatch = cache(lambda function: dispatch_of(chunk, function) if options.target else None)
+        """What the file says of a function that a compiler has made a kernel."""
         self.notes: list[Remark] = []
         self.ops: dict[tuple[int, int], Operation] = {}
         self.called: list[Operation] = []

@@ -28,7 +28,7 @@ class Scope:
         self.replacements: dict[Operation, Callable[[CodeSite], None]] = {}
         """Ops that are lowered in another way than their kind. Such a function sets their `values` itself."""
         self.handed_down: dict[Operation | None, Any] = {}
-        """What an op tells those in its region: a mask, or the indices of its loops."""
+        """What an op tells those in its region: a mask, the indices of its loops, or the arguments of a dispatch."""
         self.subprogram = output.subprogram(function)
 
     def locate(self, op: Operation) -> None:

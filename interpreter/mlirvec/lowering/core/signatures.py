@@ -2,11 +2,15 @@
 
 from contextlib import suppress
 
+from mlirvec.ir.attributes import NumberAttribute
 from mlirvec.ir.operations import Operation, Value
-from mlirvec.ir.types import FunctionType
+from mlirvec.ir.types import I8, FunctionType, MemRefType
 from mlirvec.lowering.core.output import Output
+from mlirvec.lowering.core.representation import GLOBAL
 from mlirvec.lowering.llvm.code import struct_of
 from mlirvec.numerics.faults import Fault
+
+_BINDING = MemRefType((), I8, space=NumberAttribute(GLOBAL))
 
 
 def is_constant(value: Value) -> bool:
@@ -21,8 +25,12 @@ def captured(launch: Operation) -> list[Value]:
     return list(dict.fromkeys(used))
 
 
-def signature_of(function: Operation) -> FunctionType:
-    """A launch takes the values that it uses from outside, apart from constants."""
+def signature_of(output: Output, function: Operation) -> FunctionType:
+    """A launch takes the values that it uses from outside, apart from constants, and a dispatch its bindings and then
+    its push constants."""
+    if (dispatch := output.dispatch(function)) and (dispatch.bindings or dispatch.constants):
+        inputs = [_BINDING] * len(dispatch.bindings) + [each.type for each in dispatch.constants]
+        return FunctionType(tuple(inputs), function["function_type"].results)
     if function.kind == "gpu.launch":
         return FunctionType(tuple(value.type for value in captured(function) if not is_constant(value)), ())
     signature: FunctionType = function["function_type"]
@@ -33,6 +41,6 @@ def declare(output: Output, function: Operation) -> None:
     """Declares the function, unless its types cannot be lowered: then nothing can call it."""
     with suppress(Fault):
         if not function.broken:
-            signature, types = signature_of(function), output.types
+            signature, types = signature_of(output, function), output.types
             results, parameters = (types.passed(types.slots(each)) for each in (signature.results, signature.inputs))
             output.declare(output.symbol(function), struct_of(results), parameters, "convergent nobuiltin nounwind")

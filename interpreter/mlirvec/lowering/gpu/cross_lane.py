@@ -108,7 +108,7 @@ def share_and_fold(
 def reduce_workgroup(site: CodeSite, kind: str, type_: Type, value: Reg, is_whole: bool = False) -> Reg:
     size = site.target.wave_size
     partial = scalar(reduce_wave(site, kind, type_, value, size, is_whole=is_whole))
-    waves = -(-assumed_threads(site.scope.function) // size)
+    waves = -(-assumed_threads(site.output, site.scope.function) // size)
     if waves == 1:
         return partial.reg
 

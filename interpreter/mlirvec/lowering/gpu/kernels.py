@@ -9,6 +9,7 @@ from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import MemRefType
 from mlirvec.lowering.core.allocation import allocate
+from mlirvec.lowering.core.output import Output
 from mlirvec.lowering.core.representation import PRIVATE, WORKGROUP, CannotLower, View
 from mlirvec.lowering.core.site import CodeSite
 
@@ -16,22 +17,25 @@ from mlirvec.lowering.core.site import CodeSite
 ASSUMED_BLOCK = 256
 
 
-def is_kernel(function: Operation) -> bool:
-    return function.kind == "gpu.launch" or kernels.is_kernel(function)
+def is_kernel(output: Output, function: Operation) -> bool:
+    is_dispatch = output.dispatch(function) is not None and not function["function_type"].results
+    return function.kind == "gpu.launch" or kernels.is_kernel(function) or is_dispatch
 
 
-def known_block_size(function: Operation) -> Sequence[int] | None:
+def known_block_size(output: Output, function: Operation) -> Sequence[int] | None:
     """The threads of a block along x, y and z, where the text fixes them."""
     sizes: Sequence[int | None] = kernels.known_size(function, "block") or ()
     if function.kind == "gpu.launch":
         sizes = [constant_integer(function.operands[f"block_{axis}"][0]) for axis in "xyz"]
+    elif (dispatch := output.dispatch(function)) and dispatch.block:
+        sizes = dispatch.block.value
     known = [size for size in sizes if size and size > 0]
     return known if len(known) == len(sizes) == 3 and math.prod(known) <= MOST_THREADS else None
 
 
-def assumed_threads(function: Operation) -> int:
+def assumed_threads(output: Output, function: Operation) -> int:
     """The most in one block that the code is made for."""
-    return math.prod(known_block_size(function) or [ASSUMED_BLOCK])
+    return math.prod(known_block_size(output, function) or [ASSUMED_BLOCK])
 
 
 def attributed_buffers(site: CodeSite, arguments: Sequence[Value]) -> list[View]:

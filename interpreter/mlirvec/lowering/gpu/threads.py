@@ -19,7 +19,7 @@ def hidden_argument(site: CodeSite, offset: int, like: Reg) -> Reg:
 
 def coordinate(site: CodeSite, name: str, axis: int) -> Reg:
     """`thread_id`, `block_id`, `block_dim`, `grid_dim` or `global_id`, as an index."""
-    code, block = site.code, known_block_size(site.scope.function)
+    code, block = site.code, known_block_size(site.output, site.scope.function)
     site.require_gpu()
     if name == "global_id":
         first = times(code, coordinate(site, "block_id", axis), coordinate(site, "block_dim", axis))
@@ -30,7 +30,7 @@ def coordinate(site: CodeSite, name: str, axis: int) -> Reg:
         start, like = _HIDDEN[name][0], Reg(_HIDDEN[name][1], 0)
         return hidden_argument(site, start + axis * like.width // 8, like)
     source = "workitem" if name == "thread_id" else "workgroup"
-    bound = site.op.properties.get("upper_bound") if site.op.kind == f"gpu.{name}" else None
+    bound = site.op.properties.get("upper_bound") if site.op.kind == f"gpu.{name}" or name == "block_id" else None
     promise = f"range(i32 0, {bound})" if bound and 0 < bound < 1 << 31 else ""
     return code.resize(code.call(f"@llvm.amdgcn.{source}.id.{'xyz'[axis]}", WORD, flags=promise), "i64")
 

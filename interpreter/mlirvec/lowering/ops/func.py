@@ -23,7 +23,7 @@ def _function_named(site: CodeSite, name: str) -> Operation:
     function = site.output.chunk.lookup(site.op, name)
     if function is None or not function.has_trait(Trait.FUNCTION) or function.broken:
         raise CannotLower(f"@{name} is no function of this file, so it cannot be called")
-    if is_kernel(function) and not site.on_host:
+    if is_kernel(site.output, function) and not site.on_host:
         raise CannotLower(f"@{name} is a kernel, so it can be launched but not called")
     return function
 

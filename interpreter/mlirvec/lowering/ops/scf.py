@@ -4,11 +4,15 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from mlirvec.dialects.shared.mappings import LoopMapping, mapping_of
 from mlirvec.lowering.core.flow import if_else, loops, merge, switch
 from mlirvec.lowering.core.registry import lowers
-from mlirvec.lowering.core.representation import Rows, regs
+from mlirvec.lowering.core.representation import CannotLower, Rows, regs
 from mlirvec.lowering.core.site import CodeSite
-from mlirvec.lowering.llvm.code import Reg
+from mlirvec.lowering.gpu.kernels import is_kernel
+from mlirvec.lowering.gpu.threads import coordinate, lane_id, place_in_block, threads_in_block, wave_id, waves_in_block
+from mlirvec.lowering.llvm.code import Reg, i64
+from mlirvec.lowering.llvm.indices import plus, product, times
 from mlirvec.lowering.ops.shared.control import note_serial, yield_all, yield_each
 
 
@@ -69,11 +73,53 @@ def _parallel(site: CodeSite, *operands: list[Any]) -> Sequence[Any]:
     return loops(site, ranges, body, initial, site.result_types, not site["unsignedCmp"])
 
 
+def _workers(site: CodeSite, mapping: LoopMapping, axis: int) -> tuple[Reg, Reg]:
+    """Along one axis of a mapping: the number of this block, wave or thread, and how many there are."""
+    if mapping.unit == "lane":
+        return site.code.resize(lane_id(site), "i64"), i64(site.target.wave_size)
+    if mapping.is_linear and mapping.unit != "block":
+        return (
+            (place_in_block(site), threads_in_block(site))
+            if mapping.unit == "thread"
+            else (wave_id(site), waves_in_block(site))
+        )
+    if mapping.is_linear or mapping.unit == "warp":
+        raise CannotLower(f"an scf.forall with this mapping to {mapping.unit}s cannot be lowered")
+    names = ("block_id", "grid_dim") if mapping.unit == "block" else ("thread_id", "block_dim")
+    return coordinate(site, names[0], axis), coordinate(site, names[1], axis)
+
+
+def _dealt_out(site: CodeSite, mapping: LoopMapping, bounds: list[tuple[Reg, Reg, Reg]]) -> Sequence[Any]:
+    """Each worker takes the trip of its own number, and every one that is a whole round further."""
+    code = site.code
+    counts = [
+        code.binary("sdiv", code.binary("add", code.binary("sub", upper, lower), code.binary("sub", step, 1)), step)
+        for lower, upper, step in bounds
+    ]
+    counts = [code.intrinsic("smax", each, i64(0)) for each in counts]
+    axes = [(axis, nest) for axis, nest in enumerate(mapping.axes) if nest]
+
+    def body(numbers: list[Reg], _: Sequence[Any]) -> Sequence[Any]:
+        point = {}
+        for number, (_axis, nest) in zip(numbers, axes, strict=True):
+            for loop in nest:
+                trip = number if loop == nest[-1] else code.binary("urem", number, counts[loop])
+                point[loop] = plus(code, bounds[loop][0], times(code, trip, bounds[loop][2]))
+                number = code.binary("udiv", number, counts[loop])
+        return site.inline("body", [point[loop] for loop in sorted(point)])
+
+    rounds = [(*_workers(site, mapping, axis), product(code, (counts[loop] for loop in nest))) for axis, nest in axes]
+    return loops(site, [(first, total, workers) for first, workers, total in rounds], body)
+
+
 @lowers("scf.forall")
 def _forall(site: CodeSite, *operands: list[Any]) -> Sequence[Any]:
-    bounds = map(site.mixed, ("staticLowerBound", "staticUpperBound", "staticStep"), operands)
+    lists = map(site.mixed, ("staticLowerBound", "staticUpperBound", "staticStep"), operands)
+    bounds = list(zip(*lists, strict=True))
+    if (mapping := mapping_of(site.op)) and not site.on_host and is_kernel(site.output, site.scope.function):
+        return _dealt_out(site, mapping, bounds)
     note_serial(site)
-    return loops(site, list(zip(*bounds, strict=True)), lambda point, _: site.inline("body", point))
+    return loops(site, bounds, lambda point, _: site.inline("body", point))
 
 
 lowers("scf.yield", "scf.reduce")(yield_all)

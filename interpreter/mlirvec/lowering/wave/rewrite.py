@@ -213,10 +213,10 @@ def prepare(scope: Scope) -> None:
         return
     if unsound := next((op for op in ops if not _is_sound(op)), None):
         raise refusal(unsound, f"{unsound.name} cannot be lowered" + " as it is written" * (unsound.kind in LOWERINGS))
-    block, lanes = known_block_size(function), options.target.wave_size
+    block, lanes = known_block_size(scope.output, function), options.target.wave_size
     if block and math.prod(block) % lanes:
         raise refusal(contractions[0], f"a block of {math.prod(block)} threads does not fill waves of {lanes} lanes")
-    is_free = not is_kernel(function) and not _is_called(scope.output.chunk, function)
+    is_free = not is_kernel(scope.output, function) and not _is_called(scope.output.chunk, function)
     plan = Plan(function, options.target, options.row_major_matrices, is_free)
     if check_is_uniform(function, plan, lanes):
         CodeSite(function, scope).note(

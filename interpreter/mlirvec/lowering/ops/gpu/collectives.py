@@ -61,7 +61,7 @@ def _broadcast(site: CodeSite, value: Any, lane: Rows | None) -> Any:
 
 
 def _fills_its_waves(site: CodeSite) -> bool:
-    block = known_block_size(site.scope.function)
+    block = known_block_size(site.output, site.scope.function)
     return bool(block and math.prod(block) % site.target.wave_size == 0)
 
 
@@ -78,7 +78,7 @@ def _all_reduce(site: CodeSite, value: Rows) -> Rows | Reg:
     if site["op"]:
         return reduce_workgroup(site, reduction_kind(site.op), type_, value.reg, _fills_its_waves(site))
     # A body has no neutral value for idle lanes, so every thread goes through LDS.
-    place, count, most = place_in_block(site), threads_in_block(site), assumed_threads(site.scope.function)
+    place, count, most = place_in_block(site), threads_in_block(site), assumed_threads(site.output, site.scope.function)
     return share_and_fold(site, type_, value, place, count, most, lambda *pair: site.inline("body", pair, [type_])[0])
 
 
@@ -89,7 +89,7 @@ class _Distributed:
         if not is_scalar(scalar_of(whole)) or site.types.slots([whole])[0].element.startswith("ptr"):
             raise CannotLower(f"{site.op.name} can be lowered only for numbers and vectors of them")
         shape, share = site.types.shape(whole), site.types.shape(part)
-        warps = -(-assumed_threads(site.scope.function) // site["warp_size"])
+        warps = -(-assumed_threads(site.output, site.scope.function) // site["warp_size"])
         memory = scratch_lds(site, (warps, *shape), scalar_of(whole))
         ratios = [i64(size // each) for size, each in zip(shape, share, strict=True)]
         block = split_index(site.code, lane, ratios)[1:]
