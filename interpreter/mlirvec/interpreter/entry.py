@@ -3,11 +3,14 @@
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mlirvec.base.wording import did_you_mean, joined, nearest
+from mlirvec.dialects.shared.compilers import dispatch_of, drives_dispatches
 from mlirvec.dialects.shared.functions import is_callable
+from mlirvec.dialects.shared.kernels import is_kernel, known_size
 from mlirvec.interpreter.core.budget import Budget
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.settings import RunSettings
@@ -18,8 +21,14 @@ from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
-from mlirvec.ir.types import FunctionType
+from mlirvec.ir.schema.traits import Trait
+from mlirvec.ir.types import FunctionType, Type
 from mlirvec.numerics.faults import CannotRun, Fault
+
+if TYPE_CHECKING:
+    from mlirvec.dialects.shared.dispatches import Dispatch
+
+T = TypeVar("T")
 
 # Each call of the program takes about a dozen of Python's frames. Many more than this overflow the C stack.
 _PYTHON_FRAMES = 50_000
@@ -30,7 +39,15 @@ class NoEntry(ValueError):
     """The message says why, and what would do."""
 
 
-@dataclass(frozen=True, slots=True)
+class WrongArgument(ValueError):
+    """The message says why the argument at this place does not suit its parameter."""
+
+    def __init__(self, place: int, parameter: Value, reason: ValueError) -> None:
+        super().__init__(str(reason))
+        self.place, self.parameter = place, parameter
+
+
+@dataclass(frozen=True)
 class Entry:
     program: Program
     chunk: Chunk
@@ -40,14 +57,41 @@ class Entry:
     def name(self) -> str:
         return symbol_name(self.function) or ""
 
-    @property
-    def signature(self) -> FunctionType:
-        signature: FunctionType = self.function["function_type"]
-        return signature
+    @cached_property
+    def dispatch(self) -> "Dispatch | None":
+        """Set if a compiler has made the function a kernel."""
+        return dispatch_of(self.chunk, self.function)
 
     @property
+    def signature(self) -> FunctionType:
+        """The types of what the user passes, and gets."""
+        return FunctionType(tuple(each.type for each in self.parameters), self.function["function_type"].results)
+
+    @cached_property
     def parameters(self) -> list[Value]:
-        return self.function.regions[0].blocks[0].arguments
+        """Those of the function, or else the bindings and then the push constants of a dispatch."""
+        return self._parameters(RunSettings())
+
+    def _parameters(self, settings: RunSettings, constants: Sequence[Any] = ()) -> list[Value]:
+        if not self.dispatch or not self.dispatch.has_interface:
+            return self.function.regions[0].blocks[0].arguments[: len(self.function["function_type"].inputs)]
+        from mlirvec.interpreter.dispatch.parameters import parameters_of
+
+        return parameters_of(Machine(self.chunk, settings, str), self.dispatch, constants)
+
+    def arguments(self, site: Site, given: Sequence[T], read: Callable[[Site, T, Type], Any]) -> list[Any]:
+        """Reads one for each parameter. The push constants go first, since the sizes of bindings may depend on them."""
+
+        def values(parameters: list[Value], places: range) -> Iterator[Any]:
+            for place in places:
+                try:
+                    yield read(site, given[place], parameters[place].type)
+                except ValueError as error:
+                    raise WrongArgument(place, parameters[place], error) from None
+
+        bindings = len(self.dispatch.bindings) if self.dispatch else 0
+        others = list(values(self.parameters, range(bindings, len(given))))
+        return [*values(self._parameters(site.machine.settings, others), range(bindings)), *others]
 
     def errors(self) -> list[Diagnostic]:
         """Those of its chunk, which keep it from running."""
@@ -55,7 +99,19 @@ class Entry:
         errors = [found for found in errors_of(self.program) if start <= found.span[0] <= end]
         if self.function.broken and not errors:
             return [self.describe(CannotRun(f"@{self.name} cannot be evaluated as it is written"))]
+        if not errors and self.dispatch:
+            try:
+                self._check_interface(self.dispatch)
+            except Fault as fault:
+                return [self.describe(fault)]
         return errors
+
+    def _check_interface(self, dispatch: "Dispatch") -> None:
+        if dispatch.unreadable:
+            fault = CannotRun(f"{dispatch.unreadable.name} cannot be evaluated as it is written")
+            fault.op = dispatch.unreadable
+            raise fault
+        self._parameters(RunSettings())
 
     def start(
         self,
@@ -65,6 +121,10 @@ class Entry:
         on_progress: Callable[[int, Operation], None] | None = None,
     ) -> Site:
         """The function on a new machine."""
+        if self.dispatch and not settings.is_target_chosen:
+            from mlirvec.amdgpu.choosing import target_for
+
+            settings = replace(settings, target=target_for(self.dispatch, settings.target).value)
         checks = [RaceCheck()] * settings.check_races
         machine = Machine(self.chunk, settings, write, [*checks, *listeners, Budget(settings.max_steps, on_progress)])
         return Site(self.function, machine)
@@ -88,19 +148,35 @@ def errors_of(program: Program) -> list[Diagnostic]:
     return [found for found in program.diagnostics() if found.severity == "error"]
 
 
+def _default_entries(entries: list[Entry]) -> list[Entry]:
+    """Those among which the user must choose, if they have different names."""
+    mains = [entry for entry in entries if entry.name == "main" and is_callable(entry.function)]
+    if any(entry.dispatch or not drives_dispatches(entry.function) for entry in mains):
+        return mains
+    if dispatches := [entry for entry in entries if entry.dispatch]:
+        return dispatches
+    kernels = [entry for entry in entries if is_kernel(entry.function)]
+    is_launched = kernels and any(op.kind == "gpu.launch_func" for entry in entries for op in entry.function.walk())
+    callables = [entry for entry in entries if is_callable(entry.function)]
+    return mains or (kernels if len(kernels) == 1 and not is_launched else callables or kernels)
+
+
 def find_entries(program: Program, name: str | None) -> list[Entry]:
-    """The functions of that name, or else `main`, or else the only one. Chunks and modules may each have their own."""
+    """The functions of that name. Without one: `main`, unless it only drives dispatches, or else the only dispatch,
+    kernel or function. Chunks and modules may each have their own."""
     entries = [
         Entry(program, chunk, op)
         for chunk in program.chunks
         for op in chunk.definitions
-        if is_callable(op) and op.region("body")
+        if op.has_trait(Trait.FUNCTION) and op.region("body")
     ]
-    wanted = "main" if name is None else name.removeprefix("@")
-    if found := [entry for entry in entries if entry.name == wanted] or (
-        entries if name is None and len(entries) == 1 else []
-    ):
-        return found
+    wanted = (name or "").removeprefix("@")
+    if name is None:
+        entries = _default_entries(entries)
+        if len({entry.name for entry in entries}) == 1:
+            return entries
+    elif found := [entry for entry in entries if entry.name == wanted]:
+        return sorted(found, key=lambda entry: not is_callable(entry.function))
     names = list(dict.fromkeys(f"@{entry.name}" for entry in entries))
     if not names:
         raise NoEntry(
@@ -108,7 +184,8 @@ def find_entries(program: Program, name: str | None) -> list[Entry]:
         )
     listed = joined(names[:_MOST_LISTED] + ["…"] * (len(names) > _MOST_LISTED))
     if name is None:
-        raise NoEntry(f"there is no @main; choose one of {listed} with --entry")
+        reason = f"there are {len(names)} dispatches" if entries[0].dispatch else "there is no @main"
+        raise NoEntry(f"{reason}; choose one of {listed} with --entry")
     hint = did_you_mean(nearest(f"@{wanted}", names)) or f"; there are {listed}"
     raise NoEntry(f"there is no function @{wanted} with a body{hint}")
 
@@ -123,6 +200,25 @@ def _deep_stack() -> Iterator[None]:
         sys.setrecursionlimit(before)
 
 
-def run(site: Site, arguments: Sequence[Any]) -> Sequence[Any]:
+def _kernel_of(site: Site) -> "Dispatch | None":
+    """How the function is launched, unless nothing speaks of a launch: then it is called."""
+    function, settings = site.op, site.machine.settings
+    if dispatch := dispatch_of(site.machine.chunk, function):
+        return dispatch
+    has_buffers = len(function.regions[0].blocks[0].arguments) > len(function["function_type"].inputs)
+    has_size = is_kernel(function) and (known_size(function, "grid") or known_size(function, "block"))
+    if not (settings.grid or settings.block or has_size or has_buffers):
+        return None
+    from mlirvec.dialects.shared.dispatches import bare_kernel
+
+    return bare_kernel(function)
+
+
+def run(site: Site, arguments: Sequence[Any], tell: Callable[[str], object] = str) -> Sequence[Any]:
+    """If the function is a kernel, `tell` gets a line on how it is launched."""
     with _deep_stack():
-        return site.machine.run(site.op, arguments)
+        if (dispatch := _kernel_of(site)) is None:
+            return site.machine.run(site.op, arguments)
+        from mlirvec.interpreter.dispatch.launching import run_dispatch
+
+        return run_dispatch(site, dispatch, arguments, tell)

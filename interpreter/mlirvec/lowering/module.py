@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mlirvec.dialects.shared.dispatches import drives_dispatches
+from mlirvec.dialects.shared.compilers import drives_dispatches
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program

@@ -50,8 +50,9 @@ def layout_counts(layout: object) -> tuple[int, int]:
 
 
 @lru_cache(maxsize=256)
-def _bound_type(body: str) -> Type | None:
-    root = parse(f"!bound = {body.partition(':')[2][:-1]}".encode(errors="surrogateescape"))
+def read_type(text: str) -> Type | None:
+    """None if the text is no type, or needs an alias."""
+    root = parse(f"!type = {text}".encode(errors="surrogateescape"))
     try:
         return None if root.has_error else Aliases().type(child(root.children[0], "value"))
     except (Violation, Unreadable):
@@ -61,7 +62,7 @@ def _bound_type(body: str) -> Type | None:
 def as_memref(type_: Type) -> MemRefType | None:
     """The memory that a subspan of this type stands for. A tensor with an encoding has a layout of the compiler's."""
     if isinstance(type_, DialectType) and type_.name.endswith(".dispatch.tensor"):
-        bound = _bound_type(type_.body)
+        bound = read_type(type_.body.partition(":")[2][:-1])
         is_plain = isinstance(bound, TensorType) and bound.ranked and bound.encoding is None
         return MemRefType(bound.shape, bound.element) if is_plain and isinstance(bound, TensorType) else None
     return type_ if isinstance(type_, MemRefType) and type_.ranked else None

@@ -4,25 +4,24 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from typing import Literal
 
-from mlirvec.dialects.iree.attributes import as_memref, layout_counts, numbers, parameter
+from mlirvec.dialects.iree.attributes import as_memref, layout_counts, numbers, parameter, read_type
 from mlirvec.dialects.iree.interface import SUBSPANS, WORKGROUP_QUERIES
 from mlirvec.dialects.shared.dispatches import Binding, Constant, Dispatch, GridFormula, Stated, Window, bare_kernel
 from mlirvec.dialects.shared.mappings import mapping_of, mixed_numbers, trips_of
-from mlirvec.ir.attributes import StridedLayout, SymbolAttribute
+from mlirvec.ir.attributes import SymbolAttribute
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import I32, INDEX, DialectType, MemRefType, product
+from mlirvec.ir.types import I32, INDEX, DialectType, FunctionType, MemRefType, TensorType, Type
 
 _BINDING = DialectType("!stream.binding")
 _CONSTANT = "hal.interface.constant.load"
 _BLOCK_QUERIES = ("gpu.block_id", "gpu.grid_dim", "hal.interface.workgroup.id", "hal.interface.workgroup.count")
 _AMONG_THREADS = Trait.THREAD_ID | Trait.CROSS_THREAD | Trait.COLLECTIVE
-# Wave gives a buffer of unknown size the most elements that a descriptor can reach.
-_NO_REAL_SIZE = 1 << 27
-# So does IREE, as the bound of a grid that it cannot bound.
+# What IREE writes for a grid that it cannot bound.
 _NO_REAL_BOUND = 2**31 - 1
 
 Ops = dict[str, list[Operation]]
@@ -33,24 +32,31 @@ def _values(op: Operation, group: str) -> list[Value]:
     return [use.value for use in op.operands[group] if use.value]
 
 
-def _whole_shape(pointer: Operation, ops: Ops) -> MemRefType | None:
-    """Wave takes each binding as a 0-D memref, and casts that to the tensor's shape where it has one."""
-    casts = [op for op in ops["memref.reinterpret_cast"] if _values(op, "source") == pointer.results]
-    types = {op.memref("result") for op in casts}
-    if len(types) != 1 or len(casts) != len(pointer.results[0].uses) or not (cast := types.pop()).is_static:
-        return None
-    dense = StridedLayout(tuple(product(cast.shape[axis + 1 :]) for axis in range(cast.rank)))
-    is_whole = cast.layout in (None, dense) and (product(cast.shape) or 0) < _NO_REAL_SIZE
-    return MemRefType(cast.shape, cast.element) if is_whole else None
+def _host_types(chunk: Chunk, function: Operation) -> list[Type]:
+    """The tensors that a `flow.dispatch` passes to the function. Wave gives the sizes of its bindings only there."""
+    hosts = (op for host in chunk.definitions if host.has_trait(Trait.FUNCTION) for op in host.walk())
+    for op in (op for op in hosts if op.name == "flow.dispatch" and not op.generic):
+        text = chunk.placed(op).piece.text[op.name_span[0] : op.span[1]]
+        found = re.match(rb"[^(]*::@([\w$.]+)\b[^(]*\([^()]*\)\s*:\s*(\([^()]*\))", text)
+        if found and found[1].decode() == symbol_name(function):
+            signature = read_type(re.sub(r"\{[^{}]*\}", "", found[2].decode(errors="replace")) + " -> ()")
+            return (
+                [each for each in signature.inputs if isinstance(each, TensorType)]
+                if isinstance(signature, FunctionType)
+                else []
+            )
+    return []
 
 
-def _window(op: Operation, ops: Ops) -> Window:
+def _window(op: Operation, ops: Ops, passed: Type | None = None) -> Window:
+    """A 0-D memref that is cast is a pointer, whose size only the host knows."""
     type_, offset = as_memref(op.type("result")), next(iter(_values(op, "offset")), 0)
     assert type_
     if type_.rank or not any(_values(cast, "source") == op.results for cast in ops["memref.reinterpret_cast"]):
         return Window(type_, offset, _values(op, "sizes"))
-    whole = _whole_shape(op, ops)
-    return Window(whole or type_, offset, [], is_open=whole is None)
+    if isinstance(passed, TensorType) and passed.is_static and passed.element == type_.element:
+        return Window(MemRefType(passed.shape, passed.element), offset, [])
+    return Window(type_, offset, [], is_open=True)
 
 
 def _is_unreadable(op: Operation) -> bool:
@@ -62,13 +68,13 @@ def _is_unreadable(op: Operation) -> bool:
     return op.name in SUBSPANS and (type_ is None or type_.shape.count(None) != len(op.operands["sizes"]))
 
 
-def _parameters(arguments: Sequence[Value], ops: Ops) -> tuple[list[Binding], list[Constant]]:
-    subspans = ops["stream.binding.subspan"]
-    bindings = [
-        Binding([_window(op, ops) for op in subspans if _values(op, "source") == [each]], each)
-        for each in arguments
-        if each.type == _BINDING
-    ]
+def _parameters(arguments: Sequence[Value], passed: Sequence[Type], ops: Ops) -> tuple[list[Binding], list[Constant]]:
+    subspans, bindings = ops["stream.binding.subspan"], []
+    for parameter_, type_ in zip(
+        (each for each in arguments if each.type == _BINDING), chain(passed, repeat(None)), strict=False
+    ):
+        windows = [_window(op, ops, type_) for op in subspans if _values(op, "source") == [parameter_]]
+        bindings.append(Binding(windows, parameter_))
     return bindings, [Constant(each.type, each) for each in arguments if each.type != _BINDING]
 
 
@@ -200,7 +206,9 @@ def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
     ops: Ops = defaultdict(list)
     for op in (op for op in inside if op.row and not op.broken):
         ops[op.kind].append(op)
-    bindings, constants = _parameters(arguments, ops) if has_parameters else _interface(ops)
+    bindings, constants = (
+        _parameters(arguments, _host_types(chunk, function), ops) if has_parameters else _interface(ops)
+    )
     kernel = replace(bare_kernel(function), bindings=bindings, constants=constants, runs_per=_runs_per(ops))
     if (bindings or constants) and not has_parameters:
         # IREE's own tests give a dispatch ordinary parameters, which no launch could.

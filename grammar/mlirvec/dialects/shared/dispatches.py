@@ -2,16 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import Generic, Literal, TypeVar
 
-from mlirvec.base.compilers import HOST_DIALECTS, LAYERS
 from mlirvec.dialects.shared.kernels import known_size
-from mlirvec.ir.attributes import OpaqueAttribute
 from mlirvec.ir.operations import Operation, Value
-from mlirvec.ir.program.chunks import Chunk
-from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import DialectType, MemRefType, Type
+from mlirvec.ir.types import MemRefType, Type
 
 T = TypeVar("T")
 Number = int | Value
@@ -81,6 +76,11 @@ class Dispatch:
     unreadable: Operation | None = None
     """An op that keeps the bindings from being known."""
 
+    @property
+    def has_interface(self) -> bool:
+        """Whether the user's arguments are bindings and push constants, and not the function's parameters."""
+        return bool(self.bindings or self.constants)
+
     def call_arguments(self, given: Sequence[T]) -> list[T]:
         """Picks those that the function takes as parameters from all bindings and then constants, in its own order."""
         slots = [each.parameter for each in self.bindings] + [each.parameter for each in self.constants]
@@ -96,26 +96,3 @@ def bare_kernel(function: Operation) -> Dispatch:
         grids=[Stated(GridFormula.of(grid), "from known_grid_size")] if len(grid) == 3 else [],
         block=Stated(block, "from known_block_size") if len(block) == 3 else None,
     )
-
-
-def _dialects_in(function: Operation) -> set[str]:
-    """Those of its ops, and of the types and attributes in its header."""
-    if function.broken or not function.has_trait(Trait.FUNCTION) or not function.region("body"):
-        return set()
-    header = [*function["function_type"].inputs, *(written.value for written in function.attributes.values())]
-    names = {each.name[1:] for each in header if isinstance(each, DialectType | OpaqueAttribute)}
-    return {name.partition(".")[0] for name in names | {op.name for op in function.walk()}}
-
-
-def drives_dispatches(function: Operation) -> bool:
-    """Whether a function that is no dispatch is a compiler's code for the host."""
-    return not _dialects_in(function).isdisjoint(HOST_DIALECTS)
-
-
-def dispatch_of(chunk: Chunk, function: Operation) -> Dispatch | None:
-    """How the function is launched, if a compiler has made it a kernel."""
-    for layer in sorted({LAYERS[dialect] for dialect in _dialects_in(function) & LAYERS.keys()}):
-        found: Dispatch | None = import_module(f"mlirvec.dialects.{layer}.dispatch").describe(chunk, function)
-        if found:
-            return found
-    return None

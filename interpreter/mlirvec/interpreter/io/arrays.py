@@ -7,6 +7,7 @@ import numpy as np
 from mlirvec.interpreter.core.allocation import allocate
 from mlirvec.interpreter.core.memory import MemRef, contents
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.io.bindings import BindingType, as_stored, memory_type
 from mlirvec.interpreter.io.printing import show
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, IntegerType, MemRefType, ShapedType, Size, Type, VectorType, show_size, sizes_agree
@@ -44,6 +45,8 @@ def from_array(site: Site, given: Any, type_: Type) -> Lanes | MemRef:
     if not isinstance(given, np.ndarray | np.generic):
         # NumPy would turn a list with an integer above 2^63 into floats.
         given = np.array(given, object)
+    if isinstance(type_, BindingType):
+        given = as_stored(np.asanyarray(given), type_)
     with np.errstate(all="ignore"):
         value = Lanes(_stored(np.asarray(given), type_), np.ma.getmaskarray(given) if hasattr(given, "mask") else None)
     return as_argument(site, value, type_)
@@ -54,6 +57,8 @@ def as_argument(site: Site, value: Lanes, type_: Type) -> Lanes | MemRef:
     if expected is not None and not value.shape and None not in expected:
         full: Shape = site.machine.heap.check_size([size or 0 for size in expected])
         value = move(lambda data: np.broadcast_to(data, full), value)
+    if isinstance(type_, BindingType):
+        type_, expected = memory_type(type_, value.shape), None
     if expected is not None and (len(expected) != len(value.shape) or not all(map(sizes_agree, expected, value.shape))):
         raise ValueError(f"its shape is {list(value.shape)}, but {type_} needs [{', '.join(map(show_size, expected))}]")
     if not isinstance(type_, MemRefType):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TRIPLE
-from mlirvec.dialects.shared.dispatches import dispatch_of
+from mlirvec.dialects.shared.compilers import dispatch_of
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.ir.operations import Operation, symbol_name

@@ -28,7 +28,7 @@ def captured(launch: Operation) -> list[Value]:
 def signature_of(output: Output, function: Operation) -> FunctionType:
     """A launch takes the values that it uses from outside, apart from constants, and a dispatch its bindings and then
     its push constants."""
-    if (dispatch := output.dispatch(function)) and (dispatch.bindings or dispatch.constants):
+    if (dispatch := output.dispatch(function)) and dispatch.has_interface:
         inputs = [_BINDING] * len(dispatch.bindings) + [each.type for each in dispatch.constants]
         return FunctionType(tuple(inputs), function["function_type"].results)
     if function.kind == "gpu.launch":

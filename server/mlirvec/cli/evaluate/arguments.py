@@ -8,7 +8,7 @@ from mlirvec.base.wording import count, joined
 from mlirvec.cli.status import Refusal
 from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.core.site import Site
-from mlirvec.interpreter.entry import Entry
+from mlirvec.interpreter.entry import Entry, WrongArgument
 from mlirvec.interpreter.io.arguments import example, parse_argument
 
 
@@ -17,16 +17,14 @@ def read_arguments(options: argparse.Namespace, entry: Entry, site: Site) -> lis
         signature = joined(f"{parameter.name}: {parameter.type}" for parameter in entry.parameters)
         call = ["vector-eval", options.file, *(["--entry", entry.name] if options.entry else [])]
         call += [word for parameter in entry.parameters for word in ("--arg", example(site, parameter.type))]
-        message = (
-            f"@{entry.name}({signature}) takes {count(len(entry.parameters), 'argument')}, but gets {len(options.arg)}"
-        )
+        takes = count(len(entry.parameters), "argument")
+        if (dispatch := entry.dispatch) and dispatch.has_interface:
+            takes = count(len(dispatch.bindings), "binding")
+            takes += f" and then {count(len(dispatch.constants), 'push constant')}" * bool(dispatch.constants)
+        message = f"@{entry.name}({signature}) takes {takes}, but gets {len(options.arg)}"
         raise Refusal(options.file, printable(f"{message}; try: {shlex.join(call)}"))
-    values = []
-    for text, parameter in zip(options.arg, entry.parameters, strict=True):
-        try:
-            values.append(parse_argument(site, text, parameter.type))
-        except ValueError as error:
-            raise Refusal(
-                options.file, printable(f"--arg {text[:40]} does not suit {parameter.name}: {error}")
-            ) from None
-    return values
+    try:
+        return entry.arguments(site, options.arg, parse_argument)
+    except WrongArgument as error:
+        message = f"--arg {options.arg[error.place][:40]} does not suit {error.parameter.name}: {error}"
+        raise Refusal(options.file, printable(message)) from None

@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.cli.files import read_raw, to_source
 from mlirvec.cli.report import place, render
 from mlirvec.cli.status import INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refusal
@@ -34,14 +34,20 @@ def settings_of(options: argparse.Namespace) -> RunSettings:
         "max_memory": options.max_memory and options.max_memory << 20,
     }
     given = {name: limit for name, limit in limits.items() if limit is not None}
+    given |= {"grid": options.grid, "block": options.block, "is_target_chosen": options.target is not None}
     return RunSettings(
         options.vscale,
         options.matrix_layout == "row-major",
         options.hex,
-        target=TARGETS[options.target],
+        target=TARGETS.get(options.target, DEFAULT_TARGET),
         check_races=not options.no_race_check,
         **given,
     )
+
+
+def note(name: str, entry: Entry, message: str) -> None:
+    where = place(name, entry.program.source, entry.chunk.locate(entry.function, entry.function.name_span)[0])
+    print(f"{where}: note: {printable(message)}", file=sys.stderr)
 
 
 def open_entry(name: str, entry_name: str | None) -> Entry:
@@ -56,6 +62,5 @@ def open_entry(name: str, entry_name: str | None) -> Entry:
     if errors := entry.errors():
         raise HasErrors(name, program, errors)
     if others:
-        where = place(name, program.source, entry.chunk.locate(entry.function, entry.function.name_span)[0])
-        print(f"{where}: note: this is the first of {len(others) + 1} functions of that name", file=sys.stderr)
+        note(name, entry, f"this is the first of {len(others) + 1} functions of that name")
     return entry

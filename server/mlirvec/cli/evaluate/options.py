@@ -13,18 +13,28 @@ def _with_attached_values(words: list[str]) -> list[str]:
     return [f"--arg={value}" if word == "--arg" and (value := next(remaining, None)) else word for word in remaining]
 
 
+def _sizes(text: str) -> tuple[int, ...]:
+    if len(sizes := text.split(",")) > 3:
+        raise argparse.ArgumentTypeError(f"it takes one to three sizes, not {len(sizes)}")
+    return (*map(at_least(1), sizes), 1, 1)[:3]
+
+
 def parse_options() -> argparse.Namespace:
     parser = new_parser("vector-eval", "Runs an MLIR function, and prints what mlir-runner would.")
     add = parser.add_argument
     add("file", metavar="FILE", help="an MLIR file, or - for standard input")
-    add("--entry", metavar="NAME", help="the function to run (default: @main, or the only one)")
+    add("--entry", metavar="NAME", help="the function to run (default: @main, or the only kernel or function)")
     add(
         "--arg", action="append", default=[], metavar="VALUE",
         help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
     )  # fmt: skip
     add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
     add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
-    add("--target", choices=list(TARGETS), default=DEFAULT_TARGET.name, help="for launches (default: %(default)s)")
+    add("--target", choices=list(TARGETS), help=f"for launches (default: the file's, or {DEFAULT_TARGET.name})")
+    add(
+        "--grid", type=_sizes, metavar="X,Y,Z", help="launch the function on so many blocks (default: as the file says)"
+    )
+    add("--block", type=_sizes, metavar="X,Y,Z", help="with so many threads in each (default: as the file says)")
     add("--no-race-check", action="store_true", help="do not look for data races in launches and parallel loops")
     add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
 

@@ -4,17 +4,18 @@ import argparse
 import io
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TextIO
 
 import numpy as np
 
 from mlirvec.cli.evaluate.arguments import read_arguments
 from mlirvec.cli.evaluate.exporting import Named, as_json_text, save
-from mlirvec.cli.evaluate.opening import HasErrors, open_entry, settings_of
+from mlirvec.cli.evaluate.opening import HasErrors, note, open_entry, settings_of
 from mlirvec.cli.evaluate.poison import explain_poison
 from mlirvec.cli.evaluate.watching import StepCounter, Tracer
 from mlirvec.cli.report import as_json
-from mlirvec.cli.status import FINE
+from mlirvec.cli.status import FINE, Refusal
 from mlirvec.interpreter.core.memory import MemRef, contents, is_freed
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry, run
@@ -25,7 +26,7 @@ from mlirvec.numerics.lanes import Lanes
 Engine = Callable[[Entry, Site, Sequence[Any]], Sequence[Any]]
 
 
-def _run(options: argparse.Namespace, engine: Engine, output: TextIO) -> tuple[Named, Named]:
+def _run(options: argparse.Namespace, engine: Engine | None, output: TextIO) -> tuple[Named, Named]:
     """Gives the results of the run, and its memref arguments."""
     settings = settings_of(options)
     entry = open_entry(options.file, options.entry)
@@ -35,7 +36,10 @@ def _run(options: argparse.Namespace, engine: Engine, output: TextIO) -> tuple[N
         site = entry.start(settings, counter.around(output.write), listeners, None if options.trace else counter.show)
         counter.machine = site.machine
         arguments = read_arguments(options, entry, site)
-        returned = zip(engine(entry, site, arguments), entry.signature.results, strict=True)
+        if engine and (entry.dispatch or options.grid or options.block):
+            raise Refusal(options.file, "--engine native does not launch kernels; leave it out")
+        values = engine(entry, site, arguments) if engine else run(site, arguments, partial(note, options.file, entry))
+        returned = zip(values, entry.signature.results, strict=True)
         results: Named = [(f"result{number}", value, type_) for number, (value, type_) in enumerate(returned)]
         pairs = zip(entry.parameters, arguments, strict=True)
         buffers: Named = [(each.name, value, each.type) for each, value in pairs if isinstance(value, MemRef)]
@@ -52,11 +56,7 @@ def _run(options: argparse.Namespace, engine: Engine, output: TextIO) -> tuple[N
     return results, buffers
 
 
-def _interpret(_: Entry, site: Site, arguments: Sequence[Any]) -> Sequence[Any]:
-    return run(site, arguments)
-
-
-def run_file(options: argparse.Namespace, engine: Engine = _interpret) -> int:
+def run_file(options: argparse.Namespace, engine: Engine | None = None) -> int:
     output = io.StringIO() if options.json else sys.stdout
     results: Named = []
     buffers: Named = []

@@ -6,7 +6,8 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 
-from mlirvec.amdgpu.targets import TARGETS
+from mlirvec.amdgpu.choosing import target_for
+from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.backend.compiler import BackEndFailure, Compiler
 from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.cli.files import read_raw, to_source
@@ -14,6 +15,7 @@ from mlirvec.cli.lower.layouts import layouts_of
 from mlirvec.cli.report import render
 from mlirvec.cli.status import FINE, INPUT_ERROR, WRONG_CALL, Refusal
 from mlirvec.dialects import read_to_run
+from mlirvec.dialects.shared.compilers import dispatch_of
 from mlirvec.ide.gpu.assembly_text import assembly, side_by_side
 from mlirvec.ide.terminal import printable
 from mlirvec.ir.diagnostics import Diagnostic
@@ -57,6 +59,12 @@ def _nothing_to_lower(options: argparse.Namespace, program: Program) -> Refusal:
     return Refusal(options.file, printable(message), WRONG_CALL)
 
 
+def _own_target(functions: Selection) -> str:
+    """That of the first dispatch."""
+    dispatches = (dispatch for each in functions if (dispatch := dispatch_of(*each)))
+    return next((target_for(dispatch, DEFAULT_TARGET).value for dispatch in dispatches), DEFAULT_TARGET).name
+
+
 def _settings(options: argparse.Namespace, target: str) -> Options:
     return Options(TARGETS[target], options.vscale, options.wave, options.matrix_layout == "row-major")
 
@@ -96,6 +104,7 @@ def lower_file(options: argparse.Namespace, compiler: Compiler) -> int:
     # An error may be why there is no function.
     if not functions and not in_text:
         raise _nothing_to_lower(options, program)
+    options.target = options.target or _own_target(functions)
     show = _print_llvm if options.emit == "llvm" else _print_isa
     remarks = show(options, compiler, program, functions)
     sys.stdout.flush()

@@ -17,7 +17,7 @@ def _parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("file", metavar="FILE", nargs="?", help="an MLIR file, or - for standard input")
     add("--entry", metavar="NAME", help="the function to lower (default: all)")
-    add("--target", choices=list(TARGETS), default=DEFAULT_TARGET.name, help="the GPU (default: %(default)s)")
+    add("--target", choices=list(TARGETS), help=f"the GPU (default: the file's, or {DEFAULT_TARGET.name})")
     add("--wave", action="store_true", help="let a whole wave share each contraction, on the matrix cores")
     add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
     add("--matrix-layout", choices=["column-major", "row-major"], default="column-major", help="of flat matrices")
@@ -54,7 +54,7 @@ def _lower() -> int:
     if options.draw is not None:
         from mlirvec.cli.lower.layouts import draw_instruction
 
-        return draw_instruction(options.draw, TARGETS[options.target], options.json)
+        return draw_instruction(options.draw, TARGETS.get(options.target, DEFAULT_TARGET), options.json)
     with Compiler(options.timeout) as compiler:
         # The worker loads LLVM while this process imports the rest and reads the file.
         if options.emit == "isa":

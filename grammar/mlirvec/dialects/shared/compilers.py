@@ -1,0 +1,37 @@
+"""Asks the compiler whose dialects a function uses what that function is. No layer is imported for any other."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from mlirvec.base.compilers import HOST_DIALECTS, LAYERS
+from mlirvec.ir.attributes import OpaqueAttribute
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
+from mlirvec.ir.types import DialectType
+
+if TYPE_CHECKING:
+    from mlirvec.dialects.shared.dispatches import Dispatch
+
+
+def _dialects_in(function: Operation) -> set[str]:
+    """Those of its ops, and of the types and attributes in its header."""
+    if function.broken or not function.has_trait(Trait.FUNCTION) or not function.region("body"):
+        return set()
+    header = [*function["function_type"].inputs, *(written.value for written in function.attributes.values())]
+    names = {each.name[1:] for each in header if isinstance(each, DialectType | OpaqueAttribute)}
+    return {name.partition(".")[0] for name in names | {op.name for op in function.walk()}}
+
+
+def drives_dispatches(function: Operation) -> bool:
+    """Whether a function that is no dispatch is a compiler's code for the host."""
+    return not _dialects_in(function).isdisjoint(HOST_DIALECTS)
+
+
+def dispatch_of(chunk: Chunk, function: Operation) -> "Dispatch | None":
+    """How the function is launched, if a compiler has made it a kernel."""
+    for layer in sorted({LAYERS[dialect] for dialect in _dialects_in(function) & LAYERS.keys()}):
+        found: Dispatch | None = import_module(f"mlirvec.dialects.{layer}.dispatch").describe(chunk, function)
+        if found:
+            return found
+    return None

@@ -1,0 +1,1 @@
+"""Evaluators of the ops in IREE's dispatches."""

@@ -1,0 +1,44 @@
+"""Evaluators of IREE's functions, and of the ops that only promise or hint something."""
+
+from typing import Any
+
+from mlirvec.interpreter.launch.forms import as_it_is
+
+from mlirvec.dialects.iree.codegen import HINTS
+from mlirvec.dialects.iree.util import assumptions
+from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
+from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.ops.shared.control import yield_all
+from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
+from mlirvec.numerics.formats import integers_of
+from mlirvec.numerics.lanes import Lanes, as_int
+
+evaluates("util.return", "util.optimization_barrier", threads=as_it_is)(yield_all)
+builds("util.call")(lambda site: BUILDERS["func.call"](site))
+
+
+@builds(*HINTS, threads=as_it_is)
+def _hint(site: Site) -> Evaluator:
+    if site.op.kind == "iree_codegen.swizzle_hint":
+        function = [site.op, *site.op.ancestors()][-1]
+        # One pass swizzles what such a copy writes, and only a later one what the other ops read.
+        if any(op.kind == "amdgpu.gather_to_lds" for op in function.walk()):
+            raise CannotRun(f"{site.op.name} cannot be evaluated while amdgpu.gather_to_lds has applied half of it")
+    return lambda source, *others: source
+
+
+@builds("util.assume.int")
+def _assume(site: Site) -> Evaluator:
+    promises = list(zip(site.op.operands["operands"], assumptions(site.op), strict=True))
+
+    def evaluate(values: list[Any]) -> list[Any]:
+        for value, (use, choices) in zip(values, promises, strict=True):
+            if choices and isinstance(value, Lanes) and not value.shape and value.poison is None:
+                number = as_int(value) & integers_of(use.type).mask
+                if not any(each.holds(number) for each in choices):
+                    raise UndefinedBehaviour(
+                        f"{use} is {number}, but is promised to be {' or '.join(map(str, choices))}"
+                    )
+        return values
+
+    return evaluate
