@@ -29,4 +29,4 @@ def wrong_wave_size(dispatch: Dispatch, target: Target) -> str | None:
         return None
     others = " or ".join(each.name for each in TARGETS.values() if each.wave_size == dispatch.wave_size)
     advice = f"--target {others} has them" if others else "no target has them"
-    return f"this is written for waves of {dispatch.wave_size}, but those of {target.name} have {target.wave_size}; {advice}"
+    return f"this is for waves of {dispatch.wave_size}, but those of {target.name} have {target.wave_size}; {advice}"

@@ -125,6 +125,17 @@ def select(mask: Any, chosen: Lanes, other: Lanes) -> Lanes:
     return move(lambda a, b: np.where(mask, a, b), chosen, other)
 
 
+def differs(value: Lanes, other: Lanes) -> Mask:
+    """Where the two, which broadcast against each other, have other bits, or only one has poison."""
+    a, b = (
+        data if (data := np.asarray(each.data)).dtype.hasobject else data.view(f"u{data.itemsize}")
+        for each in (value, other)
+    )
+    if value.poison is None and other.poison is None:
+        return np.asarray(a != b)
+    return np.asarray((value.poison_mask() != other.poison_mask()) | ((a != b) & ~value.poison_mask()))
+
+
 def as_index(number: int) -> int:
     """Wrapped to 64 bits."""
     return (number + 2**63) % 2**64 - 2**63

@@ -90,10 +90,6 @@ def _interface(ops: Ops) -> tuple[list[Binding], list[Constant]]:
     )
 
 
-def _is_dealt_to_threads(op: Operation) -> bool:
-    return (mapping := mapping_of(op)) is not None and mapping.unit != "block"
-
-
 def _runs_per(ops: Ops) -> Literal["grid", "block", "thread"]:
     def is_about_threads(op: Operation) -> bool:
         is_query = op.kind.startswith(("gpu.", "rocdl.", "hal.interface.workgroup.")) and op.has_trait(Trait.PURE)
@@ -101,9 +97,11 @@ def _runs_per(ops: Ops) -> Literal["grid", "block", "thread"]:
 
     if any(is_about_threads(op) for same in ops.values() for op in same):
         return "thread"
-    if not any(ops[kind] for kind in _BLOCK_QUERIES):
+    loops = [(op, mapping.unit) for op in ops["scf.forall"] if (mapping := mapping_of(op))]
+    # A loop that gives a tensor gathers it from all its trips, so one run must see them all.
+    if not any(ops[kind] for kind in _BLOCK_QUERIES) and (not loops or any(op.results for op, _ in loops)):
         return "grid"
-    return "thread" if any(map(_is_dealt_to_threads, ops["scf.forall"])) else "block"
+    return "block" if all(unit == "block" for _, unit in loops) else "thread"
 
 
 def _holders(chunk: Chunk, function: Operation) -> Iterator[Operation]:

@@ -35,6 +35,9 @@ class Machine:
         self.listeners = listeners
         self.heap = Heap(settings.max_memory)
         self.globals: dict[Operation, MemRef] = {}
+        self.bindings: Sequence[Any] = ()
+        """The buffers of the dispatch that is running, by their numbers."""
+        self.push_constants: Sequence[Any] = ()
         self.masks: dict[Operation | None, Lanes] = {}
         """The mask of each `vector.mask` that is running."""
         self.shared_outputs: dict[Value | None, Lanes] = {}
@@ -57,9 +60,15 @@ class Machine:
             listener.attach(self)
 
     def run(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
+        with self.guarded(function):
+            return self.call(function, arguments)
+
+    @contextmanager
+    def guarded(self, function: Operation) -> Iterator[None]:
+        """Around a whole run, so that whatever stops it is a fault."""
         with np.errstate(all="ignore"):
             try:
-                return self.call(function, arguments)
+                yield
             except _FROM_OUTSIDE as error:
                 raise _as_fault(error, function) from None
 

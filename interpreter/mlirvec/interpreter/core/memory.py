@@ -112,6 +112,9 @@ class MemRef:
         """Equal for memrefs that differ in their offset at most."""
         return self.buffer, self.shape, self.strides, self.element_shape
 
+    def is_same_view(self, other: "MemRef") -> bool:
+        return self.layout == other.layout and bool(np.all(self.offset == other.offset))
+
     def _outside_allocation(self, verb: str, place: int, lane: str = "") -> UndefinedBehaviour:
         return UndefinedBehaviour(f"this {verb} element {place}{lane} of an allocation that holds {self.capacity}")
 

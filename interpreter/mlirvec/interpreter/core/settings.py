@@ -18,4 +18,9 @@ class RunSettings:
     """Bytes: of all live buffers together, and of any one value."""
     target: Target = DEFAULT_TARGET
     """Decides the size of a wave, and the layouts of matrix instructions."""
+    is_target_chosen: bool = False
+    """Whether the target counts even where a dispatch is for another."""
+    grid: tuple[int, ...] | None = None
+    """With `block`, the sizes with which the function is launched, in place of those that its file gives."""
+    block: tuple[int, ...] | None = None
     check_races: bool = True

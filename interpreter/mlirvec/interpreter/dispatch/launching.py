@@ -10,8 +10,8 @@ from mlirvec.dialects.shared.dispatches import Dispatch, GridFormula, Stated
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.dispatch.numbers import Numbers
 from mlirvec.interpreter.dispatch.parameters import hand_over
-from mlirvec.interpreter.launch.threads import Grid, Triple
-from mlirvec.interpreter.ops.gpu.launch import launch_kernel
+from mlirvec.interpreter.launch.threads import Triple
+from mlirvec.interpreter.ops.gpu.launch import grid_of, launch_kernel
 from mlirvec.numerics.faults import CannotRun
 
 _ONE = (1, 1, 1)
@@ -70,11 +70,8 @@ def run_dispatch(
         raise CannotRun(f"the file does not give the size of the {' or the '.join(missing)} of {name}; add {flags}")
     if function["function_type"].results:
         raise CannotRun(f"{name} returns values, so it cannot be launched as a kernel")
-    tell(
-        f"{name} runs on a grid of ({joined(grid.value)}), {grid.source}; blocks of ({joined(block.value)}), {block.source}{gpu}"
-    )
+    sizes = (f"({joined(each.value)}), {each.source}" for each in (grid, block))
+    tell("{} runs on a grid of {}; blocks of {}{}".format(name, *sizes, gpu))
     with site.machine.guarded(function):
-        launch_kernel(
-            site, Grid(grid.value, block.value, _ONE, site.machine.settings.target.wave_size), function, passed
-        )
+        launch_kernel(site, grid_of(site, (*grid.value, *block.value)), function, passed)
     return ()

@@ -14,7 +14,7 @@ from mlirvec.numerics.lanes import Array, Shape
 
 @dataclass(frozen=True, slots=True)
 class BindingType(MemRefType):
-    """The view that a dispatch takes of a binding. It is unranked if there are several, or if the size is not stated."""
+    """The view that a dispatch takes of a binding. It is unranked if there are several, or if no size is stated."""
 
     is_raw: bool = field(default=False, kw_only=True)
     """Whether the views have different elements, so that an array gives its bytes."""

@@ -28,10 +28,13 @@ from mlirvec.interpreter.launch.varying import (
     varying_among,
     within,
 )
-from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import TensorType
+from mlirvec.ir.types import TensorType, Type
 from mlirvec.numerics.faults import Fault, Interrupted
 from mlirvec.numerics.lanes import Lanes, move
+
+# The operands that may be tensors in place of memrefs.
+_TARGETS = ("base", "destination", "outs")
+_SOURCES = ("source", "ins")
 
 
 class Declined(Exception):
@@ -175,15 +178,41 @@ def for_access(operand: Any, threads: Threads) -> Any:
     return memory_of(operand, threads) if isinstance(operand, MemRef | Shifted) else to_rows(operand, threads)
 
 
+def _tensor_as_memory(value: Any, rank: int, threads: Threads, is_written: bool) -> MemRef:
+    """Each thread has its own copy, unless all read the same one."""
+    if not is_written and isinstance(value, Lanes):
+        return memory_of(readable(value, rank), threads)
+    copies = readable(rows(value, threads), rank + 1)
+    return copies.view(np.arange(len(threads)) * copies.strides[0], copies.shape[1:], copies.strides[1:])
+
+
 @on_arrays
 def accessing(site: Site, ordinary: Evaluator, threads: Threads, *operands: Any) -> Any:
-    """For an evaluator that takes the leading axis of its memref, in `MemRef.threads`, for that of all its operands."""
-    given = list(operands)
-    if "base" in site.op.types and isinstance(type_ := site.op.type("base"), TensorType):
-        if site.op.has_trait(Trait.WRITES) or not isinstance(given[0], Lanes):
-            raise Declined
-        given[0] = readable(given[0], type_.rank)
-    return from_rows(ordinary(*(for_access(each, threads) for each in given)), threads)
+    """For an evaluator that takes the leading axis of its memrefs, in `MemRef.threads`, for that of all its operands.
+
+    It gets a tensor as a memref too, and the op's results are then the tensors that it has written to.
+    """
+    op, written = site.op, list[MemRef]()
+    assert op.row
+    given = list(operands[: bool(op.row.bodies)])
+
+    def converted(group: str, value: Any, type_: Type) -> Any:
+        if not isinstance(type_, TensorType):
+            return for_access(value, threads)
+        is_written = group in _TARGETS and op.may_write
+        memory = _tensor_as_memory(value, type_.rank, threads, is_written)
+        written.extend([memory] * is_written)
+        return memory
+
+    for group, operand in zip(op.row.operands, operands[len(given) :], strict=False):
+        if group.name not in (*_TARGETS, *_SOURCES):
+            given.append(for_access(operand, threads))
+        elif group.arity:
+            given.append([converted(group.name, *each) for each in zip(operand, op.types[group.name], strict=True)])
+        else:
+            given.append(converted(group.name, operand, op.type(group.name)))
+    outcome = ordinary(*given, *(for_access(mask, threads) for mask in operands[len(given) :]))
+    return from_rows([memory.read_all() for memory in written] or outcome, threads)
 
 
 def keeping_shifts(site: Site, ordinary: Evaluator) -> Evaluator:

@@ -191,5 +191,5 @@ class Threads:
 
 def running_threads(site: Site, what: str = "") -> Threads:
     if site.machine.threads is None:
-        raise CannotRun(f"{what or site.op.name} cannot be evaluated outside a thread of gpu.launch or gpu.launch_func")
+        raise CannotRun(f"{what or site.op.name} cannot be evaluated outside a launch; --grid and --block make one")
     return site.machine.threads

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from mlirvec.dialects.shared.mappings import LoopMapping, mapping_of
 from mlirvec.interpreter.core.registry import Evaluator, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.launch.dealing import deal_out, on_one_block
 from mlirvec.interpreter.launch.forms import (
     decided_by,
     each_alone,
@@ -18,6 +20,8 @@ from mlirvec.interpreter.launch.varying import (
     within,
 )
 from mlirvec.interpreter.ops.shared.control import parallel_form, points, trips, yield_all, yield_one
+from mlirvec.ir.schema.traits import Trait
+from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import integers_of
 from mlirvec.numerics.lanes import (
     Lanes,
@@ -122,8 +126,29 @@ def _reduce(site: Site, frame: Frame, values: list[Any]) -> list[Any]:
 
 
 def _forall_threads(site: Site, ordinary: Evaluator) -> Evaluator:
-    """The machine holds the shared tensors of one thread only."""
-    return (each_alone if site.op.results else parallel_form(1, 2, 3))(site, ordinary)
+    """The machine holds one set of shared tensors, so each thread runs a loop that has any on its own."""
+    if site.op.results:
+        return each_alone(site, ordinary)
+    return (decided_by if mapping_of(site.op) else parallel_form)(1, 2, 3)(site, ordinary)
+
+
+def _starts_threads(site: Site, mapping: LoopMapping) -> bool:
+    """For a loop outside a launch. Trips that never meet may as well run one after the other."""
+    inside = [op for child in site.op.children() for op in child.walk() if op.row and not op.row.terminator]
+    meetings = [
+        op
+        for op in inside
+        if not (op.has_trait(Trait.WAVE_UNIFORM) or op.has_trait(Trait.PURE) or op.has_trait(Trait.ALLOCATES))
+    ]
+    if mapping.unit == "block":
+        return False
+    if mapping.unit == "warp" and site.op.results:
+        if meeting := next((op for op in meetings if op.regions), None):
+            raise CannotRun(
+                f"an scf.forall over warps that gives tensors cannot be evaluated with {meeting.name} in it"
+            )
+        return False
+    return bool(site.machine.bindings) or any(op.has_trait(Trait.THREAD_ID) for op in inside) or bool(meetings)
 
 
 @evaluates("scf.forall", threads=_forall_threads)
@@ -135,10 +160,19 @@ def _forall(site: Site, frame: Frame, *operands: list[Any]) -> Sequence[Any]:
     )
     ranges = list(map(trips, *lists))
     shared, outputs = site.op.regions[0].blocks[0].arguments[len(ranges) :], site.machine.shared_outputs
-    totals = initial
-    for point in points(ranges):
+    totals, mapping = list(initial), mapping_of(site.op)
+
+    def trip(point: list[Any]) -> None:
         site.run(frame, [*point, *totals])
-        totals = [outputs.pop(argument, total) for argument, total in zip(shared, totals, strict=True)]
+        totals[:] = [outputs.pop(argument, total) for argument, total in zip(shared, totals, strict=True)]
+
+    if mapping and site.machine.threads and not shared:
+        deal_out(site, mapping, ranges, trip)
+    elif mapping and not site.machine.threads and _starts_threads(site, mapping):
+        on_one_block(site, mapping, ranges, trip)
+    else:
+        for point in points(ranges):
+            trip(point)
     for argument in shared:
         if stand_in := site.machine.shared_memory.pop(argument, None):
             site.machine.heap.release(stand_in.buffer.allocation)

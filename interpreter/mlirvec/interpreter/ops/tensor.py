@@ -1,15 +1,19 @@
 """Evaluators of `tensor`."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from mlirvec.dialects.shared.slices import slice_dimensions
 from mlirvec.interpreter.core.memory import MemRef, check_place, grid, readable, row_major_strides
-from mlirvec.interpreter.core.registry import BUILDERS, builds, evaluates
+from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.launch.forms import decided_by, from_rows, on_arrays
+from mlirvec.interpreter.launch.threads import Threads
+from mlirvec.interpreter.launch.varying import numbers, rows, within
 from mlirvec.interpreter.ops.shared.control import yield_one
 from mlirvec.interpreter.ops.shared.shapes import (
     check_fits,
@@ -31,6 +35,7 @@ from mlirvec.numerics.lanes import (
     all_poison,
     as_ints,
     defined,
+    differs,
     index_value,
     merged,
     move,
@@ -48,7 +53,13 @@ def stacked(site: Site, elements: Sequence[Lanes], shape: Shape) -> Lanes:
     return move(lambda *items: np.stack(items).reshape(shape), *elements)
 
 
-@evaluates("tensor.cast")
+@on_arrays
+def _reshape_each(site: Site, ordinary: Evaluator, threads: Threads, source: Any, *sizes: Any) -> Any:
+    shape = ordinary(within(source, threads.one(0)), *sizes).shape
+    return from_rows(reshaped(rows(source, threads), (len(threads), *shape)), threads)
+
+
+@evaluates("tensor.cast", threads=_reshape_each)
 def _cast(site: Site, source: Lanes) -> Lanes:
     check_fits(outer_shape(site, source), site.op.shaped("result"))
     return source
@@ -139,46 +150,111 @@ def _slice(site: Site, whole: Lanes, part: str, operands: Sequence[list[Lanes]])
     return index if all(sizes) else None, (*sizes, *element), (*(sizes[axis] for axis in kept), *element)
 
 
-@evaluates("tensor.extract_slice")
-def _extract_slice(site: Site, source: Lanes, *operands: list[Lanes]) -> Lanes:
-    index, _, shape = _slice(site, source, "result", operands)
+def _slices(
+    site: Site, threads: Threads, whole: Any, part: str, operands: Sequence[list[Any]]
+) -> tuple[Any, Shape, Shape]:
+    """What `_slice` gives, with a leading axis, for threads that differ only in their offsets."""
+    (offsets, *rest), first = operands, within(whole, threads.one(0))
+    given = [numbers(offset) for offset in offsets]
+    lowest, highest = ([int(extreme(each)) for each in given] for extreme in (np.min, np.max))
+    _, (index, full, shape) = (
+        _slice(site, first, part, [list(map(index_value, corner)), *rest]) for corner in (highest, lowest)
+    )
+    moves = iter(
+        np.reshape(each - low, (-1, *[1] * len(site["static_sizes"]))) for each, low in zip(given, lowest, strict=True)
+    )
+    if index is not None:
+        pairs = zip(index, site.op.constants("static_offsets"), strict=True)
+        rows_ = np.arange(len(threads)).reshape(-1, *[1] * len(index))
+        index = (rows_, *(lanes + next(moves) if fixed is None else lanes for lanes, fixed in pairs))
+    return index, site.machine.heap.check_size((len(threads), *full)), (len(threads), *shape)
+
+
+def _extracted(source: Lanes, index: Any, shape: Shape) -> Lanes:
     return move(
         lambda data: np.zeros(shape, data.dtype) if index is None else np.asarray(data)[index].reshape(shape), source
     )
 
 
-@evaluates("tensor.insert_slice")
-def insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> Lanes:
-    index, full, shape = _slice(site, destination, "source", operands)
+def _fitted(source: Lanes, full: Shape, shape: Shape) -> Lanes:
     if source.shape != shape:
         raise UndefinedBehaviour(
             f"this puts a tensor of shape {list(source.shape)} into a slice of shape {list(shape)}"
         )
-    return destination if index is None else replaced(destination, index, reshaped(source, full))
+    return reshaped(source, full)
 
 
-@evaluates("tensor.parallel_insert_slice")
-def _parallel_insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> None:
-    outputs, shared = site.machine.shared_outputs, site.op.operands["destination"][0].value
-    outputs[shared] = insert_slice(site, source, outputs[shared], *operands)
-    index, full, _ = _slice(site, destination, "source", operands)
-    if site.machine.heap.monitor.observers and index is not None:
-        if shared not in site.machine.shared_memory:
-            shape = outer_shape(site, destination, "destination")
-            buffer = site.machine.heap.allocate("tensor", destination.data.size, destination.data.dtype)
-            site.machine.shared_memory[shared] = MemRef(
+@on_arrays
+def _extract_slices(site: Site, ordinary: Evaluator, threads: Threads, source: Any, *operands: list[Any]) -> Any:
+    index, _, shape = _slices(site, threads, source, "result", operands)
+    return from_rows(_extracted(rows(source, threads), index, shape), threads)
+
+
+@evaluates("tensor.extract_slice", threads=decided_by(2, 3, then=_extract_slices))
+def _extract_slice(site: Site, source: Lanes, *operands: list[Lanes]) -> Lanes:
+    index, _, shape = _slice(site, source, "result", operands)
+    return _extracted(source, index, shape)
+
+
+@on_arrays
+def _insert_slices(site: Site, ordinary: Evaluator, threads: Threads, source: Any, whole: Any, *operands: Any) -> Any:
+    index, full, shape = _slices(site, threads, whole, "source", operands)
+    part, copies = _fitted(rows(source, threads), full, shape), rows(whole, threads)
+    site.machine.heap.check_size(copies.shape)
+    return whole if index is None else from_rows(replaced(copies, index, part), threads)
+
+
+@evaluates("tensor.insert_slice", threads=decided_by(3, 4, then=_insert_slices))
+def insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> Lanes:
+    index, full, shape = _slice(site, destination, "source", operands)
+    part = _fitted(source, full, shape)
+    return destination if index is None else replaced(destination, index, part)
+
+
+def _insert_shared(site: Site, part: Lanes, destination: Lanes, index: Any, lead: Shape = ()) -> None:
+    """Threads that run at once may each pass on all of a tensor in which they wrote a part, so only changes count."""
+    machine, shared = site.machine, site.op.operands["destination"][0].value
+    shape, outer = outer_shape(site, destination, "destination"), part.shape[: len(lead) + len(index)]
+    is_new = np.ones(outer, bool)
+    if machine.threads and not machine.threads.alone_in:
+        is_new = differs(part, move(itemgetter(index), destination)).reshape(*outer, -1).any(axis=-1)
+    places = tuple(np.broadcast_to(each, outer)[is_new] for each in index)
+    if is_new.any():
+        changes = move(lambda data: np.asarray(data)[is_new] if index else np.asarray(data)[is_new][-1], part)
+        machine.shared_outputs[shared] = replaced(machine.shared_outputs[shared], places, changes)
+    if machine.heap.monitor.observers:
+        if shared not in machine.shared_memory:
+            buffer = machine.heap.allocate("tensor", destination.data.size, destination.data.dtype)
+            machine.shared_memory[shared] = MemRef(
                 buffer, 0, shape, row_major_strides(shape), destination.shape[len(shape) :]
             )
-        memory = site.machine.shared_memory[shared]
-        memory.scatter(index, full[: len(memory.shape)], reshaped(source, full))
+        memory = machine.shared_memory[shared]
+        memory.at(np.zeros(lead, np.int64) if lead else 0).scatter(index, outer, part, is_new)
 
 
-@evaluates("tensor.collapse_shape")
+@on_arrays
+def _parallel_insert_slices(
+    site: Site, ordinary: Evaluator, threads: Threads, source: Any, whole: Any, *operands: Any
+) -> None:
+    index, full, shape = _slices(site, threads, whole, "source", operands)
+    if index is not None:
+        _insert_shared(site, _fitted(rows(source, threads), full, shape), whole, index[1:], full[:1])
+
+
+@evaluates("tensor.parallel_insert_slice", threads=decided_by(3, 4, then=_parallel_insert_slices))
+def _parallel_insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> None:
+    index, full, shape = _slice(site, destination, "source", operands)
+    part = _fitted(source, full, shape)
+    if index is not None:
+        _insert_shared(site, part, destination, index)
+
+
+@evaluates("tensor.collapse_shape", threads=_reshape_each)
 def _collapse_shape(site: Site, source: Lanes) -> Lanes:
     return reshaped(source, _full_shape(site, collapsed_shape(site, outer_shape(site, source))))
 
 
-@evaluates("tensor.expand_shape")
+@evaluates("tensor.expand_shape", threads=decided_by(1, then=_reshape_each))
 def _expand_shape(site: Site, source: Lanes, sizes: list[Lanes]) -> Lanes:
     return reshaped(source, _full_shape(site, expanded_shape(site, outer_shape(site, source), sizes)))
 

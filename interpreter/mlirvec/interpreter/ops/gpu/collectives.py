@@ -61,6 +61,8 @@ def waves_of(site: Site) -> str:
 def _barrier(site: Site, named: object) -> None:
     if named or site["scope"] == "cluster":
         raise CannotRun("a barrier with a name, or for a cluster, cannot be evaluated")
+    if site.machine.bindings and not site.machine.threads:
+        return  # The code of this dispatch still stands for a whole block, which has nobody to wait for.
     if site["scope"] == "subgroup":
         meet(site, "wave")
     else:

@@ -99,11 +99,6 @@ def _kernel(site: Site) -> Operation:
 
 def launch_kernel(site: Site, grid: Grid, kernel: Operation, arguments: Sequence[Any], dynamic_bytes: int = 0) -> None:
     """Runs a function on each thread of a grid."""
-    for name, actual in (("block", grid.threads), ("grid", grid.blocks)):
-        if (known := known_size(kernel, name)) not in (None, actual):
-            raise UndefinedBehaviour(
-                f"the {name} size is ({joined(actual)}), but the kernel's known_{name}_size is ({joined(known or ())})"
-            )
 
     def body(threads: Threads, buffers: list[MemRef]) -> None:
         site.machine.call(kernel, [*arguments, *buffers])
@@ -115,8 +110,14 @@ def launch_kernel(site: Site, grid: Grid, kernel: Operation, arguments: Sequence
 @evaluates("gpu.launch_func")
 def _launch_function(site: Site, dependencies: list[Any], *operands: Any) -> list[Any]:
     *sizes, shared_bytes, arguments, _stream = operands
+    grid, kernel = _grid(site, sizes), _kernel(site)
+    for name, actual in (("block", grid.threads), ("grid", grid.blocks)):
+        if (known := known_size(kernel, name)) not in (None, actual):
+            raise UndefinedBehaviour(
+                f"the {name} size is ({joined(actual)}), but the kernel's known_{name}_size is ({joined(known or ())})"
+            )
     try:
-        launch_kernel(site, _grid(site, sizes), _kernel(site), arguments, _dynamic_bytes(shared_bytes))
+        launch_kernel(site, grid, kernel, arguments, _dynamic_bytes(shared_bytes))
     except Fault as fault:
         fault.callers += [site.op] if fault.op else []
         raise

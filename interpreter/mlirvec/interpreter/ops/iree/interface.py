@@ -4,8 +4,6 @@ import math
 from copy import copy
 from typing import Any
 
-from mlirvec.interpreter.launch.forms import as_it_is
-
 from mlirvec.dialects import ROWS
 from mlirvec.dialects.iree.attributes import as_memref
 from mlirvec.dialects.iree.interface import WORKGROUP_QUERIES
@@ -13,6 +11,7 @@ from mlirvec.dialects.shared.slices import slice_dimensions
 from mlirvec.interpreter.core.memory import MemRef, row_major_strides
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import as_it_is
 from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.interpreter.ops.shared.shapes import check_fits, check_slice, slice_lists
 from mlirvec.ir.layouts import strided_layout

@@ -8,9 +8,6 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from mlirvec.interpreter.launch.forms import as_it_is, once_for_each_value
-from mlirvec.interpreter.launch.meetings import meet
-from mlirvec.interpreter.launch.varying import Mixed, rows, stacked
 
 from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.matrix.layouts import Layout
@@ -18,6 +15,9 @@ from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.dialects.iree.attributes import parameter
 from mlirvec.interpreter.core.registry import Evaluator, builds, with_form
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import as_it_is, once_for_each_value
+from mlirvec.interpreter.launch.meetings import meet
+from mlirvec.interpreter.launch.varying import Mixed, rows, stacked
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import format_of, scalar_of

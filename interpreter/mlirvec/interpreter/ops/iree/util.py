@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from mlirvec.interpreter.launch.forms import as_it_is
-
 from mlirvec.dialects.iree.codegen import HINTS
 from mlirvec.dialects.iree.util import assumptions
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.launch.forms import as_it_is
 from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import integers_of

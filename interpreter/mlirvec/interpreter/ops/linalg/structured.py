@@ -8,9 +8,10 @@ import numpy as np
 
 from mlirvec.dialects.linalg import PATTERNS
 from mlirvec.interpreter.core.memory import MemRef, grid, readable
-from mlirvec.interpreter.core.registry import evaluates
+from mlirvec.interpreter.core.registry import ThreadForm, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.launch.forms import accessing
 from mlirvec.interpreter.ops.affine import apply_map
 from mlirvec.interpreter.ops.linalg.arrays import run_on_arrays
 from mlirvec.interpreter.ops.linalg.loops import (
@@ -41,11 +42,13 @@ def _memories(site: Site, operands: Sequence[Any]) -> list[MemRef]:
     return memories
 
 
-def _structured(*names: str, inputs: int | None = None) -> Callable[[Callable[..., None]], None]:
+def _structured(
+    *names: str, inputs: int | None = None, threads: ThreadForm | None = None
+) -> Callable[[Callable[..., None]], None]:
     """Registers a function that works on memory, and gives the outputs that were tensors as results."""
 
     def register(compute: Callable[..., None]) -> None:
-        @evaluates(*names)
+        @evaluates(*names, threads=threads)
         def evaluate(site: Site, frame: Frame, ins: list[Any], outs: list[Any]) -> list[Lanes]:
             tensors = [type_ for type_ in site.op.types["outs"] if isinstance(type_, TensorType)]
             if (inputs and (len(ins), len(outs)) != (inputs, 1)) or tensors != site.op.types["results"]:
@@ -109,7 +112,7 @@ def _to_output(site: Site, operand: int, signed: bool = True) -> Callable[[Lanes
 
 
 def _assign(target: MemRef, value: Lanes) -> None:
-    if value.shape != target.shape + target.element_shape:
+    if value.shape != target.threads + target.shape + target.element_shape:
         raise UndefinedBehaviour(f"this puts the shape {list(value.shape)} into the shape {list(target.shape)}")
     target.write_all(value)
 
@@ -123,9 +126,11 @@ def _fill(site: Site, frame: Frame, memories: list[MemRef]) -> None:
     target.write_all(move(lambda data: np.broadcast_to(data, target.shape + target.element_shape), value))
 
 
-@_structured("linalg.copy", inputs=1)
+@_structured("linalg.copy", inputs=1, threads=accessing)
 def _copy(site: Site, frame: Frame, memories: list[MemRef]) -> None:
-    _assign(memories[1], _to_output(site, 0)(memories[0].read_all()))
+    source, target = memories
+    if not source.is_same_view(target):
+        _assign(target, _to_output(site, 0)(source.read_all()))
 
 
 @_structured("linalg.transpose", "linalg.broadcast", inputs=1)

@@ -178,10 +178,13 @@ def _atomic_rmw(site: Site, value: Lanes, base: MemRef, indices: list[Lanes]) ->
 @evaluates("memref.copy", "memref.tensor_store", threads=accessing)
 def _copy(site: Site, source: MemRef | Lanes, destination: MemRef) -> None:
     site.machine.heap.check_size(destination.threads + source.shape)
+    # Bufferization leaves such copies, and they are folded away before they could race.
+    if isinstance(source, MemRef) and source.is_same_view(destination):
+        return destination.buffer.allocation.check_alive()
     value = source.read_all() if isinstance(source, MemRef) else source
     if value.shape != destination.threads + destination.shape + destination.element_shape:
         raise UndefinedBehaviour(f"this copies the shape {list(source.shape)} to the shape {list(destination.shape)}")
-    destination.write_all(value)
+    return destination.write_all(value)
 
 
 @evaluates("memref.generic_atomic_rmw")
