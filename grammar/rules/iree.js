@@ -83,7 +83,7 @@ module.exports = {
   iree_index_hint_op: op('iree_codegen.index_hint', use('source'), parens(stripped('hint')), typed(T)),
   iree_swizzle_hint_op: op('iree_codegen.swizzle_hint', use('source'), brackets(stripped('hint')), typed(T)),
   iree_to_layout_op: op(
-    'iree_vector_ext.to_layout', use('source'), 'to', $._pipeline_layout, optional($._any_attributes),
+    'iree_vector_ext.to_layout', use('source'), 'to', $._pipeline_layout, repeat($._any_attributes),
     annotation(':', T),
   ),
   iree_resource_cast_op: op(
@@ -91,7 +91,7 @@ module.exports = {
   ),
   iree_inner_tiled_op: op(
     'iree_codegen.inner_tiled', 'ins', field('ins', $.operand_list), 'outs', field('outs', $.operand_list),
-    $._any_attributes, annotation(':', TYPES, 'into', TYPES),
+    repeat1($._any_attributes), annotation(':', TYPES, 'into', TYPES),
   ),
   iree_barrier_region_op: op(
     'iree_gpu.barrier_region', optional(clause('ins', field('ins', $.typed_values))), region(), typed(TYPES),

@@ -84,13 +84,13 @@ class FloatFormat:
         return self.round(np.asarray(np.frompyfunc(convert, 1, 1)(numbers.astype(object)), np.float64))
 
     def fma(self, a: Array, b: Array, c: Array, mode: str | None = None) -> Array:
-        a, b, c = np.broadcast_arrays(widened(a), widened(b), widened(c))
+        a, b, c = widened(a), widened(b), widened(c)
         if self.name != "f64":
             # The product is exact in float64, and a sum rounded to odd can be rounded again without harm.
             return self.round(_sum_to_odd(a * b, c), mode)
         if mode not in (None, NEAREST_EVEN):
             raise CannotRun(f"the rounding mode {mode} cannot be evaluated in f64")
-        return _fma_in_float64(a, b, c)
+        return _fma_in_float64(*np.broadcast_arrays(a, b, c))
 
 
 @cache
@@ -134,6 +134,8 @@ def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
 
 def _sum_to_odd(a: Array, b: Array) -> Array:
     total, error = _two_sum(a, b)
+    if not error.any():
+        return total
     is_even = np.asarray(total).view(np.int64) & 1 == 0
     inexact = np.isfinite(total) & (error != 0)
     return np.where(inexact & is_even, np.nextafter(total, np.copysign(np.inf, error)), total)

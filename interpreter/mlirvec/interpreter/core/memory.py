@@ -82,6 +82,8 @@ class MemRef:
     """
 
     __slots__ = ("buffer", "capacity", "element_shape", "offset", "shape", "strides", "threads")
+    checks_dimensions = True
+    """Whether an index outside its dimension is undefined behaviour."""
 
     def __init__(self, buffer: Buffer, offset: Any, shape: Shape, strides: Shape, element_shape: Shape = ()) -> None:
         self.buffer = buffer

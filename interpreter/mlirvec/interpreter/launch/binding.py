@@ -8,10 +8,13 @@ from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Step
 from mlirvec.interpreter.launch.forms import as_it_is, each_alone, lane_by_lane, once_for_each_value
 from mlirvec.interpreter.launch.moves import moving_lanes
+from mlirvec.interpreter.launch.shortcuts import by_fixed_plan, on_whole_arrays, with_shortcut
 from mlirvec.interpreter.launch.varying import Stacked, varying_among, within
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.numerics.lanes import Lanes
+
+_SHORTCUTS = {lane_by_lane: on_whole_arrays, moving_lanes: by_fixed_plan}
 
 
 def _is_determined(op: Operation) -> bool:
@@ -76,7 +79,9 @@ def _bind(site: Site, evaluator: Evaluator) -> Step:
             frame[result] = label(value, operands)
         return None
 
-    return step
+    shortcut = _SHORTCUTS.get(form)
+    compute = shortcut(form_site, ordinary) if shortcut and len(getters) == len(row.operands) else None
+    return with_shortcut(site, compute, step) if compute else step
 
 
 def step_for_threads(site: Site) -> Step:

@@ -28,7 +28,7 @@ from mlirvec.interpreter.launch.varying import (
     varying_among,
     within,
 )
-from mlirvec.ir.types import TensorType, Type
+from mlirvec.ir.types import MemRefType, TensorType, Type, VectorType
 from mlirvec.numerics.faults import Fault, Interrupted
 from mlirvec.numerics.lanes import Lanes, move
 
@@ -190,17 +190,19 @@ def _tensor_as_memory(value: Any, rank: int, threads: Threads, is_written: bool)
 def accessing(site: Site, ordinary: Evaluator, threads: Threads, *operands: Any) -> Any:
     """For an evaluator that takes the leading axis of its memrefs, in `MemRef.threads`, for that of all its operands.
 
-    It gets a tensor as a memref too, and the op's results are then the tensors that it has written to.
+    It gets a tensor or an input scalar as a memref too. The op's results are then the tensors that it has written to.
     """
     op, written = site.op, list[MemRef]()
     assert op.row
     given = list(operands[: bool(op.row.bodies)])
 
     def converted(group: str, value: Any, type_: Type) -> Any:
-        if not isinstance(type_, TensorType):
-            return for_access(value, threads)
+        if isinstance(type_, MemRefType):
+            return memory_of(value, threads)
+        if isinstance(type_, VectorType) and group != "ins":
+            return rows(value, threads)
         is_written = group in _TARGETS and op.may_write
-        memory = _tensor_as_memory(value, type_.rank, threads, is_written)
+        memory = _tensor_as_memory(value, type_.rank if isinstance(type_, TensorType) else 0, threads, is_written)
         written.extend([memory] * is_written)
         return memory
 

@@ -18,8 +18,9 @@ _MOST_PLANS = 256
 Gather = Callable[[Sequence[Lanes]], Lanes]
 
 
-def _gather_for(numbers: Lanes, sizes: Sequence[int]) -> Gather:
-    """From the lane numbers of one result, which count through sources of these sizes."""
+def rearranger(numbers: Lanes, sizes: Sequence[int]) -> tuple[list[int], Callable[..., Array]]:
+    """From the lane numbers of one result, which count through sources of these sizes: the sources that it needs, and
+    the function of their rows."""
     picks, starts = np.ravel(numbers.data), np.cumsum([0, *sizes])
     owners = np.searchsorted(starts, picks, "right") - 1
     used = np.unique(owners)
@@ -27,11 +28,19 @@ def _gather_for(numbers: Lanes, sizes: Sequence[int]) -> Gather:
     is_run = bool((np.diff(places) == 1).all())
     index = slice(places[0], places[-1] + 1) if is_run else places
 
-    def rearrange(*arrays: Array) -> Array:
-        flat = [array.reshape(len(array), -1) for array in arrays]
-        whole = flat[0] if len(flat) == 1 else np.concatenate(flat, axis=1)
-        return whole[:, index].reshape(len(whole), *numbers.shape)
+    shape = (-1, *numbers.shape)
 
+    def from_one(array: Array) -> Array:
+        return array.reshape(len(array), -1)[:, index].reshape(shape)
+
+    def from_many(*arrays: Array) -> Array:
+        return from_one(np.concatenate([array.reshape(len(array), -1) for array in arrays], axis=1))
+
+    return used.tolist(), from_one if len(used) == 1 else from_many
+
+
+def _gather_for(numbers: Lanes, sizes: Sequence[int]) -> Gather:
+    used, rearrange = rearranger(numbers, sizes)
     return lambda sources: move(rearrange, *(sources[owner] for owner in used)).spoiled_by(numbers)
 
 

@@ -1,6 +1,7 @@
 """Evaluators of `tensor`."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from operator import itemgetter
 from typing import Any
 
@@ -139,13 +140,24 @@ def _insert(site: Site, value: Lanes, destination: Lanes, indices: list[Lanes]) 
     return replaced(destination, _place(destination, indices, "inserts at"), value)
 
 
-def _slice(site: Site, whole: Lanes, part: str, operands: Sequence[list[Lanes]]) -> tuple[Any, Shape, Shape]:
+_kept_dimensions = lru_cache(maxsize=256)(slice_dimensions)
+
+
+def _slice(
+    site: Site, whole: Lanes, part: str, operands: Sequence[list[Lanes]], as_arrays: bool = False
+) -> tuple[Any, Shape, Shape]:
     """The slice as a NumPy index, its shape, and that shape without the sizes that the part leaves out."""
     offsets, sizes, strides = slice_lists(site, *operands)
     check_slice(whole.shape, offsets, sizes, strides)
     site.machine.heap.check_size(sizes)
-    kept = slice_dimensions(site.op, part) or []
-    index = tuple(offset + lanes * stride for offset, lanes, stride in zip(offsets, grid(sizes), strides, strict=True))
+    kept = _kept_dimensions(site.op, part) or []
+    index: tuple[Any, ...]
+    if as_arrays or min(strides, default=0) <= 0:
+        index = tuple(first + lanes * step for first, lanes, step in zip(offsets, grid(sizes), strides, strict=True))
+    else:
+        index = tuple(
+            slice(first, first + size * step, step) for first, size, step in zip(offsets, sizes, strides, strict=True)
+        )
     element = whole.shape[len(sizes) :]
     return index if all(sizes) else None, (*sizes, *element), (*(sizes[axis] for axis in kept), *element)
 
@@ -158,7 +170,8 @@ def _slices(
     given = [numbers(offset) for offset in offsets]
     lowest, highest = ([int(extreme(each)) for each in given] for extreme in (np.min, np.max))
     _, (index, full, shape) = (
-        _slice(site, first, part, [list(map(index_value, corner)), *rest]) for corner in (highest, lowest)
+        _slice(site, first, part, [list(map(index_value, corner)), *rest], as_arrays=True)
+        for corner in (highest, lowest)
     )
     moves = iter(
         np.reshape(each - low, (-1, *[1] * len(site["static_sizes"]))) for each, low in zip(given, lowest, strict=True)
@@ -215,7 +228,7 @@ def _insert_shared(site: Site, part: Lanes, destination: Lanes, index: Any, lead
     """Threads that run at once may each pass on all of a tensor in which they wrote a part, so only changes count."""
     machine, shared = site.machine, site.op.operands["destination"][0].value
     shape, outer = outer_shape(site, destination, "destination"), part.shape[: len(lead) + len(index)]
-    is_new = np.ones(outer, bool)
+    is_new: Any = np.ones(outer, bool)
     if machine.threads and not machine.threads.alone_in:
         is_new = differs(part, move(itemgetter(index), destination)).reshape(*outer, -1).any(axis=-1)
     places = tuple(np.broadcast_to(each, outer)[is_new] for each in index)
@@ -243,7 +256,7 @@ def _parallel_insert_slices(
 
 @evaluates("tensor.parallel_insert_slice", threads=decided_by(3, 4, then=_parallel_insert_slices))
 def _parallel_insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> None:
-    index, full, shape = _slice(site, destination, "source", operands)
+    index, full, shape = _slice(site, destination, "source", operands, as_arrays=True)
     part = _fitted(source, full, shape)
     if index is not None:
         _insert_shared(site, part, destination, index)

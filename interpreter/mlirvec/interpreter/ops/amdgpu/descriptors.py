@@ -40,6 +40,7 @@ class Descriptor(MemRef):
     """Its accesses are held against one range of its buffer, and not against each dimension."""
 
     __slots__ = ("bounds",)
+    checks_dimensions = False
 
     def __init__(self, source: MemRef, bounds: Bounds) -> None:
         super().__init__(source.buffer, source.offset, source.shape, source.strides, source.element_shape)

@@ -71,7 +71,7 @@ def _attention(site: Site, frame: Frame, ins: list[Lanes | MemRef], output: Lane
     for value, its_loops in zip(given, loops, strict=False):
         if value.poison is not None:
             summed = tuple(axis for axis, loop in enumerate(its_loops) if loop not in out)
-            reached = _arranged(value.poison.any(summed), [loop for loop in its_loops if loop in out], out)
+            reached = _arranged(np.asarray(value.poison.any(summed)), [loop for loop in its_loops if loop in out], out)
             result = result.poisoned(reached, value.causes()[0])
     if isinstance(output, MemRef):
         output.write_all(result)

@@ -18,6 +18,7 @@ from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import as_it_is, once_for_each_value
 from mlirvec.interpreter.launch.meetings import meet
 from mlirvec.interpreter.launch.varying import Mixed, rows, stacked
+from mlirvec.ir.types import VectorType
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import format_of, scalar_of
@@ -124,6 +125,21 @@ def _contract(site: Site, operands: list[_Operand], lhs: Lanes, rhs: Lanes, tota
     return total
 
 
+def _lost_orders(site: Site, loops: list[list[int]], layouts: list[Layout]) -> list[tuple[int, ...] | None]:
+    """IREE packs the dimensions of a tile in the order of their loops, and its vectorizer drops the `permutations`
+    that say so. A whole tile of a vector shows by its shape whether it is transposed, unless it is square."""
+    lhs, rhs, total = map(set, loops)
+    m, n, k = (max(each, default=None) for each in (lhs & total - rhs, rhs & total - lhs, lhs & rhs - total))
+    orders: list[tuple[int, ...] | None] = []
+    for use, own, layout, (row, column) in zip(site.op.uses(), loops, layouts, ((m, k), (k, n), (m, n)), strict=True):
+        tile = use.type.shape[len(own) :] if isinstance(use.type, VectorType) else ()
+        is_transposed = (1, *reversed(tile)) == layout.shape
+        if is_transposed and tile[0] == tile[1]:
+            is_transposed = row is not None and column is not None and row > column
+        orders.append((1, 0) if is_transposed else None)
+    return orders
+
+
 @builds("iree_codegen.inner_tiled")
 def _inner_tiled(site: Site) -> Evaluator:
     maps, orders = site["indexing_maps"] or (), site["permutations"] or [None] * 3
@@ -135,7 +151,10 @@ def _inner_tiled(site: Site) -> Evaluator:
     )
     if counts != [2, 1, 3, 3] or not is_plain or distributed is None:
         raise CannotRun(f"{site.op.name} cannot be evaluated as it is written")
-    operands = [_Operand(each.selected, *rest) for each, *rest in zip(maps, layouts, orders, strict=True)]
+    loops = [each.selected for each in maps]
+    if not is_dealt and not site["permutations"] and parameter(site["semantics"], "opaque") == "true":
+        orders = _lost_orders(site, loops, layouts)
+    operands = list(map(_Operand, loops, layouts, orders))
 
     def multiply(*values: Lanes) -> Lanes:
         tiles = (

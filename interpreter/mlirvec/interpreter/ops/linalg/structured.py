@@ -1,6 +1,7 @@
 """Evaluators of the structured ops of `linalg`."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -11,7 +12,9 @@ from mlirvec.interpreter.core.memory import MemRef, grid, readable
 from mlirvec.interpreter.core.registry import ThreadForm, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
-from mlirvec.interpreter.launch.forms import accessing
+from mlirvec.interpreter.launch.forms import Declined, accessing
+from mlirvec.interpreter.launch.threads import running_threads
+from mlirvec.interpreter.launch.varying import rows, stacked
 from mlirvec.interpreter.ops.affine import apply_map
 from mlirvec.interpreter.ops.linalg.arrays import run_on_arrays
 from mlirvec.interpreter.ops.linalg.loops import (
@@ -28,7 +31,7 @@ from mlirvec.ir.types import MemRefType, TensorType
 from mlirvec.numerics.conversions import converter
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of
-from mlirvec.numerics.lanes import Lanes, index_value, move
+from mlirvec.numerics.lanes import Lanes, Shape, index_value, reshaped, spread_to
 from mlirvec.numerics.reductions import reduce
 from mlirvec.numerics.scalar_functions import combiner
 
@@ -76,6 +79,38 @@ def _extents(subscripts: Sequence[Sequence[Any]], memories: Sequence[MemRef]) ->
     return sizes
 
 
+def _copies_to_itself(site: Site, memories: list[MemRef], maps: Sequence[AffineMap]) -> bool:
+    """Bufferization leaves such ops, and they are folded away before they could race."""
+    block = site.op.regions[0].blocks[0]
+    is_copy = len(memories) == 2 and [[use.value for use in op.uses()] for op in block.ops] == [block.arguments[:1]]
+    return is_copy and maps[0] == maps[1] and memories[0].is_same_view(memories[1])
+
+
+def _run_for_threads(
+    site: Site, frame: Frame, memories: list[MemRef], maps: Sequence[AffineMap], extents: Shape
+) -> None:
+    """Many threads with a few points each go through those together. Nothing is written until all have run."""
+    threads, first = running_threads(site), len(site.op.operands["ins"])
+    written = [memory.buffer.allocation for memory in memories[first:]]
+    is_shared = any(memory.buffer.allocation in written for memory in memories[:first]) or len(set(written)) < len(
+        written
+    )
+    if (
+        is_shared
+        or math.prod(extents) > len(threads)
+        or any(op.may_write for op in site.op.regions[0].blocks[0].ops[:-1])
+    ):
+        raise Declined
+    totals: dict[tuple[MemRef, tuple[int, ...]], Any] = {}
+    for point in itertools.product(*map(range, extents)):
+        site.machine.iteration_points[site.op] = point
+        places = [(memory, tuple(apply_map(indexing, point))) for memory, indexing in zip(memories, maps, strict=True)]
+        elements = [totals.get(each) or stacked(threads, each[0].gather(each[1], each[0].threads)) for each in places]
+        totals.update(zip(places[first:], site.run(frame, elements), strict=True))
+    for (memory, indices), total in totals.items():
+        memory.scatter(indices, memory.threads, rows(total, threads))
+
+
 def _run_body(site: Site, frame: Frame, memories: list[MemRef], maps: Sequence[AffineMap]) -> None:
     check_body(site.op, maps)
     outputs = len(site.op.operands["outs"])
@@ -83,6 +118,11 @@ def _run_body(site: Site, frame: Frame, memories: list[MemRef], maps: Sequence[A
     if len(sizes) != maps[0].dimensions:
         raise CannotRun("no operand gives the size of some loop")
     extents = tuple(sizes[loop] for loop in sorted(sizes))
+    if _copies_to_itself(site, memories, maps):
+        return
+    if memories[0].threads:
+        _run_for_threads(site, frame, memories, maps, extents)
+        return
     if run_on_arrays(site, frame, memories, maps, extents):
         return
     for point in itertools.product(*map(range, extents)):
@@ -93,7 +133,7 @@ def _run_body(site: Site, frame: Frame, memories: list[MemRef], maps: Sequence[A
             memory.store(indices, result)
 
 
-@_structured("linalg.generic")
+@_structured("linalg.generic", threads=accessing)
 def _generic(site: Site, frame: Frame, memories: list[MemRef]) -> None:
     _run_body(site, frame, memories, site["indexing_maps"])
 
@@ -117,13 +157,15 @@ def _assign(target: MemRef, value: Lanes) -> None:
     target.write_all(value)
 
 
-@_structured("linalg.fill", inputs=1)
+@_structured("linalg.fill", inputs=1, threads=accessing)
 def _fill(site: Site, frame: Frame, memories: list[MemRef]) -> None:
     source, target = memories
     if source.shape or source.element_shape != target.element_shape:
         raise CannotRun("the value must be one element of the output")
-    value = _to_output(site, 0)(source.read_all())
-    target.write_all(move(lambda data: np.broadcast_to(data, target.shape + target.element_shape), value))
+    value = reshaped(
+        _to_output(site, 0)(source.read_all()), target.threads + (1,) * len(target.shape) + target.element_shape
+    )
+    target.write_all(spread_to(value, target.threads + target.shape + target.element_shape))
 
 
 @_structured("linalg.copy", inputs=1, threads=accessing)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from mlirvec.interpreter.ops.shared.accesses import (
     starts,
     stated_alignment,
 )
+from mlirvec.interpreter.ops.vector.shapes import replaced
 from mlirvec.ir.operations import Operation
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of, scalar_of, to_pattern
@@ -28,9 +30,11 @@ from mlirvec.numerics.lanes import (
     Lanes,
     Mask,
     Shape,
+    as_ints,
     defined,
     first_lane,
     in_lane,
+    move,
     reshaped,
 )
 
@@ -187,9 +191,10 @@ def _transfer(site: Site, memory: MemRef, indices: list[Lanes], mask: Lanes | No
     active: Any = True if set_lanes is None else in_vector_order(site.op, set_lanes, memory.threads)
     in_bounds = site["in_bounds"] or [False] * len(lane_sizes)
     axes = permutation_map(site.op).positions
-    # The dimensions that the vector does not step through must be in bounds, whatever the mask says.
-    for fixed, (start, size) in enumerate(zip(places, memory.shape, strict=True)):
-        if fixed not in axes and np.any((start < 0) | (start >= size)):
+    # The dimensions that the vector does not step through must be in bounds, unless the mask leaves no lane.
+    is_used = set_lanes is None or set_lanes.reshape(*memory.threads, -1).any(axis=-1)
+    for fixed, (start, size) in enumerate(zip(places, memory.shape, strict=True) if memory.checks_dimensions else ()):
+        if fixed not in axes and np.any(((start < 0) | (start >= size)) & _before_lanes(is_used, lane_sizes)):
             raise out_of_bounds("starts at", start, fixed, size)
     for lanes, axis, is_promised in zip(grid(lane_sizes), axes, in_bounds, strict=True):
         if axis is not None:
@@ -198,7 +203,7 @@ def _transfer(site: Site, memory: MemRef, indices: list[Lanes], mask: Lanes | No
                 promised.append(axis)
             else:
                 active = active & (places[axis] < memory.shape[axis])
-    for axis in promised:
+    for axis in promised if memory.checks_dimensions else ():
         if np.any(beyond := active & (places[axis] >= memory.shape[axis])):
             outside = np.broadcast_to(beyond, shape)
             index = np.broadcast_to(places[axis], shape)[first_lane(outside)]
@@ -207,8 +212,23 @@ def _transfer(site: Site, memory: MemRef, indices: list[Lanes], mask: Lanes | No
     return memory.reach(places, shape, verb, None if active is True else np.broadcast_to(active, shape))
 
 
+def _plain_box(site: Site, base: Lanes, indices: list[Lanes], mask: Lanes | None) -> tuple[Any, ...] | None:
+    """As a NumPy index, the part of a tensor that a transfer moves whole and in order. That needs no addresses."""
+    if mask or site.enclosing_mask() or site["permutation_map"] or len(base.shape) != len(indices):
+        return None
+    first, shape = as_ints(indices), lane_shape(site, ())
+    if not shape or (fixed := len(first) - len(shape)) < 0:
+        return None
+    ends = zip(first, (1,) * fixed + shape, base.shape, strict=True)
+    if not all(0 <= start <= size - length for start, length, size in ends):
+        return None
+    return (*first[:fixed], *(slice(start, start + length) for start, length in zip(first[fixed:], shape, strict=True)))
+
+
 @evaluates("vector.transfer_read", threads=accessing)
 def _transfer_read(site: Site, base: MemRef | Lanes, indices: list[Lanes], padding: Lanes, mask: Lanes | None) -> Lanes:
+    if isinstance(base, Lanes) and (box := _plain_box(site, base, indices, mask)):
+        return move(itemgetter(box), base)
     memory = readable(base, len(indices))
     reach = _transfer(site, memory, indices, mask, "reads")
     if memory.threads and reach.active is not None:
@@ -220,6 +240,8 @@ def _transfer_read(site: Site, base: MemRef | Lanes, indices: list[Lanes], paddi
 def _transfer_write(
     site: Site, value: Lanes, base: MemRef | Lanes, indices: list[Lanes], mask: Lanes | None
 ) -> list[Lanes]:
+    if isinstance(base, Lanes) and (box := _plain_box(site, base, indices, mask)):
+        return [replaced(base, box, value)]
     memory = readable(base, len(indices))
     _transfer(site, memory, indices, mask, "writes").write(value)
     return _written(base, memory)
