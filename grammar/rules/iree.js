@@ -9,6 +9,7 @@ const clause = (word, ...parts) => seq(word, parens(...parts));
 const stripped = (name) => field(name, $._stripped_attribute);
 const dynamicSizes = (name) => optional(field(name, alias($._braced_values, $.operand_list)));
 const assigned = (word, rule) => maybe(word, '=', rule);
+const angled = field('attributes', alias($._angled_entries, $.dictionary));
 const header = seq(optional(field('visibility', $.visibility)), field('symbol', $.symbol_name));
 const counting = seq(field('arguments', $.block_arguments), '->', $._result_types, region());
 
@@ -16,7 +17,7 @@ module.exports = {
   _stripped_attribute: choice($.dialect_attribute, $.attribute_alias, $.dialect_body),
   _braced_values: seq('{', commas1($.value_use), '}'),
   _angled_entries: seq('<', commas1($.dictionary_entry), '>'),
-  _any_attributes: field('attributes', choice($.dictionary, alias($._angled_entries, $.dictionary))),
+  _any_attributes: choice(field('attributes', $.dictionary), angled),
   _pipeline_layout: clause('layout', stripped('layout')),
   _named_slice: seq(
     ',', 'offsets', '=', mixed('offsets'), ',', 'sizes', '=', mixed('sizes'), ',', 'strides', '=', mixed('strides'),
@@ -26,7 +27,7 @@ module.exports = {
   hal_variant_op: op('hal.executable.variant', header, clause('target', stripped('target')), keywordAttributes, region()),
   hal_export_op: op(
     'hal.executable.export', header, optional(clause('ordinal', integer('ordinal'))), $._pipeline_layout,
-    maybe('count', counting), keywordAttributes,
+    maybe('count', counting), optional(angled), keywordAttributes,
   ),
   stream_export_op: op('stream.executable.export', header, maybe('workgroups', counting), keywordAttributes),
   iree_dispatch_config_op: op(

@@ -28,6 +28,7 @@ from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.interpreter import MlirError, loads
 from tests.support import DATA, builtin_cases, linalg_cases, printed
 from tests.support.cases import PROGRAMS, lines_of
+from tests.support.dispatch_cases import DISPATCHES
 from tests.support.launching import launch
 
 VSCALE = 2
@@ -125,6 +126,7 @@ CASES = [
         OpCase(name, text, partial(_returns, result.tolist()), arrays)
         for name, text, arrays, result in linalg_cases.programs()
     ),
+    *DISPATCHES.values(),
 ]
 FAULTS = lines_of("faults.txt")
 

@@ -12,15 +12,12 @@ from mlirvec.interpreter.core.memory import MemRef, row_major_strides
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import as_it_is
-from mlirvec.interpreter.ops.shared.control import yield_all
 from mlirvec.interpreter.ops.shared.shapes import check_fits, check_slice, slice_lists
 from mlirvec.ir.layouts import strided_layout
 from mlirvec.ir.types import INDEX
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of
 from mlirvec.numerics.lanes import Lanes, as_int, as_ints
-
-evaluates("hal.return", "stream.return", "iree_codegen.yield")(yield_all)
 
 
 @evaluates("iree_codegen.workgroup_count_hint", threads=as_it_is)
