@@ -86,6 +86,10 @@ class Source:
         characters = before.decode(errors="replace")
         return line, len(characters) if encoding == "utf-32" else len(characters.encode("utf-16-le")) // 2
 
+    def origin(self, name: str, offset: int) -> tuple[str, int, int]:
+        """The file, line and column of an offset. The file has that name, unless the text is joined from several."""
+        return name, *self.position(offset)
+
     def offset(self, line: int, column: int, encoding: Encoding = "utf-32") -> int:
         """A position past the end of its line or of the text means that end."""
         start, content = self._lines.start(line), self.line(line)

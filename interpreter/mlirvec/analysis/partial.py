@@ -18,6 +18,7 @@ from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.interpreter.core.storage import Allocation
+from mlirvec.interpreter.core.vector_length import SETTERS
 from mlirvec.interpreter.ops.func.runtime import is_builtin
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
 from mlirvec.ir.operations import Block, Operation, Value, symbol_name
@@ -119,7 +120,7 @@ class PartialRun(Listener):
         self._checkpoint = checkpoint
         self._seen: dict[Value | Operation, Observation | None] = {}
         """What was seen of each value and op, or None once a visit gave an unknown value."""
-        self._knows_vscale = vscale is not None
+        self._knows_vscale = vscale is not None and not any(map(chunk.declares, SETTERS))
         self._knows_globals = symbol_name(function) == "main"
         self._known_memory: set[Allocation] = set()
         self._all_memory: set[Allocation] = set()

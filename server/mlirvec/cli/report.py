@@ -11,7 +11,7 @@ _SHOWN_AROUND = 80
 
 
 def place(name: str, source: Source, offset: int) -> str:
-    line, column = source.position(offset)
+    name, line, column = source.origin(name, offset)
     return f"{name}:{line + 1}:{column + 1}"
 
 
@@ -36,9 +36,9 @@ def render(name: str, source: Source, diagnostic: Diagnostic) -> str:
 
 
 def as_json(name: str, source: Source, diagnostic: Diagnostic) -> dict[str, Any]:
-    (line, column), (end_line, end_column) = map(source.position, diagnostic.span)
+    (file, line, column), (_, end_line, end_column) = (source.origin(name, offset) for offset in diagnostic.span)
     return {
-        "file": name,
+        "file": file,
         "line": line + 1,
         "column": column + 1,
         "end_line": end_line + 1,
@@ -47,7 +47,7 @@ def as_json(name: str, source: Source, diagnostic: Diagnostic) -> dict[str, Any]
         "code": diagnostic.code,
         "message": diagnostic.message,
         "notes": [
-            {"message": note.message, "line": source.line_of(note.span[0]) + 1 if note.span else None}
+            {"message": note.message, "line": source.origin(name, note.span[0])[1] + 1 if note.span else None}
             for note in diagnostic.notes
         ],
     }

@@ -153,6 +153,14 @@ class Chunk:
         reading = _root_of(op).reading
         return reading is self.skeleton.reading or reading in self._numbers
 
+    def declares(self, name: str) -> bool:
+        """Whether the name stands outside the functions, where declarations do. It may be in a comment."""
+        return name.encode() in self.skeleton.piece.text
+
+    def owner(self, op: Operation) -> "Chunk":
+        """The chunk that holds the op. It is another only where files are linked."""
+        return self
+
     def placed(self, op: Operation) -> PlacedUnit:
         reading = _root_of(op).reading
         return self.skeleton if reading is self.skeleton.reading else self.function(self._numbers[reading])

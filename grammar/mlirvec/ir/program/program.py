@@ -117,6 +117,12 @@ class Program:
                 chunk.follow(earlier)
         return chunks
 
+    def within(self, source: Source, start: int) -> "Program":
+        """The same program, as the part of a longer text that begins at that offset."""
+        moved = object.__new__(Program)
+        vars(moved).update(vars(self), source=source, chunks=[chunk.moved(start) for chunk in self.chunks])
+        return moved
+
     def _chunk_at(self, offset: int) -> int:
         return min(bisect_right(self.chunks, offset, key=lambda chunk: chunk.span[1]), len(self.chunks) - 1)
 

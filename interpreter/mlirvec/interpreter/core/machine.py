@@ -12,6 +12,7 @@ from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Jump, Listener, Step
+from mlirvec.interpreter.core.vector_length import SETTERS, for_each_length
 from mlirvec.ir.operations import Block, Operation, Region, Value
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.numerics.causes import Cause
@@ -52,6 +53,7 @@ class Machine:
         """Of calls."""
         self.threads: Threads | None = None
         """Those of a launch that are running."""
+        self._may_set_vscale = any(map(chunk.declares, SETTERS))
         self._bind: Callable[[Site], Step] = step_of
         self._variant: frozenset[str] = frozenset()
         self._blocks: dict[Block, Step] = {}
@@ -133,7 +135,8 @@ class Machine:
         return wrapped
 
     def _compile(self, op: Operation) -> Step:
-        step = self._bind(Site(op, self))
+        site = Site(op, self)
+        step = for_each_length(site, self._bind) if self._may_set_vscale else self._bind(site)
         for listener in self.listeners:
             step = listener.wrap_step(op, step)
         return step

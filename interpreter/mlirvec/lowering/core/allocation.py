@@ -168,7 +168,7 @@ def global_view(site: CodeSite, definition: Operation) -> View:
             if holds_vectors(view) or type_.layout:
                 raise CannotLower("the initial value of a global of vectors, or with a layout, cannot be lowered")
             lanes = literal_value(
-                value, output.machine.heap.check_size(type_.shape), output.chunk.skeleton.unit.resources
+                value, output.machine.heap.check_size(type_.shape), output.chunk.owner(site.op).skeleton.unit.resources
             )
             contents = "c" + quoted(to_bytes(site.types, lanes, type_))
         bytes_ = max(definition["alignment"] or 1, _HOST_ALIGNMENT if site.on_host else natural_alignment(site, view))

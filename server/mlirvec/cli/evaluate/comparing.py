@@ -50,8 +50,8 @@ def compare_files(options: argparse.Namespace) -> int:
     if options.max_steps is None:
         settings = replace(settings, max_steps=_STEPS_PER_TRIAL)
     try:
-        before = open_entry(options.file, options.entry)
-        after = open_entry(options.compare, options.entry)
+        before = open_entry(options.file, options.entry, options.link)
+        after = open_entry(options.compare, options.entry, options.link)
     except HasErrors as failure:
         return failure.report()
     try:

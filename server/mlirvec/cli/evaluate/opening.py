@@ -3,8 +3,10 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
+from mlirvec.base.wording import joined
 from mlirvec.cli.files import read_raw, to_source
 from mlirvec.cli.report import place, render
 from mlirvec.cli.status import INPUT_ERROR, INTERRUPTED, WRONG_CALL, Refusal
@@ -13,8 +15,10 @@ from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import Entry, NoEntry, errors_of, find_entries
 from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.program.program import Program
 from mlirvec.numerics.faults import Interrupted
+from mlirvec.syntax.run_lines import entry_names
 
 
 class HasErrors(Exception):
@@ -50,10 +54,34 @@ def note(name: str, entry: Entry, message: str) -> None:
     print(f"{where}: note: {printable(message)}", file=sys.stderr)
 
 
-def open_entry(name: str, entry_name: str | None) -> Entry:
+def _entry_of_run_lines(name: str, program: Program) -> str | None:
+    """The first function that a test file gives to its runner, unless there is a @main."""
+    if not (named := entry_names(program.source.text)):
+        return None
+    defined = {symbol_name(op) for chunk in program.chunks for op in chunk.definitions if op.region("body")}
+    if "main" in defined or defined.isdisjoint(named):
+        return None
+    first, *others = (each for each in named if each in defined)
+    if others:
+        listed = joined(f"@{each}" for each in others)
+        print(f"{name}: note: this runs @{first}; the RUN lines also name {listed}, for --entry", file=sys.stderr)
+    return first
+
+
+def _linked(name: str, entry: Entry, libraries: Sequence[str]) -> Entry:
+    from mlirvec.ir.program.linking import link  # Most runs link nothing.
+
+    programs = [(each, read_to_run(to_source(each, read_raw(each)))) for each in dict.fromkeys(libraries)]
+    program, chunk, errors = link(name, entry.program, entry.chunk, programs)
+    if errors:
+        raise HasErrors(name, program, errors)
+    return replace(entry, program=program, chunk=chunk)
+
+
+def open_entry(name: str, entry_name: str | None, libraries: Sequence[str] = ()) -> Entry:
     program = read_to_run(to_source(name, read_raw(name)))
     try:
-        entry, *others = find_entries(program, entry_name)
+        entry, *others = find_entries(program, entry_name or _entry_of_run_lines(name, program))
     except NoEntry as error:
         # An error may be why there is no function.
         if errors := errors_of(program):
@@ -63,4 +91,4 @@ def open_entry(name: str, entry_name: str | None) -> Entry:
         raise HasErrors(name, program, errors)
     if others:
         note(name, entry, f"this is the first of {len(others) + 1} functions of that name")
-    return entry
+    return _linked(name, entry, libraries) if libraries else entry

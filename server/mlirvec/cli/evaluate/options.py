@@ -28,6 +28,7 @@ def parse_options() -> argparse.Namespace:
         "--arg", action="append", default=[], metavar="VALUE",
         help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
     )  # fmt: skip
+    add("--link", action="append", default=[], metavar="FILE", help="a file with the bodies of declared functions")
     add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
     add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
     add("--target", choices=list(TARGETS), help=f"for launches (default: the file's, or {DEFAULT_TARGET.name})")

@@ -29,7 +29,7 @@ Engine = Callable[[Entry, Site, Sequence[Any]], Sequence[Any]]
 def _run(options: argparse.Namespace, engine: Engine | None, output: TextIO) -> tuple[Named, Named]:
     """Gives the results of the run, and its memref arguments."""
     settings = settings_of(options)
-    entry = open_entry(options.file, options.entry)
+    entry = open_entry(options.file, options.entry, options.link)
     counter = StepCounter(options.file, entry)
     listeners = [Tracer(entry, options.hex)] if options.trace else []
     try:

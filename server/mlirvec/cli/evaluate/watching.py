@@ -28,8 +28,9 @@ class Tracer(Listener):
 
     def _tracing(self, op: Operation, values: list[Value]) -> Step:
         source = self._entry.program.source
-        number = source.line_of(self._entry.chunk.locate(op, values[0].span)[0])
-        text = printable(source.line(number).strip()[: 4 * _SOURCE_WIDTH].decode(errors="replace"))
+        offset = self._entry.chunk.locate(op, values[0].span)[0]
+        number = source.origin("", offset)[1]
+        text = printable(source.line(source.line_of(offset)).strip()[: 4 * _SOURCE_WIDTH].decode(errors="replace"))
         text = text if len(text) <= _SOURCE_WIDTH else text[: _SOURCE_WIDTH - 1] + "…"
 
         def show(found: list[Any], who: str = "") -> None:

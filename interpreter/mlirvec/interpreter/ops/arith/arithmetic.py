@@ -50,7 +50,7 @@ def _constant(site: Site) -> Evaluator:
     if isinstance(site.op.type("result"), MemRefType):
         raise CannotRun("a constant memref cannot be evaluated, since it has no memory; memref.global gives it some")
     shape = site.machine.heap.check_size(site.shape())
-    value = literal_value(site["value"], shape, site.machine.chunk.skeleton.unit.resources)
+    value = literal_value(site["value"], shape, site.machine.chunk.owner(site.op).skeleton.unit.resources)
     return lambda: value
 
 

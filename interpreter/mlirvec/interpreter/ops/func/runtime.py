@@ -12,22 +12,25 @@ import numpy as np
 from mlirvec.dialects.device_functions import declared_call
 from mlirvec.interpreter.core.memory import MemRef, readable
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.core.vector_length import SETTERS, set_vector_length
 from mlirvec.interpreter.io.printing import BYTES_PER_PRINTED_LANE, lane_texts
 from mlirvec.interpreter.launch.forms import (
     each_alone,
 )
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import F64, I8, I64, FunctionType, IntegerType, ShapedType, Type, is_scalar
+from mlirvec.ir.types import F32, F64, I8, I32, I64, FunctionType, IntegerType, MemRefType, ShapedType, Type, is_scalar
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import scalar_of
 from mlirvec.numerics.lanes import (
     Lanes,
     Shape,
+    as_int,
 )
 
 _TEXTS = {"printNewline": "\n", "printComma": ", ", "printOpen": "( ", "printClose": " )"}
 _SCALAR = re.compile(r"print(F16|BF16|F32|F64|I64|U64)")
 _MEMREF = re.compile(r"printMemref(Shape)?(?:[0-4]d)?(F16|BF16|F32|F64|I8|I16|I32|I64|Ind)")
+_DEVICE_VIEWS = {"mgpuMemGetDeviceMemRef1dFloat": F32, "mgpuMemGetDeviceMemRef1dInt32": I32}
 _CLOCKS: dict[str, tuple[Type, Callable[[], Any]]] = {
     "rtclock": (F64, lambda: np.float64(time.time())),
     "nanoTime": (I64, lambda: np.int64(time.time_ns())),
@@ -68,6 +71,12 @@ def _is_named(suffix: str, type_: Type) -> bool:
     return str(scalar_of(type_)) == {"Ind": "index", "U64": "i64"}.get(suffix, suffix.lower())
 
 
+def _is_device_view(signature: FunctionType, element: Type) -> bool:
+    """Whether it takes and gives one 1-D memref. The host and the GPU share their memory here."""
+    memref = signature.inputs[0] if len(signature.inputs) == 1 and signature.inputs == signature.results else None
+    return isinstance(memref, MemRefType) and (memref.rank, memref.element) == (1, element)
+
+
 def is_builtin(function: Operation) -> bool:
     return declared_call(function) is not None
 
@@ -99,7 +108,11 @@ def _call(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any
     only = signature.inputs[0] if len(signature.inputs) == 1 and not signature.results else None
     if name in _CLOCKS and signature == FunctionType((), (_CLOCKS[name][0],)):
         return [Lanes(_CLOCKS[name][1]())]
-    if name in _TEXTS and signature == FunctionType((), ()):
+    if name in _DEVICE_VIEWS and _is_device_view(signature, _DEVICE_VIEWS[name]):
+        return arguments
+    if name in SETTERS and only == I32:
+        set_vector_length(site, as_int(arguments[0], "the vector length"))
+    elif name in _TEXTS and signature == FunctionType((), ()):
         site.machine.write(_TEXTS[name])
     elif name == "printFlops" and only == F64:
         print(f"{float(arguments[0].data) / 1e9:f} GFLOPS", file=sys.stderr)

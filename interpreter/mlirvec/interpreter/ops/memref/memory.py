@@ -134,7 +134,7 @@ def _initialised(site: Site, definition: Operation, kind: str, copies: Copies | 
     if isinstance(value := definition["initial_value"], ElementsAttribute):
         if memory.element_shape:
             raise CannotRun("the initial value of a global of vectors cannot be evaluated")
-        elements = literal_value(value, memory.shape, site.machine.chunk.skeleton.unit.resources)
+        elements = literal_value(value, memory.shape, site.machine.chunk.owner(site.op).skeleton.unit.resources)
         with site.machine.heap.monitor.unobserved():
             memory.write_all(elements)
         memory.buffer.allocation.repeat_copy()
