@@ -60,9 +60,24 @@ def _failing(fault: Fault) -> Step:
 def getter(uses: list[Use], arity: str) -> Step:
     """Takes one group of operands from the frame."""
     values = [use.value for use in uses]
+    if arity == "*" and len(values) == 1:
+        (only,) = values
+        return lambda frame: [frame[only]]
     if arity == "*":
         return lambda frame: [frame[value] for value in values]
     return itemgetter(values[0]) if values else (lambda frame: None)
+
+
+def _calling(evaluate: Evaluator, getters: list[Step]) -> Step:
+    """The usual numbers of groups are spelt out, since a loop over them takes as long as a scalar op."""
+    match getters:
+        case [a]:
+            return lambda frame: evaluate(a(frame))
+        case [a, b]:
+            return lambda frame: evaluate(a(frame), b(frame))
+        case [a, b, c]:
+            return lambda frame: evaluate(a(frame), b(frame), c(frame))
+    return lambda frame: evaluate(*[get(frame) for get in getters])
 
 
 def _bind(site: Site, evaluator: Evaluator) -> Step:
@@ -74,21 +89,22 @@ def _bind(site: Site, evaluator: Evaluator) -> Step:
     getters = [getter(op.operands[group.name], group.arity) for group in row.operands]
     if row.bodies:
         getters.insert(0, lambda frame: frame)
+    call = _calling(evaluate, getters)
     if row.terminator:
-        return lambda frame: evaluate(*[get(frame) for get in getters])
+        return call
 
     def label(value: Lanes, frame: Frame) -> Lanes:
         return labelled(value, monitor, [frame[source] for source in sources])
 
     def store_none(frame: Frame) -> None:
-        evaluate(*[get(frame) for get in getters])
+        call(frame)
 
     def store_all(frame: Frame) -> None:
-        for each, value in zip(results, evaluate(*[get(frame) for get in getters]), strict=True):
+        for each, value in zip(results, call(frame), strict=True):
             frame[each] = label(value, frame) if type(value) is Lanes and value.poison is not None else value
 
     def store_one(frame: Frame) -> None:
-        value: Any = evaluate(*[get(frame) for get in getters])
+        value: Any = call(frame)
         frame[result] = label(value, frame) if type(value) is Lanes and value.poison is not None else value
 
     def store_binary(frame: Frame) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,8 @@ from mlirvec.interpreter.core.storage import EACH_ROW, Buffer, Rows
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.lanes import Array, Lanes, Mask, Shape, first_lane, in_lane, move, reshaped, select
 
+_SMALL_GRID = 1024
+
 
 def row_major_strides(shape: Sequence[int]) -> Shape:
     return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
@@ -18,7 +21,12 @@ def row_major_strides(shape: Sequence[int]) -> Shape:
 
 def grid(shape: Sequence[int]) -> list[Array]:
     """For each dimension its indices, shaped so that they broadcast against each other."""
-    return list(np.indices(tuple(shape), np.int64, sparse=True))
+    return list((_small_grid if sum(shape) < _SMALL_GRID else _small_grid.__wrapped__)(tuple(shape)))
+
+
+@lru_cache(maxsize=256)
+def _small_grid(shape: Shape) -> tuple[Array, ...]:
+    return tuple(np.indices(shape, np.int64, sparse=True))
 
 
 def out_of_bounds(verb: str, index: int, axis: int, size: int, lane: str = "") -> UndefinedBehaviour:
@@ -129,11 +137,11 @@ class MemRef:
     def address(self, indices: Sequence[int], verb: str) -> Any:
         """Of one element, for one thread."""
         place = self.offset
-        for axis, (index, size, stride) in enumerate(zip(indices, self.shape, self.strides, strict=True)):
-            if not 0 <= index < size:
+        for axis, index in enumerate(indices):
+            if not 0 <= index < self.shape[axis]:
                 self.buffer.allocation.check_alive()
-                raise out_of_bounds(verb, index, axis, size)
-            place += index * stride
+                raise out_of_bounds(verb, index, axis, self.shape[axis])
+            place += index * self.strides[axis]
         if not 0 <= place < self.capacity:
             self.buffer.allocation.check_alive()
             raise self._outside_allocation(verb, place)
@@ -149,7 +157,7 @@ class MemRef:
         """Of elements, unchecked. Each index broadcasts against the shape."""
         if max(map(abs, (0 if self.threads else self.offset, *self.strides))) >> 63:
             raise UndefinedBehaviour("the offset or the strides of this memref do not fit in 64 bits")
-        places = np.reshape(self.offset, self.threads + (1,) * (len(shape) - len(self.threads)))
+        places = self.offset.reshape(-1, *[1] * (len(shape) - 1)) if self.threads else np.int64(self.offset)
         for index, stride in zip(indices, self.strides, strict=True):
             places = places + (index if stride == 1 else index * np.int64(stride))
         return np.asarray(places if places.shape == shape else np.broadcast_to(places, shape))
@@ -191,8 +199,11 @@ class MemRef:
 
 def _outside(index: Any, size: int, shape: Shape, active: Mask | None) -> Mask | None:
     """The active elements whose index is not below the size, if there are any."""
-    index = np.asarray(index)
-    if not index.size or (index.min() >= 0 and index.max() < size):
+    if isinstance(index, int) and 0 <= index < size:
+        return None
+    index = np.asarray(index, np.int64)
+    # Without its sign, a negative index is too large.
+    if not index.size or int(index.view(np.uint64).max()) < size:
         return None
     outside = np.broadcast_to((index < 0) | (index >= size), shape) & (True if active is None else active)
     return outside if outside.any() else None

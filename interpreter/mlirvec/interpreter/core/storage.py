@@ -19,6 +19,7 @@ EACH_ROW = slice(None)
 
 _DEFINED = -1
 _WIDEST_SCALAR = 8
+_MARKS = {width: np.dtype(f"i{width}") for width in (1, 2, 4, 8)}
 _MOST_CAUSES = 255
 _WHY_GONE = {"alloca": "ended with the scope of its alloca", "poison": "is poison"}
 
@@ -160,7 +161,7 @@ class Buffer:
         self.length = (allocation.size - start) // width if length is None else length
         # The arrays run on through all copies.
         window = slice(start, start + max(len(allocation.marks) - start, 0) // width * width)
-        self.marks: Array = allocation.marks[window].view(f"i{width}")
+        self.marks: Array = allocation.marks[window].view(_MARKS[width])
         self.data: Array = (
             allocation.bytes[start // width :] if dtype.hasobject else allocation.bytes[window].view(dtype)
         )
@@ -192,10 +193,12 @@ class Buffer:
             addresses = self.in_copies(allocation.copies, addresses, rows)
         for observer in allocation.monitor.observers:
             observer.observe(Access(self, addresses, rows, is_atomic))
-        data, marks = self.data[addresses], self.marks[addresses]
-        if isinstance(data, int):
+        data = self.data[addresses]
+        if type(data) is int:
             data = np.array(data, object)
-        if marks == _DEFINED if isinstance(addresses, int) else (marks == _DEFINED).all():
+        if type(addresses) is int and self.marks.item(addresses) == _DEFINED:
+            return Lanes(data)
+        if ((marks := self.marks[addresses]) == _DEFINED).all():
             return Lanes(data)
         width, poison = self.data.itemsize, np.asarray(marks != _DEFINED)
         known = np.asarray(marks) if data.dtype.kind == "i" and np.asarray(marks)[poison].any() else None
@@ -216,7 +219,7 @@ class Buffer:
         for observer in allocation.monitor.observers:
             observer.observe(Access(self, addresses, rows, is_atomic, value.data, marks))
         allocation.is_written = True
-        self.data[addresses] = value.data[()]
+        self.data[addresses] = value.data[()] if type(value.data) is np.ndarray else value.data
         self.marks[addresses] = marks
         if value.poison is not None:
             self._note_causes(np.asarray(addresses), value)

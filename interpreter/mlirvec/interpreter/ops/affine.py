@@ -12,11 +12,11 @@ from mlirvec.interpreter.core.registry import Evaluator, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.launch.forms import (
-    Declined,
     accessing,
     as_it_is,
     decided_by,
     each_alone,
+    for_access,
     from_rows,
     on_arrays,
     to_rows,
@@ -26,6 +26,7 @@ from mlirvec.interpreter.launch.threads import Threads
 from mlirvec.interpreter.launch.varying import (
     collapsed,
     numbers,
+    stacked,
     varying_among,
 )
 from mlirvec.interpreter.ops.memref import memory as memref
@@ -53,10 +54,10 @@ def apply_map(applied: AffineMap, inputs: Sequence[Any]) -> list[Any]:
     """On integers, or on arrays of them."""
 
     def evaluate(expression: Expression) -> Any:
-        if isinstance(expression, int):
-            return as_index(expression)
         if isinstance(expression, Variable):
             return inputs[expression.position + applied.dimensions * expression.is_symbol]
+        if isinstance(expression, int):
+            return as_index(expression)
         lhs, rhs = evaluate(expression.lhs), evaluate(expression.rhs)
         if expression.operator not in "+*" and (rhs <= 0 if isinstance(rhs, int) else np.any(rhs <= 0)):
             raise UndefinedBehaviour(
@@ -72,16 +73,19 @@ def _applied(site: Site, name: str, operands: list[Lanes]) -> list[Any]:
     return apply_map(site[name], starts(operands))
 
 
-@evaluates("affine.apply", "affine.min", "affine.max", threads=accessing)
+@on_arrays
+def _apply_threads(site: Site, ordinary: Evaluator, threads: Threads, operands: list[Any]) -> Any:
+    results = _applied(site, "map", for_access(operands, threads))
+    extreme = reduce(np.maximum if site.op.kind == "affine.max" else np.minimum, results)
+    return stacked(threads, Lanes(np.broadcast_to(extreme, len(threads))))
+
+
+@evaluates("affine.apply", "affine.min", "affine.max", threads=_apply_threads)
 def _apply(site: Site, operands: list[Lanes]) -> Lanes:
-    if any(operand.poison is not None for operand in operands):
-        if any(operand.shape for operand in operands):
-            raise Declined
-        return index_value(0).spoiled_by(*operands)
-    results, is_max = _applied(site, "map", operands), site.op.kind == "affine.max"
-    if not (threads := next((operand.shape for operand in operands if operand.shape), ())):
-        return index_value((max if is_max else min)(results))
-    return Lanes(np.broadcast_to(reduce(np.maximum if is_max else np.minimum, results), threads))
+    for operand in operands:
+        if operand.poison is not None:
+            return index_value(0).spoiled_by(*operands)
+    return index_value((max if site.op.kind == "affine.max" else min)(_applied(site, "map", operands)))
 
 
 def _for_threads(site: Site, ordinary: Evaluator) -> Evaluator:

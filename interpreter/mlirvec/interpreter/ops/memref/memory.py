@@ -57,15 +57,20 @@ def _alloc_threads(site: Site, ordinary: Evaluator) -> Evaluator:
     return (each_alone if _kind(site) == "alloc" else once_for_each_value)(site, ordinary)
 
 
-@evaluates("memref.alloc", "memref.alloca", threads=_alloc_threads)
-def _alloc(site: Site, sizes: list[Lanes], symbols: list[Lanes]) -> MemRef:
-    type_, kind, threads = site.op.memref("result"), _kind(site), site.machine.threads
-    if symbols and not isinstance(type_.layout, StridedLayout):
+@builds("memref.alloc", "memref.alloca", threads=_alloc_threads)
+def _alloc(site: Site) -> Evaluator:
+    type_, kind = site.op.memref("result"), _kind(site)
+    if site.op.has("symbols") and not isinstance(type_.layout, StridedLayout):
         raise CannotRun("an allocation whose affine layout has symbols cannot be evaluated")
-    make = partial(allocate, site, kind, type_, site.shape(dynamic=as_ints(sizes, "a size")), as_ints(symbols))
-    if threads and kind == "workgroup":
-        return threads.batch.shared(site.op, make)
-    return make(threads.batch.private() if threads and kind == "private" else None)
+
+    def evaluate(sizes: list[Lanes], symbols: list[Lanes]) -> MemRef:
+        shape, threads = site.shape(type_, as_ints(sizes, "a size")), site.machine.threads
+        if threads and kind == "workgroup":
+            return threads.batch.shared(site.op, partial(allocate, site, kind, type_, shape, as_ints(symbols)))
+        copies = threads.batch.private() if threads and kind == "private" else None
+        return allocate(site, kind, type_, shape, as_ints(symbols), copies)
+
+    return evaluate
 
 
 def _dealloc_threads(site: Site, ordinary: Evaluator) -> Evaluator:

@@ -29,8 +29,10 @@ _MOST_ROUNDS = 64
 
 def starts(indices: Sequence[Lanes]) -> list[Any]:
     """Each is a number, or an array with one for each thread."""
-    given = (defined(index, "an index") for index in indices)
-    return [data.astype(np.int64, copy=False) if data.ndim else int(data) for data in given]
+    return [
+        int(index.data) if index.poison is None and not index.data.ndim else defined(index, "an index").astype(np.int64)
+        for index in indices
+    ]
 
 
 def check_alignment(alignment: int | None, base: MemRef, indices: Sequence[Any], active: Any = True) -> None:
