@@ -268,15 +268,11 @@ def test_float_reductions_go_from_first_to_last(kind, name):
 
 
 @pytest.mark.parametrize(("source", "result"), list(itertools.permutations([1, 2, 4, 6, 24, 96], 2)))
-def test_vector_bitcast_is_little_endian(source, result, request):
+def test_vector_bitcast_is_little_endian(source, result):
     whole = random.Random(source).getrandbits(96)
     a, r = f"vector<{96 // source}xi{source}>", f"vector<{96 // result}xi{result}>"
     given, expected = (
         [whole >> shift & (1 << width) - 1 for shift in range(0, 96, width)] for width in (source, result)
     )
     cast = function({"a": a}, f"%r = vector.bitcast %a : {a} to {r}", r)
-    with interpreter_only():
-        assert lanes(cast(given), result) == expected
-    if source < 8 and result == 1:
-        request.applymarker(pytest.mark.xfail(reason="LLVM's x86 back end miscompiles this bitcast", strict=False))
-    cast(given)
+    assert lanes(cast(given), result) == expected

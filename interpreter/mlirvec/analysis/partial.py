@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -68,7 +68,8 @@ class Findings:
     is_cut_short: bool = False
 
 
-class Call(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Call:
     op: Operation
     arguments: Arguments
 

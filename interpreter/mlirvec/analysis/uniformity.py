@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from mlirvec.base.graphs import immediate_dominators, reached, reversed_graph
 from mlirvec.dialects.shared.functions import is_direct_call
@@ -19,7 +19,8 @@ _THREAD_TRAITS = (
 _MOST_CALL_DEPTH = 8
 
 
-class Origin(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Origin:
     """Where a value's divergence starts."""
 
     op: Operation
@@ -27,7 +28,8 @@ class Origin(NamedTuple):
     by_control: bool = False
 
 
-class _Summary(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class _Summary:
     """How divergence passes through a callee."""
 
     origins: list[Origin | None]
@@ -274,7 +276,7 @@ class _Analysis:
         for node in pending:
             for target, by_control in self._edges.get(node, ()):
                 if target not in found:
-                    found[target] = found[node]._replace(by_control=True) if by_control else found[node]
+                    found[target] = replace(found[node], by_control=True) if by_control else found[node]
                     pending.append(target)
         return found
 

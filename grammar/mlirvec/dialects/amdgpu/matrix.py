@@ -105,7 +105,9 @@ def _verify_mfma(op: Operation) -> None:
     if is_double and (op["blgp"] != "none" or op["cbsz"]):
         raise Violation("matrix-modifier", "an f64 instruction takes neither blgp nor cbsz", "blgp")
     if not 0 <= op["abid"] < 1 << op["cbsz"] % 32:
-        raise Violation("matrix-modifier", f"with cbsz = {op['cbsz']}, abid must be below 2^{op['cbsz']}", "abid")
+        raise Violation(
+            "matrix-modifier", f"with cbsz = {op['cbsz']}, abid must be below {1 << op['cbsz'] % 32}", "abid"
+        )
     if not is_double and (negated := [name for name in _NEGATIONS if op[name]]):
         raise Violation("matrix-modifier", "only an f64 instruction can negate its operands", negated[0])
 

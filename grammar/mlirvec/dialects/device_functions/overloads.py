@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
@@ -84,7 +85,8 @@ class Overload(NamedTuple):
         return f"{result} {name}({joined(each.show(language) for each in self.parameters)})"
 
 
-class Form(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Form:
     """A family of overloads, such as `TN, T -> TN`.
 
     `T` is each of the scalars. `I` and `U` are the signed and unsigned integer as wide as `T`, `W` is twice as wide,

@@ -64,7 +64,7 @@ def _transfer(op: Operation, constants: Constants) -> Iterator[Finding]:
         index = indices[axis][0]
         if lanes > size or (index is not None and index + lanes > size):
             start = "" if index is None else f" from index {index}"
-            message = f"in_bounds is false here: {lanes} lanes{start} do not fit in dimension {axis} of {base}"
+            message = f"in_bounds does not hold here: {lanes} lanes{start} do not fit in dimension {axis} of {base}"
             yield "false-in-bounds", message, op.locate("in_bounds")
 
 

@@ -27,7 +27,9 @@ def _yielding(field: str = "body", arguments: TypeList = lambda op: (), arity: s
 def _verify_index_switch(op: Operation) -> None:
     cases = op["cases"]
     if len(cases) != len(op.regions) - 1:
-        raise Violation("region-count", f"there are {count(len(cases), 'case')}, but regions for {len(op.regions) - 1}")
+        raise Violation(
+            "region-count", f"this lists {count(len(cases), 'case')}, but has regions for {len(op.regions) - 1}"
+        )
     if repeated := [case for case in cases if cases.count(case) > 1]:
         raise Violation("duplicate-case", f"the case {repeated[0]} occurs twice", "cases")
 
@@ -51,7 +53,7 @@ def _verify_reduce(op: Operation) -> None:
     types = op.types["operands"]
     if len(op.regions) != len(types):
         raise Violation(
-            "region-count", f"each of the {count(len(types), 'value')} needs a region, but there are {len(op.regions)}"
+            "region-count", f"each of the {count(len(types), 'value')} needs a region, but the op has {len(op.regions)}"
         )
 
 

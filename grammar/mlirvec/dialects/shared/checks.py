@@ -72,7 +72,7 @@ def check_mixed(op: Operation, constants: str, group: str) -> None:
     """Checks that a list has an operand for each place it leaves open. Only the generic form can get this wrong."""
     places, given = op[constants].count(DYNAMIC), len(op.operands[group])
     if places != given:
-        message = f"'{constants}' leaves {count(places, 'place')} for operands, but there are {given}"
+        message = f"'{constants}' leaves {count(places, 'place')} for operands, but the op has {given}"
         raise Violation("operand-count", message, constants)
 
 

@@ -37,7 +37,9 @@ def check_slice(op: Operation, whole: str, part: str) -> None:
     if slice_dimensions(op, part) is None:
         shape = "x".join(map(show_size, sizes))
         raise Violation(
-            "slice-type", f"the slice is {shape}, and only sizes of 1 may be left out, so it is not {inner}", part
+            "slice-type",
+            f"the slice has the shape {shape}, and only sizes of 1 may be left out of it, unlike in {inner}",
+            part,
         )
     lists = zip(op.constants("static_offsets"), sizes, op.constants("static_strides"), outer.shape, strict=True)
     for axis, (offset, size, stride, limit) in enumerate(lists):

@@ -36,7 +36,7 @@ def _verify_contiguous(op: Operation) -> None:
 
 def _check_lane_for_lane(op: Operation, group: str, compared: slice = slice(None)) -> None:
     vector, other = op.vector("vector"), op.vector(group)
-    message = f"the {group} is {other}, but {vector} needs {vector.with_element(other.element)}"
+    message = f"the type of the {group} is {other}, but {vector} needs {vector.with_element(other.element)}"
     if vector.shape[compared] != other.shape[compared]:
         raise Violation("mask-shape" if group == "mask" else "operand-shape", message, group)
 

@@ -135,7 +135,7 @@ def _check_slice(op: Operation, whole: VectorType, sizes: list[int], sizes_at: s
             raise Violation("slice-range", message, "offsets")
         if not 0 < size <= limit - offset:
             message = (
-                f"from offset {offset}, dimension {axis} of {whole} has room for 1 to {limit - offset}, not {size}"
+                f"from offset {offset}, dimension {axis} of {whole} takes a size from 1 to {limit - offset}, not {size}"
             )
             raise Violation("slice-range", message, sizes_at)
         if whole.scalable[axis] and size != limit and axis >= whole.rank - op.vector("source").rank:

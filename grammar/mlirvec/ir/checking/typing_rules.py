@@ -97,7 +97,7 @@ def _split_generic(op: Operation, row: Row) -> None:
     else:
         sizes = _sizes(row.operands, len(uses))
     if not _fits(row.operands, sizes, len(uses)):
-        message = f"{count(len(uses), 'operand')} do not fit {op.name}, which takes: {_describe(row.operands)}"
+        message = f"{op.name} has {count(len(uses), 'operand')} here, but takes: {_describe(row.operands)}"
         raise Violation("operand-count", message, segments.span if segments else None)
     remaining = iter(uses)
     op.operands = {
@@ -128,7 +128,7 @@ def _take_written(op: Operation, row: Row) -> None:
         groups: Sequence[Group] = row.results
         sizes = _sizes(groups, total)
         if not _fits(groups, sizes, total):
-            message = f"{count(total, 'result type')} do not fit {op.name}, which gives: {_describe(groups)}"
+            message = f"{op.name} has {count(total, 'result type')} here, but gives: {_describe(groups)}"
             raise Violation("result-count", message, op.annotation)
     else:
         groups, sizes = _choose_annotation(op, row)

@@ -119,7 +119,7 @@ class Fields:
         self.uses[field] += uses
         types = self.aliases.written_types(node)
         if len(types) != len(uses):
-            message = f"there must be one type for each value, but there are {len(types)} for {len(uses)}"
+            message = f"there must be one type for each value, but this has {len(types)} for {len(uses)}"
             raise Violation("type-count", message, node.byte_range)
         for use, written in zip(uses, types, strict=True):
             use.type, use.type_span = written

@@ -111,7 +111,7 @@ def _read_hex(node: Node, type_: ShapedType, size: int | None) -> bytes:
             raise ValueError
         data = binascii.a2b_hex(memoryview(text)[3:-1])
     except ValueError:
-        message = f'elements of {type_.element} in a string must be pairs of hex digits after "0x'
+        message = f"elements of {type_.element} in a string must be pairs of hex digits after 0x"
         raise Violation("literal-kind", message, (node.start_byte, min(node.end_byte, node.start_byte + 40))) from None
     each = -(-width_of(type_.element) // 8)
     packed = type_.element == I1 and size is not None and len(data) == -(-size // 8)

@@ -1,7 +1,7 @@
 """What memory instructions move, and where."""
 
 import re
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from mlirvec.amdgpu.isa.instructions import Parts
 from mlirvec.base.wording import count
@@ -44,7 +44,8 @@ _OTHERS = {
 }
 
 
-class Transfer(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Transfer:
     unit: str
     is_load: bool
     width: int

@@ -15,7 +15,7 @@ from mlirvec.lowering.core.lanes import moved
 from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import Rows, regs, scalar
 from mlirvec.lowering.core.site import CodeSite
-from mlirvec.lowering.llvm.code import Reg, i64, steps
+from mlirvec.lowering.llvm.code import Reg, constant, i64, steps, vector_of
 from mlirvec.lowering.llvm.indices import weighted_sum
 from mlirvec.lowering.ops.shared.elementwise import evaluated_constant
 from mlirvec.lowering.ops.shared.moves import move_lanes
@@ -79,7 +79,18 @@ def _insert(site: CodeSite, source: Rows, destination: Rows, given: list[Rows] |
 
 @lowers("vector.bitcast")
 def _bitcast(site: CodeSite, source: Rows) -> Rows:
-    return site.poison().each(lambda like, row: site.code.bitcast(row, like), source)
+    code = site.code
+
+    def cast(like: Reg, row: Reg) -> Reg:
+        if not (site.on_host and like.width == 1 and 1 < row.width < 8 and row.lanes):
+            return code.bitcast(row, like)
+        # LLVM's x86 back end miscompiles a bitcast from lanes of under a byte to single bits.
+        lanes = range(like.lanes)
+        repeated = code.shuffle(code.resize(row, "i8"), None, [lane // row.width for lane in lanes])
+        shifts = vector_of([constant("i8", lane % row.width) for lane in lanes])
+        return code.resize(code.binary("lshr", repeated, shifts), "i1")
+
+    return site.poison().each(cast, source)
 
 
 @lowers("vector.create_mask")
