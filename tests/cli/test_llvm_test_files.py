@@ -20,6 +20,7 @@ def printing(name, text):
     [
         ("RUN: mlir-opt %s | mlir-runner -e go -entry-point-result=void", ["go"]),
         ("RUN: mlir-runner --entry-point-result=void \\\nRUN:   -e \\\nRUN:   go", ["go"]),
+        ("RUN: %lli --entry-function=go --march=aarch64", ["go"]),
         ("RUN: mlir-runner -e=go\nRUN: mlir-runner --e 'stop'", ["go", "stop"]),
         ("DEFINE: %{entry} = go\nDEFINE: %{run} = mlir-runner \\\nDEFINE:   -e %{entry}\nRUN: %{run}", ["go"]),
         ("DEFINE: %{f} = a\nDEFINE: %{run} = x -e %{f}\nRUN: %{run}\nREDEFINE: %{f} = b\nRUN: %{run}", ["a", "b"]),
@@ -54,6 +55,15 @@ def test_a_run_line_that_is_typed_into_a_function_counts():
     text = f"{printing('f', '')}// -----\n{printing('f', '')}".encode()
     edited = Source(text.replace(b"  return", b"  // RUN: mlir-opt %s\n  return", 1))
     assert len(read_program(edited, read_program(Source(text))).chunks) == 1
+
+
+def test_an_index_is_printed_as_64_bits():
+    text = """func.func private @printU64(index)
+    func.func @main(%i: index) {
+      call @printU64(%i) : (index) -> ()
+      return
+    }"""
+    assert printed(text, 7) == "7"
 
 
 def with_lengths(body):

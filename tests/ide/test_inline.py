@@ -199,3 +199,15 @@ def test_a_kernel_with_buffers_needs_its_launch():
     program = read("gpu.module @m {\ngpu.func @k() workgroup(%b: memref<4xf32, 3>) kernel {\ngpu.return\n}\n}")
     expected = "error: @k has workgroup or private buffers; run a function that launches it\n"
     assert run_function(program, *function_on(program, 1), None) == expected
+
+
+def test_tensor_ops_around_bufferization_have_values_and_hover():
+    text = in_function(
+        "%t = arith.constant dense<0.0> : tensor<2xf32>\n"
+        "%e = bufferization.alloc_tensor() copy(%t) : tensor<2xf32>\n"
+        "%s = linalg.softmax dimension(0) ins(%t : tensor<2xf32>) outs(%e : tensor<2xf32>) -> tensor<2xf32>\n"
+        "%d = tensor.empty() : tensor<1x2xf32>\n"
+        "%p = linalg.pack %s inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<2xf32> -> tensor<1x2xf32>"
+    )
+    assert "[[0.5, 0.5]]" in hints(text)[6]
+    assert "into tiles" in hover(read(text), Values(), text.index("linalg.pack") + 1).markdown

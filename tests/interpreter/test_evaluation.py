@@ -1,10 +1,13 @@
 """The interpreter's API: arguments, scalable vectors, output and limits."""
 
+import itertools
+
 import numpy as np
 import pytest
 
-from mlirvec.interpreter import MlirError, load
+from mlirvec.interpreter import MlirError, load, loads
 from tests.support import EXAMPLES, in_function, printed
+from tests.support.linalg_cases import shaped
 from tests.support.op_cases import main_of
 
 pytestmark = pytest.mark.usefixtures("both_engines")
@@ -48,3 +51,22 @@ def test_limits_end_a_runaway_program():
         printed(in_function("call @main() : () -> ()"))
     with pytest.raises(MlirError, match="limit of 1 MiB"):
         printed(in_function("memref.alloc() : memref<1024x1024xf32>"), max_memory=1 << 20)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_pack_and_unpack_put_each_element_where_the_spec_says(order):
+    plain, axes, tiles = np.arange(60).reshape(3, 4, 5), order[::-1][:2], (2, 3)
+    tile_of = dict(zip(axes, tiles, strict=True))
+    packed = np.full([*(-(-plain.shape[axis] // tile_of.get(axis, 1)) for axis in order), *tiles], -1)
+    for place in np.ndindex(plain.shape):
+        outer = [place[axis] // tile_of.get(axis, 1) for axis in order]
+        packed[(*outer, *(place[axis] % tile_of[axis] for axis in axes))] = plain[place]
+    a, b = shaped("tensor", plain), shaped("tensor", packed)
+    how = f"outer_dims_perm = {list(order)} inner_dims_pos = {list(axes)} inner_tiles = {list(tiles)}"
+    text = f"""func.func @main(%a: {a}, %b: {b}, %pad: i32) -> ({b}, {a}) {{
+      %p = linalg.pack %a padding_value(%pad : i32) {how} into %b : {a} -> {b}
+      %u = linalg.unpack %b {how} into %a : {b} -> {a}
+      return %p, %u : {b}, {a}
+    }}"""
+    results = loads(text).call("main", plain, packed, -1)
+    assert [each.tolist() for each in results] == [packed.tolist(), plain.tolist()]

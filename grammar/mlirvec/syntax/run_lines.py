@@ -4,7 +4,7 @@ import re
 
 _DIRECTIVE = re.compile(rb"\b(RUN|DEFINE|REDEFINE):([^\r\n]*)")
 _SUBSTITUTION = re.compile(r"%\{[\w:-]+\}")
-_ENTRY = re.compile(r"""(?<!\S)--?e(?:\s+|=)["']?([\w$.]+)""")
+_ENTRY = re.compile(r"""(?<!\S)--?(?:e|entry-function)(?:\s+|=)["']?([\w$.]+)""")
 # A substitution that uses the one before it twice doubles with each line.
 _LONGEST_COMMAND = 1 << 16
 
@@ -35,7 +35,7 @@ def _expanded(command: str, definitions: dict[str, str]) -> str:
 
 
 def entry_names(text: bytes) -> list[str]:
-    """The functions that the commands give a runner with `-e`, in their order."""
+    """The functions that the commands give a runner with `-e`, or `lli` with `--entry-function`, in their order."""
     definitions: dict[str, str] = {}
     names = []
     for keyword, line in _directives(text):

@@ -1,12 +1,12 @@
 """The `amdgpu` ops that exchange values between the lanes of a wave, and that make them wait."""
 
 from mlirvec.dialects.shared.properties import i32
+from mlirvec.dialects.shared.upgrades import newer_words
 from mlirvec.ir.attributes import UNIT
-from mlirvec.ir.diagnostics import Diagnostic, Violation
+from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property, Row
-from mlirvec.ir.schema.spellings import OpText, newer
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import is_scalar, width_of
 
@@ -37,16 +37,12 @@ def _verify_dpp(op: Operation) -> None:
         raise Violation("attribute-value", f"the argument of {kind} must be {error}", "kind") from None
 
 
-def _newer_kinds(op: Operation, text: OpText) -> Diagnostic | None:
-    kinds = sorted(op["opts"] & {"non_mem_non_sideeffect", "ldsdma"})
-    return newer(f"the kind '{kinds[0]}'", op.locate("opts")) if kinds else None
-
-
 ROWS = [
     Row("amdgpu.lds_barrier", "Waits for all threads of the block, and for their LDS accesses only."),
     Row(
         "amdgpu.sched_barrier", "Lets only the listed kinds of instruction be scheduled across it.",
-        properties=[Property("opts", decoders.flags(_SCHEDULED), field="allow")], spellings=[_newer_kinds],
+        properties=[Property("opts", decoders.flags(_SCHEDULED), field="allow")],
+        spellings=[newer_words("opts", ("non_mem_non_sideeffect", "ldsdma"))],
     ),
     Row("amdgpu.memory_counter_wait", "Waits until few enough memory operations are in flight."),
     Row(

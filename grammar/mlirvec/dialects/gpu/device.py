@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from mlirvec.dialects.shared.checks import check_kind
 from mlirvec.dialects.shared.functions import FUNCTION_TYPE, VISIBILITY, returned
 from mlirvec.dialects.shared.kernels import address_space, is_kernel
-from mlirvec.dialects.shared.properties import COMBINING_KINDS, SYMBOL_NAME, flag
+from mlirvec.dialects.shared.properties import COMBINING_KINDS, NEWER_COMBINING_KINDS, SYMBOL_NAME, flag
+from mlirvec.dialects.shared.upgrades import newer_words
 from mlirvec.ir.checking.regions import check_passed
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Violation
 from mlirvec.ir.operations import Operation, Value
@@ -19,7 +20,8 @@ _UPPER_BOUND = Property("upper_bound", decoders.integer, None)
 _ATTRIBUTIONS = [Property(name, decoders.list_of(decoders.type_), ()) for name in ("workgroup", "private")]
 _ATTRIBUTIONS += [Property("workgroup_attributions", decoders.integer, 0)]
 _OLD_KINDS = ("min", "max")
-_KIND = decoders.enumeration(f"{COMBINING_KINDS} {' '.join(_OLD_KINDS)}")
+_KIND = decoders.enumeration(f"{COMBINING_KINDS} {' '.join(_OLD_KINDS)}", NEWER_COMBINING_KINDS)
+_NEWER_KIND = newer_words("op", NEWER_COMBINING_KINDS)
 _ADDRESS_SPACE = decoders.enumeration("global workgroup private constant")
 _LAUNCH_SIZES = ("grid", "block", "cluster")
 
@@ -227,13 +229,13 @@ ROWS = [
             Property("op", _KIND, field="kind"), Property("cluster_size", decoders.power_of_two, None, "size"),
             Property("cluster_stride", decoders.power_of_two, 1, "stride"), flag("uniform"),
         ],
-        verify=_verify_subgroup_reduce, spellings=[_old_kind], traits=Trait.COLLECTIVE,
+        verify=_verify_subgroup_reduce, spellings=[_old_kind, _NEWER_KIND], traits=Trait.COLLECTIVE,
     ),
     Row(
         "gpu.all_reduce", "Combines a value over the threads of a block.", "value: bits -> result: =value",
         FUNCTIONAL, [Property("op", _KIND, None, "kind")], verify=_verify_all_reduce,
         verify_in_context=_verify_reduction_body, bodies=[Body(arguments=None, single_block=False)], isolated=True,
-        spellings=[_old_kind], traits=Trait.COLLECTIVE,
+        spellings=[_old_kind, _NEWER_KIND], traits=Trait.COLLECTIVE,
     ),
     Row(
         "gpu.printf", "Prints by a C format string.", "operands*: scalar ->", "operands",

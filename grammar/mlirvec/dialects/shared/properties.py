@@ -10,6 +10,8 @@ NONTEMPORAL = Property("nontemporal", decoders.boolean, False)
 SYMBOL_NAME = Property("sym_name", decoders.string, field="symbol")
 INTEGER_PREDICATES = "eq ne slt sle sgt sge ult ule ugt uge"
 COMBINING_KINDS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf"
+NEWER_COMBINING_KINDS = {"maximumnumf": "maxnumf", "minimumnumf": "minnumf"}
+"""These promise the order of the two zeros, which the interpreter keeps for the older kinds too."""
 ATOMIC_KINDS = "addf addi andi assign maximumf maxnumf maxs maxu minimumf minnumf mins minu mulf muli ori xori"
 OLD_ATOMIC_KINDS = {"maxf": "maximumf", "minf": "minimumf"}
 atomic_kind = decoders.enumeration(ATOMIC_KINDS, OLD_ATOMIC_KINDS)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from mlirvec.base.wording import count, joined
 from mlirvec.dialects.shared.checks import check_kind, check_length, check_same_element, check_type, results_of
-from mlirvec.dialects.shared.properties import COMBINING_KINDS, FASTMATH, integers
-from mlirvec.dialects.shared.upgrades import renamed_words
+from mlirvec.dialects.shared.properties import COMBINING_KINDS, FASTMATH, NEWER_COMBINING_KINDS, integers
+from mlirvec.dialects.shared.upgrades import newer_words, renamed_words
 from mlirvec.dialects.vector.contractions import iteration_space
 from mlirvec.dialects.vector.memory import transfer_mask
 from mlirvec.dialects.vector.upgrades import contract_masks, dense_array, iterator_strings
@@ -19,12 +19,12 @@ from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I1, I64, IntegerType, Type, VectorType, dimensions_of, element_of, vector_or_scalar
 
 _OLD_KINDS = {"minf": "minnumf", "maxf": "maxnumf"}
-_KIND_SPELLING = renamed_words(18, "kind", _OLD_KINDS)
+_KIND_SPELLINGS = [renamed_words(18, "kind", _OLD_KINDS), newer_words("kind", NEWER_COMBINING_KINDS)]
 _CONTRACT_OPERANDS = ("lhs", "rhs", "acc")
 
 
 def _kind(default: object = REQUIRED) -> Property:
-    return Property("kind", decoders.enumeration(COMBINING_KINDS, _OLD_KINDS), default)
+    return Property("kind", decoders.enumeration(COMBINING_KINDS, _OLD_KINDS | NEWER_COMBINING_KINDS), default)
 
 
 def _check_contract_map(op: Operation, name: str, indexing: AffineMap) -> None:
@@ -196,24 +196,24 @@ ROWS = [
             _kind("add"),
         ],
         prepare=_drop_spare_types, verify=_verify_contract,
-        spellings=[_KIND_SPELLING, iterator_strings, contract_masks], traits=Trait.DETERMINED,
+        spellings=[*_KIND_SPELLINGS, iterator_strings, contract_masks], traits=Trait.DETERMINED,
     ),
     Row(
         "vector.outerproduct", "Each lane of lhs times each lane of rhs, combined with acc if there is one.",
         "lhs@operands: flat_vector, rhs@operands: any, acc@operands?: =result -> result: nd_vector", "lhs rhs",
-        [_kind("add")], {"result": _outer_product}, verify=_verify_outerproduct, spellings=[_KIND_SPELLING],
+        [_kind("add")], {"result": _outer_product}, verify=_verify_outerproduct, spellings=_KIND_SPELLINGS,
         traits=Trait.DETERMINED | Trait.MASKS_LANES,
     ),
     Row(
         "vector.reduction", "Combines the lanes of a 1-D vector into a scalar, from the first to the last.",
         "source@vector: vector, acc?: =result -> result: any", "source result", [_kind(), FASTMATH],
-        verify=_verify_reduction, spellings=[_KIND_SPELLING], traits=Trait.DETERMINED,
+        verify=_verify_reduction, spellings=_KIND_SPELLINGS, traits=Trait.DETERMINED,
     ),
     Row(
         "vector.multi_reduction", "Combines the lanes along some dimensions into acc.",
         "source: nd_vector, acc: =result -> result: any", "source result",
         [_kind(), integers("reduction_dims", "dimensions"), FASTMATH], verify=_verify_multi_reduction,
-        spellings=[_KIND_SPELLING, dense_array(20, "reduction_dims"), newer_attribute("fastmath")],
+        spellings=[*_KIND_SPELLINGS, dense_array(20, "reduction_dims"), newer_attribute("fastmath")],
         traits=Trait.DETERMINED,
     ),
     Row(
@@ -221,7 +221,7 @@ ROWS = [
         "source: nd_vector, acc: vector -> result: =source, last: =acc", "source acc",
         [_kind(), Property("reduction_dim", decoders.of_type(I64)),
          Property("inclusive", decoders.boolean)],
-        verify=_verify_scan, spellings=[_KIND_SPELLING], traits=Trait.DETERMINED,
+        verify=_verify_scan, spellings=_KIND_SPELLINGS, traits=Trait.DETERMINED,
     ),
     Row(
         "vector.mask", "Runs the op inside it on the lanes that the mask sets.",

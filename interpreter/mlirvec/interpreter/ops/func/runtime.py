@@ -18,7 +18,20 @@ from mlirvec.interpreter.launch.forms import (
     each_alone,
 )
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import F32, F64, I8, I32, I64, FunctionType, IntegerType, MemRefType, ShapedType, Type, is_scalar
+from mlirvec.ir.types import (
+    F32,
+    F64,
+    I8,
+    I32,
+    I64,
+    INDEX,
+    FunctionType,
+    IntegerType,
+    MemRefType,
+    ShapedType,
+    Type,
+    is_scalar,
+)
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import scalar_of
 from mlirvec.numerics.lanes import (
@@ -68,6 +81,8 @@ def _print_memref(site: Site, value: Any, type_: ShapedType, shape_only: bool) -
 
 
 def _is_named(suffix: str, type_: Type) -> bool:
+    if type_ == INDEX and suffix in ("I64", "U64"):
+        return True
     return str(scalar_of(type_)) == {"Ind": "index", "U64": "i64"}.get(suffix, suffix.lower())
 
 
@@ -117,7 +132,7 @@ def _call(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any
     elif name == "printFlops" and only == F64:
         print(f"{float(arguments[0].data) / 1e9:f} GFLOPS", file=sys.stderr)
     elif (match := _SCALAR.fullmatch(name)) and only and is_scalar(only) and _is_named(match[1], only):
-        shown = IntegerType(64, "u") if match[1] == "U64" else only
+        shown = {"U64": IntegerType(64, "u"), "I64": I64}.get(match[1], only)
         site.machine.note_printed(site.op, arguments[0])
         site.machine.write(lane_texts(arguments[0], shown, site.machine.settings.as_hex)[0])
     elif (
