@@ -4,7 +4,7 @@ const { annotationRules, namesOf } = require('./rules/dsl');
 const core = ['structure', 'foreign', 'types', 'attributes', 'affine_expressions', 'operands'];
 const dialects = [
   'builtin', 'vector', 'arith', 'math', 'func', 'scf', 'cf', 'memref', 'tensor', 'affine', 'index', 'ub',
-  'gpu', 'amdgpu', 'linalg', 'bufferization', 'spirv',
+  'gpu', 'amdgpu', 'linalg', 'bufferization', 'spirv', 'llvm', 'rocdl',
 ];
 const compilers = ['iree'];
 

@@ -1,21 +1,8 @@
 """The `cf` dialect."""
 
-from mlirvec.dialects.shared.jumps import verify_branch, verify_cond_br
-from mlirvec.ir.diagnostics import Violation
-from mlirvec.ir.operations import Operation
+from mlirvec.dialects.shared.jumps import verify_branch, verify_cond_br, verify_switch
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Property, Row
-
-
-def _verify_switch(op: Operation) -> None:
-    segments = op["case_operand_segments"]
-    if (
-        len(segments) != len(op["case_values"])
-        or sum(segments) != len(op.operands["case"])
-        or min(segments, default=0) < 0
-    ):
-        raise Violation("list-length", "each case needs a value, a block and a count of its operands", "case_values")
-
 
 ROWS = [
     Row(
@@ -35,6 +22,6 @@ ROWS = [
             Property("case_values", decoders.integers, (), "cases"),
             Property("case_operand_segments", decoders.integers, (), "case_counts"),
         ],
-        verify=_verify_switch, verify_in_context=verify_branch, terminator=True,
+        verify=verify_switch, verify_in_context=verify_branch, terminator=True,
     ),
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
+from importlib import import_module
 from types import ModuleType
 
 from mlirvec.base.op_table import OpTable
@@ -10,8 +11,13 @@ from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.program.units import Dialects
+from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
+from mlirvec.ir.types import DialectType, Type
 from mlirvec.syntax.source import Source
+
+_WITH_OWN_TYPES = ("llvm",)
+"""The dialects whose module `types` has a `read_type`."""
 
 
 def _rows_of(module: ModuleType) -> dict[str, Row]:
@@ -29,8 +35,16 @@ def _linter() -> Callable[[Sequence[Operation]], Iterable[Diagnostic]]:
     return lint
 
 
-DIALECTS = Dialects(ROWS, foreign_check(ROWS), lambda ops: _linter()(ops))
-_WITHOUT_LINTS = Dialects(ROWS, DIALECTS.check_foreign, lambda ops: ())
+def _read_type(type_: DialectType, aliases: Aliases) -> Type:
+    dialect = type_.name[1:].partition(".")[0]
+    if dialect not in _WITH_OWN_TYPES:
+        return type_
+    found: Type = import_module(f"mlirvec.dialects.{dialect}.types").read_type(type_, aliases)
+    return found
+
+
+DIALECTS = Dialects(ROWS, foreign_check(ROWS), lambda ops: _linter()(ops), _read_type)
+_WITHOUT_LINTS = Dialects(ROWS, DIALECTS.check_foreign, lambda ops: (), _read_type)
 
 
 def read_program(source: Source, previous: Program | None = None) -> Program:

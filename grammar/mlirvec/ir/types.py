@@ -57,10 +57,18 @@ class KeywordType(Type):
 
 @dataclass(frozen=True, slots=True)
 class DialectType(Type):
-    """Only the name is compared: a dialect may have several spellings for one body."""
+    """Only the name is compared, since a dialect may have several spellings for one body.
+
+    A dialect that reads its own types gives them as subclasses, which are compared exactly.
+    """
 
     name: str
     body: str = field(default="", compare=False)
+
+    @property
+    def plain(self) -> Type | None:
+        """The scalar or vector type whose values stand for this one's in a run, if there is one."""
+        return None
 
     def __str__(self) -> str:
         return self.name + self.body

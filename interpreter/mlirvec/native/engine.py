@@ -36,11 +36,11 @@ def _answerer(site: interpreter.Site, passed: Sequence[Type], exchange: Exchange
     if op.kind in ("memref.alloc", "memref.realloc"):
         raise LimitReached("the machine has no room for this memory")
     assert op.row
-    read, evaluate, is_list = exchange.reader(passed), BUILDERS[op.kind](site), op.row.operands[0].arity == "*"
+    read, evaluate, arities = exchange.reader(passed), BUILDERS[op.kind](site), [group.arity for group in op.row.operands[:1]]
 
     def answer(buffer: int, raw: bytes) -> None:
         values = read(raw)
-        if results := evaluate(*([values] if is_list else values or [None])):
+        if results := evaluate(*([values] if arities == ["*"] else values or [None] * len(arities))):
             exchange.write(buffer, results, [value.type for value in op.results])
 
     return answer

@@ -9,9 +9,10 @@ import numpy as np
 
 from mlirvec.backend.runner import Runner
 from mlirvec.interpreter.core.memory import MemRef, row_major_strides
-from mlirvec.ir.types import FunctionType, MemRefType, Type
+from mlirvec.interpreter.ops.shared.pointers import from_parts, to_parts
+from mlirvec.ir.types import I8, FunctionType, MemRefType, Type
 from mlirvec.lowering.core.constants import from_bytes, to_bytes
-from mlirvec.lowering.core.representation import MOST_DIMENSIONS, Types
+from mlirvec.lowering.core.representation import MOST_DIMENSIONS, Types, parts_in
 from mlirvec.lowering.core.requests import slot_bytes
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.lanes import Lanes
@@ -29,11 +30,22 @@ class Exchange:
         return address
 
     def write(self, buffer: int, values: Sequence[Any], types: Sequence[Type]) -> None:
-        raw = b"".join(
-            self._lend(value, type_) if isinstance(type_, MemRefType) else to_bytes(self._types, value, type_)
-            for value, type_ in zip(values, types, strict=True)
-        )
-        self._runner.write(buffer, raw)
+        self._runner.write(buffer, self._bytes(values, types))
+
+    def _bytes(self, values: Sequence[Any], types: Sequence[Type]) -> bytes:
+        pieces = []
+        for value, type_ in zip(values, types, strict=True):
+            if (inside := parts_in(type_)) is not None:
+                pieces.append(self._bytes(to_parts(value), inside))
+            elif isinstance(type_, MemRefType):
+                pieces.append(self._lend(value, type_))
+            elif isinstance(value, MemRef):
+                # Behind a bare pointer.
+                octets = MemRef(value.buffer.viewed(np.dtype(np.int8), 0), 0, (), ())
+                pieces.append(self._lend(octets, MemRefType((), I8)))
+            else:
+                pieces.append(to_bytes(self._types, value, type_))
+        return b"".join(pieces)
 
     def _lend(self, memory: MemRef, type_: MemRefType) -> bytes:
         raw = to_bytes(self._types, Lanes(memory.buffer.data[: memory.buffer.length]), type_)
@@ -61,7 +73,9 @@ class Exchange:
         parts = list(zip(types, [0, *ends], ends, strict=False))
         return lambda raw: [self._value(raw[start:end], type_) for type_, start, end in parts]
 
-    def _value(self, raw: bytes, type_: Type) -> Lanes | MemRef:
+    def _value(self, raw: bytes, type_: Type) -> Any:
+        if (inside := parts_in(type_)) is not None:
+            return from_parts(type_, self.reader(inside)(raw))
         if isinstance(type_, FunctionType):
             raise CannotRun("the native engine cannot hand out a function as a value")
         if isinstance(type_, MemRefType):

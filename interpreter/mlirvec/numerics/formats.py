@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.ir.types import FloatType, ShapedType, Type, is_integer_or_index, width_of
+from mlirvec.ir.types import DialectType, FloatType, ShapedType, Type, is_integer_or_index, width_of
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.floats import FloatFormat, float_format
 from mlirvec.numerics.integers import IntegerFormat, integer_format
@@ -14,10 +14,11 @@ Format = IntegerFormat | FloatFormat
 
 
 def scalar_of(type_: Type) -> Type:
-    """Through a tensor or memref of vectors too."""
+    """Through a tensor or memref of vectors too, and through a dialect's type that stands for numbers."""
     while isinstance(type_, ShapedType):
         type_ = type_.element
-    return type_
+    plain = type_.plain if isinstance(type_, DialectType) else None
+    return scalar_of(plain) if plain else type_
 
 
 def format_of(type_: Type) -> Format:

@@ -75,7 +75,7 @@ class Lanes:
 
 @dataclass(frozen=True, slots=True)
 class Struct:
-    """Of `!spirv.struct`."""
+    """A struct, or an array of structs. In a launch, each part may differ between the threads."""
 
     types: tuple[Type, ...]
     parts: tuple[Any, ...]

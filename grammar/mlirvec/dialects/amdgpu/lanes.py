@@ -14,10 +14,18 @@ _DPP_KINDS = (
     "quad_perm row_shl row_shr row_ror wave_shl wave_shr wave_ror wave_rol row_mirror row_half_mirror row_bcast_15"
     " row_bcast_31"
 )
-_SCHEDULED = (
-    "none all non_mem_non_sideffect valu salu mfma_wmma all_vmem vmem_read vmem_write all_ds ds_read ds_write"
-    " transcendental non_mem_non_sideeffect ldsdma"
-)
+SCHEDULING_BITS = (
+    "non_mem_non_sideffect", "valu", "salu", "mfma_wmma", "all_vmem", "vmem_read", "vmem_write", "all_ds", "ds_read",
+    "ds_write", "transcendental",
+)  # fmt: skip
+"""The kinds of instruction in a scheduling mask, from the lowest bit on."""
+_SCHEDULED = " ".join(("none", "all", *SCHEDULING_BITS, "non_mem_non_sideeffect", "ldsdma"))
+DPP_CONTROLS = {
+    "row_shl": 0x100, "row_shr": 0x110, "row_ror": 0x120, "wave_shl": 0x130, "wave_rol": 0x134, "wave_shr": 0x138,
+    "wave_ror": 0x13C, "row_mirror": 0x140, "row_half_mirror": 0x141, "row_bcast_15": 0x142, "row_bcast_31": 0x143,
+    "row_share": 0x150, "row_xmask": 0x160,
+}  # fmt: skip
+"""The instruction's number for each kind but `quad_perm`. The steps of a shift, or a lane, are added to it."""
 _BOUND_CONTROL = Property("bound_ctrl", decoders.boolean, False)
 
 

@@ -23,7 +23,7 @@ def is_callable(op: Operation) -> bool:
 
 def is_direct_call(op: Operation) -> bool:
     """Whether it calls the function that its property `callee` names."""
-    return op.row is not None and op.has_trait(Trait.CALL) and bool(op.row.symbol)
+    return op.row is not None and op.has_trait(Trait.CALL) and bool(op.properties.get(op.row.symbol))
 
 
 def signature_of(target: Operation, kind: str = "func.func") -> FunctionType:

@@ -10,7 +10,7 @@ from mlirvec.ir.operations import Operation, Use
 
 def branch_arguments(op: Operation) -> list[Sequence[Use]]:
     """The values that a jump passes to each of its successors."""
-    if op.kind != "cf.switch":
+    if "case" not in op.operands:
         return [uses for name, uses in op.operands.items() if name != "condition"]
     remaining = iter(op.operands["case"])
     return [op.operands["default"], *([next(remaining) for _ in range(size)] for size in op["case_operand_segments"])]
@@ -32,3 +32,13 @@ def verify_cond_br(op: Operation) -> None:
     weights = op["branch_weights"]
     if weights and (len(weights) != 2 or not any(weights)):
         raise Violation("list-length", "there must be two weights, and not both zero", "branch_weights")
+
+
+def verify_switch(op: Operation) -> None:
+    segments = op["case_operand_segments"]
+    if (
+        len(segments) != len(op["case_values"])
+        or sum(segments) != len(op.operands["case"])
+        or min(segments, default=0) < 0
+    ):
+        raise Violation("list-length", "each case needs a value, a block and a count of its operands", "case_values")

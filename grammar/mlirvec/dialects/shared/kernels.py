@@ -6,6 +6,8 @@ from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.types import MemRefType
 
+_KERNEL_MARKS = frozenset(("gpu.kernel", "rocdl.kernel"))
+
 
 def address_space(memref: MemRefType) -> str | None:
     """The name in `#gpu.address_space<…>`, if that is the memref's space."""
@@ -22,7 +24,7 @@ def is_workgroup(memref: MemRefType) -> bool:
 
 
 def is_kernel(function: Operation) -> bool:
-    return bool(function.properties.get("kernel")) or "gpu.kernel" in function.attributes
+    return bool(function.properties.get("kernel")) or not _KERNEL_MARKS.isdisjoint(function.attributes)
 
 
 def known_size(kernel: Operation, of: str) -> tuple[int, ...] | None:

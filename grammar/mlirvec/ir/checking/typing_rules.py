@@ -163,8 +163,8 @@ def _check_constraint(op: Operation, group: Group) -> None:
         return
     for type_ in op.types[group.name]:
         if not constraint.accepts(type_):
-            # A dialect's type may act as a float or a shaped type.
-            if isinstance(element_of(type_), DialectType) and not constraint.only:
+            # A type that no dialect has read may act as a float or a shaped type.
+            if type(element_of(type_)) is DialectType and not constraint.only:
                 raise Unreadable
             message = f"the {group.name} of {op.name} must be {constraint.description}, not {type_}"
             raise Violation("type-kind", message, group.name)

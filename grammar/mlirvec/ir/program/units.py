@@ -10,7 +10,7 @@ from mlirvec.ir.checking.verifier import ForeignCheck, verify
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.reading.reader import Reader
-from mlirvec.ir.reading.types import Aliases
+from mlirvec.ir.reading.types import Aliases, TypeReader
 from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.pieces import parse_tolerantly
 from mlirvec.syntax.source import Span
@@ -31,6 +31,7 @@ class Dialects:
     check_foreign: ForeignCheck
     lint: Callable[[Sequence[Operation]], Iterable[Diagnostic]]
     """Takes all ops of a unit, in the order of the text."""
+    read_type: TypeReader
 
 
 class Root(Operation):
@@ -148,7 +149,7 @@ class Reading:
         text, dialects, aliases = self.text, self._dialects, self._aliases
         parsed = parse_tolerantly(text, [run.skipped for run in runs])
         if aliases is None:
-            aliases = Aliases(self._is_excerpt)
+            aliases = Aliases(self._is_excerpt, self._dialects.read_type)
             for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
                 aliases.meanings[name] = None
                 aliases.definitions.append(name.encode())
@@ -170,7 +171,7 @@ class Reading:
             return Unit(
                 self._new_root(), aliases, diagnostics=[*found, Diagnostic("too-deep", message, (start, start + 1))]
             )
-        users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken])
+        users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken and op[op.row.symbol]])
         definitions = tuple([op for op in ops if "sym_name" in op.attributes])
         used = tuple({op[key] for op in users if op.row for key in (op.row.symbol, op.row.member) if key})
         return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions, used)

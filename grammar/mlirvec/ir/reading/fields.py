@@ -26,8 +26,8 @@ from mlirvec.ir.schema.spellings import INLINE_PROPERTY
 from mlirvec.ir.types import I64, UNKNOWN, Attribute, FunctionType, ShapedType, TensorType, Type
 from mlirvec.syntax.parser import child, parts, text_of
 
-# Fields that occur once for each case of a switch, or for each operand.
-_REPEATED = ("cases", "case_counts", "assumptions")
+# Fields that occur once for each case of a switch, or for each entry of a list.
+_REPEATED = ("cases", "case_counts", "assumptions", "modifiers", "immediates", "op_bundle_tags")
 
 
 def read_use(node: Node) -> Use:
@@ -179,12 +179,19 @@ class Fields:
             value.type = self.aliases.type(child(entry, "type"))
         if field == "parameters":
             self._parameters = [value.type for value in values]
+            self._note_ellipsis(node)
         else:
             self._set(field, ArrayAttribute(tuple(TypeAttribute(value.type) for value in values)), node)
         if any(names) and not all(names):
             raise Violation("region-arguments", "either all of these have a name, or none has", node.byte_range)
 
     _read_parameter_list = _read_block_arguments
+
+    def _note_ellipsis(self, node: Node) -> None:
+        for token in (token for token in node.children if token.type == "..."):
+            if token.next_named_sibling and not token.next_named_sibling.is_extra:
+                raise Violation("syntax", "`...` must come after all parameters", token.byte_range)
+            self._set("is_variadic", UNIT, token)
 
     def _read_successor(self, field: str, node: Node) -> None:
         label, arguments = child(node, "label"), node.child_by_field_name("arguments")

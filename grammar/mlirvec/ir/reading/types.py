@@ -1,6 +1,6 @@
 """Reads types and attributes, which hold each other, under a chunk's aliases."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from tree_sitter import Node
 
@@ -51,11 +51,15 @@ _MOST_INTERNED = 10_000
 # An alias that uses the one before it twice doubles with each line.
 _MOST_EXPANDED = 100_000
 
+TypeReader = Callable[[DialectType, "Aliases"], Type]
+"""Lets a type's dialect read its body. It raises ValueError, saying what is wrong."""
+
 
 class Aliases:
     """A chunk's `#name` and `!name` definitions, and the reading of types and attributes under them."""
 
-    def __init__(self, is_excerpt: bool = False) -> None:
+    def __init__(self, is_excerpt: bool = False, read_dialect_type: TypeReader | None = None) -> None:
+        self._read_dialect_type = read_dialect_type
         self.is_excerpt = is_excerpt
         """Whether a pass printed the chunk without its module, which may have had more definitions."""
         self.meanings: dict[str, Type | Attribute | None] = {}
@@ -152,12 +156,23 @@ class Aliases:
                 return FunctionType(inputs, results)
             case "dialect_type":
                 name = text_of(child(node, "name"))
-                return DialectType(name, text[len(name) :])
+                return self._claimed(DialectType(name, text[len(name) :]), node)
+            case "llvm_ptr_type" | "llvm_struct_type":
+                return self._claimed(DialectType("!" + node.type.removesuffix("_type").replace("_", "."), text), node)
             case "type_alias":
                 meaning = self._meaning(node)
                 assert isinstance(meaning, Type)
                 return meaning
         return KeywordType(text)
+
+    def _claimed(self, type_: DialectType, node: Node) -> Type:
+        try:
+            return self._read_dialect_type(type_, self) if self._read_dialect_type else type_
+        except ValueError as error:
+            raise Violation("invalid-type", str(error), node.byte_range) from None
+        except Violation as violation:
+            # Its place is one in the body alone.
+            raise Violation(violation.code, violation.message, node.byte_range) from None
 
     def _read_shaped(self, node: Node) -> ShapedType:
         kind = node.type.removesuffix("_type")
@@ -316,6 +331,8 @@ def _held_by(meaning: object) -> Sequence[object]:
             return [value for _, value in entries]
         case FunctionType(inputs, results):
             return inputs + results
+        case DialectType():
+            return getattr(meaning, "held", ())
     fields = ("type", "element", "encoding", "layout", "space")
     return [part for field in fields if (part := getattr(meaning, field, None)) is not None]
 

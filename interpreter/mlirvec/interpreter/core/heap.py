@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from mlirvec.interpreter.core.addresses import Addresses
 from mlirvec.interpreter.core.storage import Allocation, Buffer, Copies, Monitor
 from mlirvec.numerics.faults import LimitReached, UndefinedBehaviour
 from mlirvec.numerics.lanes import Shape
@@ -25,6 +26,7 @@ def check_rank(rank: int) -> None:
 class Heap:
     def __init__(self, limit: int) -> None:
         self.monitor = Monitor()
+        self.addresses = Addresses()
         self._limit = limit
         self._allocated = 0
         self._scopes: list[list[Allocation]] = [[]]
@@ -60,6 +62,14 @@ class Heap:
             allocation.ended = True
             for observer in self.monitor.observers:
                 observer.forget(allocation)
+
+    def unwind_to(self, mark: Allocation) -> None:
+        """Ends the allocas that the innermost scope has made since this one."""
+        scope = self._scopes[-1]
+        if not any(each is mark for each in reversed(scope)):
+            raise UndefinedBehaviour("this is no mark on the stack of the running function")
+        while scope[-1] is not mark:
+            self.release(scope.pop())
 
     @contextmanager
     def allocation_scope(self) -> Iterator[None]:

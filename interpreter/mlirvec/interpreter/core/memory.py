@@ -162,7 +162,8 @@ class MemRef:
             places = places + (index if stride == 1 else index * np.int64(stride))
         return np.asarray(places if places.shape == shape else np.broadcast_to(places, shape))
 
-    def _reach(self, places: Array, active: Mask | None) -> Reach:
+    def reach_places(self, places: Array, active: Mask | None) -> Reach:
+        """Unchecked."""
         if active is None or active.all():
             return Reach(self.buffer, self._scalars(places), None, EACH_ROW if self.threads else None)
         rows = np.nonzero(active)[0] if self.threads else None
@@ -178,7 +179,7 @@ class MemRef:
         places = self.places(indices, shape)
         if (outside := _outside(places, self.capacity, shape, active)) is not None:
             raise self._outside_allocation(verb, int(places[first_lane(outside)]), in_lane(outside))
-        return self._reach(places, active)
+        return self.reach_places(places, active)
 
     def gather(
         self, indices: Sequence[Any], shape: Shape, active: Mask | None = None, otherwise: Lanes | None = None

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import ShapedType, Type, VectorType
+from mlirvec.ir.types import DialectType, ShapedType, Type, VectorType
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.lanes import Lanes, Shape
 
@@ -28,6 +28,7 @@ class Site:
     def shape(self, of: str | Type = "result", dynamic: Sequence[int] = ()) -> Shape:
         """Of a group or a type at run time, with `dynamic` for each `?`. That of a vector element is not included."""
         type_ = self.op.type(of) if isinstance(of, str) else of
+        type_ = (isinstance(type_, DialectType) and type_.plain) or type_
         if isinstance(type_, VectorType):
             return self.machine.heap.check_size(self.scaled(type_))
         if not isinstance(type_, ShapedType):

@@ -8,7 +8,7 @@ import numpy as np
 
 from mlirvec.interpreter.core.memory import MemRef, is_freed
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import INDEX, IntegerType, Type
+from mlirvec.ir.types import INDEX, IntegerType, ShapedType, Type
 from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import format_of, scalar_of, to_pattern
 from mlirvec.numerics.integers import integer_format
@@ -76,7 +76,7 @@ def show(value: Any, type_: Type, as_hex: bool = False) -> str:
         if is_freed(value):
             return POISON if value.buffer.allocation.kind == "poison" else "freed memory"
         value = value.read_all()
-    is_scalar = scalar_of(type_) == type_
+    is_scalar = not value.shape and not isinstance(type_, ShapedType)
     return nested(lane_texts(value, type_, as_hex), () if is_scalar else value.shape or (1,))
 
 

@@ -33,6 +33,13 @@ def _form_by_traits(op: Operation) -> ThreadForm:
     return once_for_each_value if _is_determined(op) else each_alone
 
 
+def thread_form(site: Site, evaluator: Evaluator) -> Evaluator:
+    """For an op that runs another inside it: that one's evaluator for all running threads."""
+    if isinstance(evaluator, WithThreadForm):
+        return evaluator.form(evaluator.site, evaluator.ordinary)
+    return _form_by_traits(site.op)(site, evaluator)
+
+
 def _under_mask(site: Site, ordinary: Evaluator) -> Evaluator:
     """Takes the enclosing mask as a last operand, so that a form treats it as it does the others."""
 

@@ -30,7 +30,7 @@ from mlirvec.interpreter.launch.varying import (
 )
 from mlirvec.ir.types import MemRefType, TensorType, Type, VectorType
 from mlirvec.numerics.faults import Fault, Interrupted
-from mlirvec.numerics.lanes import Lanes, move
+from mlirvec.numerics.lanes import Lanes, Struct, move
 
 # The operands that may be tensors in place of memrefs.
 _TARGETS = ("base", "destination", "outs")
@@ -132,12 +132,16 @@ def from_rows(outcome: Any, threads: Threads) -> Any:
     """The values of an evaluator's outcome, whose first axis is over the threads."""
     if isinstance(outcome, list | tuple):
         return [from_rows(each, threads) for each in outcome]
+    if isinstance(outcome, Struct):
+        return Struct(outcome.types, tuple(from_rows(outcome.parts, threads)))
     return outcome and stacked(threads, outcome)
 
 
 def to_rows(operand: Any, threads: Threads) -> Any:
     if isinstance(operand, list | tuple):
         return [to_rows(each, threads) for each in operand]
+    if isinstance(operand, Struct):
+        return Struct(operand.types, tuple(to_rows(operand.parts, threads)))
     return operand and rows(operand, threads)
 
 

@@ -16,7 +16,7 @@ from mlirvec.interpreter.launch.binding import step_for_threads
 from mlirvec.interpreter.launch.threads import Batch, Grid, Threads
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import MemRefType, ShapedType, Type, width_of
+from mlirvec.ir.types import DialectType, MemRefType, ShapedType, Type, width_of
 from mlirvec.numerics.faults import CannotRun
 
 # More threads are no faster, since their arrays leave the processor's cache.
@@ -29,6 +29,7 @@ _BYTES_FOR_LDS = 18
 
 def _bytes_of(type_: Type) -> float:
     """Infinite if the type does not tell."""
+    type_ = (isinstance(type_, DialectType) and type_.plain) or type_
     if not isinstance(type_, ShapedType):
         return -(-width_of(type_) // 8) or 8
     return math.prod(size or 0 for size in type_.shape) * _bytes_of(type_.element) if type_.is_static else math.inf

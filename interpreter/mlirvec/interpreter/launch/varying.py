@@ -9,7 +9,7 @@ import numpy as np
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.launch.threads import Threads
 from mlirvec.ir.operations import Operation
-from mlirvec.numerics.lanes import Array, Lanes, Shape, as_int, first_lane, move, spread_to
+from mlirvec.numerics.lanes import Array, Lanes, Shape, Struct, as_int, first_lane, move, spread_to
 
 Part = tuple[Threads, Any]
 """Some threads, and their value."""
@@ -100,6 +100,8 @@ def within(value: Any, threads: Threads) -> Any:
     """What some threads have of a value, or of a list of values."""
     if isinstance(value, Varying):
         return value if value.threads is threads else value.take(value.threads.rows_of(threads), threads)
+    if isinstance(value, Struct):
+        return Struct(value.types, tuple(within(value.parts, threads)))
     return [within(each, threads) for each in value] if isinstance(value, list | tuple) else value
 
 
@@ -109,6 +111,8 @@ def varying_among(values: Iterable[Any]) -> Iterator[Varying]:
             yield value
         elif isinstance(value, list):
             yield from varying_among(value)
+        elif isinstance(value, Struct):
+            yield from varying_among(value.parts)
 
 
 def collapsed(value: Any) -> Any:
@@ -157,6 +161,8 @@ def merged(threads: Threads, parts: Sequence[Part]) -> Any:
         return [merged(threads, [(part, each[place]) for part, each in parts]) for place in range(len(first))]
     if all(value is first for _, value in parts):
         return within(first, threads)
+    if all(isinstance(value, Struct) and value.types == first.types for _, value in parts):
+        return Struct(first.types, tuple(merged(threads, [(part, each.parts) for part, each in parts])))
     values, places = [within(value, part) for part, value in parts], [threads.rows_of(part) for part, _ in parts]
 
     def fill(*arrays: Any) -> Array:

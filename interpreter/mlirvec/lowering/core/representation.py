@@ -6,18 +6,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from mlirvec.amdgpu.targets import Target
+from mlirvec.dialects.llvm.types import ArrayType, PointerType, StructType
 from mlirvec.dialects.shared.kernels import address_space
 from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute, StridedLayout
 from mlirvec.ir.diagnostics import Unreadable
 from mlirvec.ir.layouts import strided_layout
-from mlirvec.ir.types import FloatType, FunctionType, MemRefType, TensorType, Type, VectorType, is_scalar, width_of
+from mlirvec.ir.types import DialectType, element_of, FloatType, FunctionType, MemRefType, TensorType, Type, VectorType, is_scalar, width_of
 from mlirvec.lowering.llvm.code import Code, Reg, i64, pointer_type
 from mlirvec.lowering.llvm.indices import row_major
 from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.formats import scalar_of
-from mlirvec.numerics.lanes import Shape
+from mlirvec.numerics.lanes import Shape, Struct
 
 FLAT, GLOBAL, WORKGROUP, CONSTANT, PRIVATE, FAT_BUFFER = 0, 1, 3, 4, 5, 7
+_BUFFER_RESOURCE = 8
 _SPACES = {"global": GLOBAL, "workgroup": WORKGROUP, "constant": CONSTANT, "private": PRIVATE}
 MOST_DIMENSIONS = 8
 """The highest rank of an unranked memref, which always carries this many sizes and strides."""
@@ -96,6 +98,21 @@ def layout_of(type_: MemRefType) -> StridedLayout:
     return layout
 
 
+def _leaves(type_: Type) -> int:
+    if isinstance(type_, ArrayType):
+        return type_.length * max(_leaves(type_.item), 1)
+    return sum(map(_leaves, type_.held)) if isinstance(type_, StructType) else 1
+
+
+def parts_in(type_: Type) -> tuple[Type, ...] | None:
+    """The types of the parts of a struct or an array, whose value is a `Struct` of theirs."""
+    if not isinstance(type_, ArrayType | StructType):
+        return None
+    if _leaves(type_) > _MOST_RETURNED:
+        raise CannotLower(f"a struct or an array may have {_MOST_RETURNED:,} scalars and vectors, unlike {type_}")
+    return type_.held * (type_.length if isinstance(type_, ArrayType) else 1)
+
+
 class Types:
     """MLIR's types on one machine."""
 
@@ -105,6 +122,12 @@ class Types:
 
     def element(self, type_: Type) -> str:
         """Of its scalars. A float that LLVM has no type for is an integer with its bits."""
+        if isinstance(pointer := element_of(type_), PointerType) and not isinstance(type_, MemRefType):
+            if self._options.target and pointer.space > _BUFFER_RESOURCE:
+                raise CannotLower(f"a GPU has no address space {pointer.space}")
+            return pointer_type(pointer.space if self._options.target else FLAT)
+        if isinstance(element_of(type_), DialectType):
+            raise CannotLower(f"values of type {element_of(type_)} cannot be lowered")
         inner = scalar_of(type_)
         if isinstance(inner, FloatType) and inner.name in self._floats:
             return self._floats[inner.name]
@@ -163,6 +186,8 @@ class Types:
                     Reg(pointer_type(self.space(type_)), 0),
                     *[Reg("i64", 0)] * self.fixed_parts(type_).count(None),
                 ]
+            elif (parts := parts_in(type_)) is not None:
+                found += self.slots(parts)
             else:
                 found += self.poison(type_).rows
         return found
@@ -186,6 +211,8 @@ class Types:
                 parts = [value.offset, *value.sizes, *value.strides, value.rank]
                 pairs = zip(parts, self.fixed_parts(type_), strict=False)
                 found += [value.pointer, *(part for part, fixed in pairs if fixed is None)]
+            elif (types_inside := parts_in(type_)) is not None:
+                found += self.flatten(value.parts, types_inside)
             else:
                 found += value.rows
         return found
@@ -195,7 +222,9 @@ class Types:
         remaining = iter(flat)
         return [self._assemble(code, remaining, type_) for type_ in types]
 
-    def _assemble(self, code: Code, remaining: Iterator[Reg], type_: Type) -> Rows | View:
+    def _assemble(self, code: Code, remaining: Iterator[Reg], type_: Type) -> Rows | View | Struct:
+        if (inside := parts_in(type_)) is not None:
+            return Struct(inside, tuple(self._assemble(code, remaining, each) for each in inside))
         if not isinstance(type_, MemRefType):
             return self.poison(type_).each(lambda _: next(remaining))
         pointer = next(remaining)

@@ -9,6 +9,8 @@ from mlirvec.lowering.core.site import CodeSite
 
 @lowers("builtin.unrealized_conversion_cast")
 def _unrealized_cast(site: CodeSite, sources: list[Any]) -> list[Any]:
-    if site.op.types["sources"] != site.op.types["results"]:
-        raise CannotLower(f"{site.op.name} has no meaning of its own, so it cannot be lowered")
-    return sources
+    if site.op.types["sources"] == site.op.types["results"]:
+        return sources
+    from mlirvec.lowering.ops.llvm.descriptors import conversion  # Only half-lowered code needs it.
+
+    return conversion(site, sources)

@@ -59,7 +59,7 @@ def _call_indirect(site: CodeSite, callee: Rows, arguments: list[Any]) -> list[A
 def call_by_name(site: CodeSite, arguments: list[Any]) -> Sequence[Any]:
     function = _function_named(site, site["callee"])
     signature: FunctionType = function["function_type"]
-    if ([use.type for use in site.op.uses()], site.result_types) != (list(signature.inputs), list(signature.results)):
+    if (site.op.types["operands"], site.result_types) != (list(signature.inputs), list(signature.results)):
         raise CannotLower(f"this call does not fit @{site['callee']}")
     if not function.region("body"):
         if (builtin := declared_call(function)) is not None:

@@ -78,7 +78,7 @@ class Descriptor(MemRef):
         places, reached = np.asarray(places + unchecked_offset), np.asarray(inside & wanted)
         if (stray := reached & ((places < 0) | (places >= self.capacity))).any():
             raise self._outside_allocation(verb, int(places[first_lane(stray)]))
-        return replace(self._reach(places, reached), masked_off=None if active is None else ~active)
+        return replace(self.reach_places(places, reached), masked_off=None if active is None else ~active)
 
     def reach(self, indices: Sequence[Any], shape: Shape, verb: str, active: Mask | None = None) -> Reach:
         return self.guarded(self.places(indices, shape), verb, active)

@@ -43,7 +43,7 @@ def require(site: Site, *families: str, what: str = "") -> None:
         raise CannotRun(f"{target.name} has no instruction for {what or site.op.name}; it is on {others}")
 
 
-def _zero(threads: Threads, value: Any) -> Lanes:
+def zero_like(threads: Threads, value: Any) -> Lanes:
     lanes = rows(value, threads)
     return Lanes(np.zeros(lanes.shape[1:], lanes.data.dtype))
 
@@ -60,8 +60,10 @@ _WITHIN_ROWS: dict[str, Callable[[Array, Any], Array]] = {
     "row_ror": lambda lane, steps: _in_row(lane, (lane - decoders.integer(steps)) % _ROW),
     "row_mirror": lambda lane, _: lane ^ 15,
     "row_half_mirror": lambda lane, _: lane ^ 7,
+    "row_share": lambda lane, column: lane - lane % _ROW + decoders.integer(column),
+    "row_xmask": lambda lane, mask: lane ^ decoders.integer(mask),
 }
-_ACROSS_ROWS: dict[str, Callable[[Array, Any], Array]] = {
+ACROSS_ROWS: dict[str, Callable[[Array, Any], Array]] = {
     "wave_shl": lambda lane, _: lane + 1,
     "wave_shr": lambda lane, _: lane - 1,
     "wave_rol": lambda lane, _: (lane + 1) % _WAVE,
@@ -74,13 +76,13 @@ _ACROSS_ROWS: dict[str, Callable[[Array, Any], Array]] = {
 @evaluates("amdgpu.dpp", threads=as_it_is)
 def _dpp(site: Site, old: Any, source: Any) -> Any:
     threads, kind = meet(site, "wave", whole=False), site["kind"]
-    if kind in _ACROSS_ROWS:
+    if kind in ACROSS_ROWS:
         require(site, *CDNA, what=kind)
     if not isinstance(source, Lanes | Stacked):
         raise CannotRun(f"{site.op.name} of {site.op.type('result')} cannot be evaluated")
     lane = threads.lane
-    wanted = (_WITHIN_ROWS.get(kind) or _ACROSS_ROWS[kind])(lane, site["permArgument"])
-    moved = rows(from_lanes(threads, source, wanted, _zero(threads, source) if site["bound_ctrl"] else old), threads)
+    wanted = (_WITHIN_ROWS.get(kind) or ACROSS_ROWS[kind])(lane, site["permArgument"])
+    moved = rows(from_lanes(threads, source, wanted, zero_like(threads, source) if site["bound_ctrl"] else old), threads)
     is_on = (site["row_mask"] >> (lane // _ROW)) & (site["bank_mask"] >> (lane % _ROW // _BANK)) & 1 == 1
     return stacked(threads, select(by_thread(is_on, moved), moved, rows(old, threads)))
 
@@ -91,14 +93,14 @@ def _swizzle(site: Site, source: Any) -> Any:
     threads = meet(site, "wave", whole=False)
     lane = threads.lane
     wanted = lane - lane % 32 + (((lane & site["and_mask"]) | site["or_mask"]) ^ site["xor_mask"]) % 32
-    return from_lanes(threads, source, wanted, _zero(threads, source))
+    return from_lanes(threads, source, wanted, zero_like(threads, source))
 
 
 @evaluates("amdgpu.permlane_swap", threads=as_it_is)
 def _permlane_swap(site: Site, source: Any) -> Any:
     require(site, "CDNA4")
     threads = meet(site, "wave", whole=False)
-    zero = _zero(threads, source)
+    zero = zero_like(threads, source)
     inactive = zero.poisoned(True) if site["fetch_inactive"] else zero if site["bound_ctrl"] else source
     return from_lanes(threads, source, threads.lane ^ site["row_length"], inactive)
 

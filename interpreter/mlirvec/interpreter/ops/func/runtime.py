@@ -64,7 +64,7 @@ def _as_character(text: str) -> str:
     return bytes([int(text) & 0xFF]).decode(errors="surrogateescape") if text.lstrip("-").isdigit() else text
 
 
-def _print_memref(site: Site, value: Any, type_: ShapedType, shape_only: bool) -> None:
+def print_memref(site: Site, value: Any, type_: ShapedType, shape_only: bool) -> None:
     memory: MemRef = readable(value, len(value.shape))
     text = (
         f"{'' if type_.ranked else 'Unranked '}Memref base@ = {memory.buffer.data.ctypes.data:#x} rank ="
@@ -141,7 +141,7 @@ def _call(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any
         and is_scalar(only.element)
         and _is_named(match[2], only)
     ):
-        _print_memref(site, arguments[0], only, shape_only=bool(match[1]))
+        print_memref(site, arguments[0], only, shape_only=bool(match[1]))
     else:
         return _call_builtin(site, function, arguments)
     return []

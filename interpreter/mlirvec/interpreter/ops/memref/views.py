@@ -190,7 +190,7 @@ def _extract_strided_metadata(site: Site, source: MemRef) -> list[Any]:
 
 @evaluates("memref.extract_aligned_pointer_as_index")
 def _address(site: Site, source: MemRef) -> Lanes:
-    return index_value(source.buffer.data.ctypes.data)
+    return index_value(site.machine.heap.addresses.of(source.buffer.allocation) + source.buffer.start)
 
 
 evaluates("memref.dim", threads=keeping_shifts)(dimension_size)

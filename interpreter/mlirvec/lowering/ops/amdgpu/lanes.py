@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from mlirvec.amdgpu.targets import CDNA
+from mlirvec.dialects.amdgpu.lanes import DPP_CONTROLS, SCHEDULING_BITS
 from mlirvec.interpreter.ops.amdgpu import lanes as amdgpu_lanes
 from mlirvec.ir.schema import decoders
 from mlirvec.lowering.core.registry import lowers
@@ -11,17 +12,6 @@ from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.gpu.cross_lane import by_words, dpp, swizzle
 from mlirvec.lowering.gpu.threads import barrier
 from mlirvec.lowering.llvm.code import WORD, Reg, constant, i32
-
-# The control of each kind; the steps of a shift are added to it.
-_WITHIN_ROWS = {"row_shl": 0x100, "row_shr": 0x110, "row_ror": 0x120, "row_mirror": 0x140, "row_half_mirror": 0x141}
-_ACROSS_ROWS = {
-    "wave_shl": 0x130, "wave_rol": 0x134, "wave_shr": 0x138, "wave_ror": 0x13C, "row_bcast_15": 0x142,
-    "row_bcast_31": 0x143,
-}  # fmt: skip
-_SCHEDULING_BITS = (
-    "non_mem_non_sideffect", "valu", "salu", "mfma_wmma", "all_vmem", "vmem_read", "vmem_write", "all_ds", "ds_read",
-    "ds_write", "transcendental",
-)  # fmt: skip
 
 
 def require(site: CodeSite, *families: str, what: str = "") -> None:
@@ -37,11 +27,11 @@ def _dpp(site: CodeSite, old: Rows, source: Rows) -> Rows:
         raise CannotLower(f"{site.op.name} of {site.op.type('result')} cannot be lowered")
     if kind == "quad_perm":
         control = sum(lane << 2 * place for place, lane in enumerate(decoders.integers(argument)))
-    elif kind in _ACROSS_ROWS:
+    elif kind in amdgpu_lanes.ACROSS_ROWS:
         require(site, *CDNA, what=kind)
-        control = _ACROSS_ROWS[kind]
+        control = DPP_CONTROLS[kind]
     else:
-        control = _WITHIN_ROWS[kind] + (0 if kind.endswith("mirror") else decoders.integer(argument))
+        control = DPP_CONTROLS[kind] + (0 if kind.endswith("mirror") else decoders.integer(argument))
     masks = site["row_mask"], site["bank_mask"], site["bound_ctrl"]
     return old.each(lambda kept, row: dpp(site, kept, row, control, *masks), source)
 
@@ -73,7 +63,7 @@ def _sched_barrier(site: CodeSite) -> None:
     kinds = {kind.replace("sideeffect", "sideffect") for kind in site["opts"]}
     if "ldsdma" in kinds:
         site.note("this LLVM does not know the kind 'ldsdma', so those instructions stay on their side")
-    allowed = sum(1 << bit for bit, name in enumerate(_SCHEDULING_BITS) if name in kinds or "all" in kinds)
+    allowed = sum(1 << bit for bit, name in enumerate(SCHEDULING_BITS) if name in kinds or "all" in kinds)
     site.code.call("@llvm.amdgcn.sched.barrier", None, i32(allowed))
 
 

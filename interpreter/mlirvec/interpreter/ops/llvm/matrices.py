@@ -1,4 +1,4 @@
-"""Evaluators of `llvm`'s flat matrices."""
+"""Evaluators of the intrinsics on flat matrices."""
 
 from typing import Any
 

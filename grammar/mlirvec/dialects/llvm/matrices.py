@@ -1,4 +1,4 @@
-"""The `llvm` dialect: the matrix intrinsics that took the place of two `vector` ops."""
+"""The matrix intrinsics that took the place of two `vector` ops."""
 
 from mlirvec.dialects.shared.checks import check_same_element
 from mlirvec.dialects.shared.properties import i32

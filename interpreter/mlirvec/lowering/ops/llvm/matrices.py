@@ -1,8 +1,8 @@
-"""Lowerings of `llvm`'s flat matrices."""
+"""Lowerings of the intrinsics on flat matrices."""
 
 import numpy as np
 
-from mlirvec.interpreter.ops.llvm import matrix_order
+from mlirvec.interpreter.ops.llvm.matrices import matrix_order
 from mlirvec.lowering.core.lanes import moved, numbered
 from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import Rows

@@ -1,0 +1,1 @@
+"""The part of the `llvm` dialect that lowerings emit."""

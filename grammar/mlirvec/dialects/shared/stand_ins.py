@@ -1,0 +1,19 @@
+"""An op in the guise of another, whose evaluator and lowering then serve for it."""
+
+from collections.abc import Mapping
+from copy import copy
+from typing import Any
+
+from mlirvec.dialects.table import ROWS
+from mlirvec.ir.operations import Operation
+
+
+def as_op(op: Operation, kind: str, groups: Mapping[str, str] | None = None, **properties: Any) -> Operation:
+    """It has the same operands, results and place. `groups` names the op's own group for those of the other row."""
+    other = copy(op)
+    other.row = row = ROWS[kind]
+    other.properties = {entry.name: entry.default for entry in row.properties} | op.properties | properties
+    if groups:
+        other.operands = {each.name: op.operands.get(groups.get(each.name, each.name), []) for each in row.operands}
+        other.types = {name: op.types.get(groups.get(name, name), []) for name in row.groups}
+    return other

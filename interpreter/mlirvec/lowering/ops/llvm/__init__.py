@@ -1,0 +1,1 @@
+"""Lowerings of `llvm`. For a GPU each op is the one instruction that it names, and a struct or an array is its parts."""
