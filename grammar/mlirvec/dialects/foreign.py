@@ -15,6 +15,8 @@ COMPLETE_DIALECTS = (
 )  # fmt: skip
 """The dialects of which every op of MLIR 22 has a row, the most used first."""
 
+_NOT_TYPED = ("llvm.", "rocdl.")
+"""Passes write these ops, and people seldom do, unless one took the place of another dialect's."""
 _NEWER = {
     f"amdgpu.{name}"
     for name in (
@@ -46,8 +48,10 @@ def listed_rows(rows: Mapping[str, Row]) -> list[Row]:
 
 
 def current_rows(rows: Mapping[str, Row]) -> list[Row]:
-    """The ops of MLIR 22, each once."""
-    upstream = (row for row in listed_rows(rows) if not row.compiler)
+    """The ops of MLIR 22 that people write, each once."""
+    upstream = (
+        row for row in listed_rows(rows) if not row.compiler and (row.aliases or not row.name.startswith(_NOT_TYPED))
+    )
     return [row for row in upstream if not row.versions.startswith("up to") and newer_op not in row.spellings]
 
 

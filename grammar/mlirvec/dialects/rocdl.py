@@ -26,7 +26,8 @@ _COLLECTIVE = Trait.PURE | Trait.COLLECTIVE
 _WORDS = {
     **{word: number for number, word in enumerate(PERMUTATIONS.split())},
     **{word: 1 << bit for bit, word in enumerate(SCHEDULING_BITS)},
-    "non_mem_non_sideeffect": 1, "ldsdma": 0, "all": (1 << len(SCHEDULING_BITS)) - 1, "neg_a": 1, "neg_b": 2, "neg_c": 4,
+    "non_mem_non_sideeffect": 1, "ldsdma": 0, "all": (1 << len(SCHEDULING_BITS)) - 1, "neg_a": 1, "neg_b": 2,
+    "neg_c": 4,
     "fp8_e4m3": 0, "fp8_e5m2": 1, "fp6_e2m3": 2, "fp6_e3m2": 3, "fp4_e2m1": 4,
     "glc": 1, "slc": 2, "dlc": 4, "swz": 8, "sc0": 1, "nt": 2, "sc1": 16,
 }  # fmt: skip
@@ -142,9 +143,13 @@ INTRINSICS = {
         Intrinsic("s.barrier", "Waits for all waves of the block."),
         Intrinsic("s.barrier.signal", "Says that this wave has reached a barrier.", "#id", families=("RDNA4",)),
         Intrinsic("s.barrier.wait", "Waits until all waves have signalled.", "#id:i16", families=("RDNA4",)),
-        Intrinsic("s.waitcnt", "Waits until few enough accesses are in flight.", "#bitfield", families=(*_CDNA, "RDNA3")),
+        Intrinsic(
+            "s.waitcnt", "Waits until few enough accesses are in flight.", "#bitfield", families=(*_CDNA, "RDNA3"),
+        ),
         *(
-            Intrinsic(f"s.wait.{name}cnt", f"Waits until few enough {what} are in flight.", "#count:i16", families=("RDNA4",))
+            Intrinsic(
+                f"s.wait.{name}cnt", f"Waits until few enough {what} are in flight.", "#count:i16", families=("RDNA4",),
+            )
             for name, what in (("ds", "LDS accesses"), ("load", "loads"), ("store", "stores"), ("exp", "exports"))
         ),
         Intrinsic("asyncmark", "Ends a group of asynchronous loads.", is_newer=True),
@@ -155,11 +160,26 @@ INTRINSICS = {
         Intrinsic("iglp.opt", "Chooses one of the scheduler's ways to interleave instructions.", "#variant"),
         Intrinsic("sched.barrier", "Lets only the kinds of instruction in the mask be scheduled across it.", "#mask"),
         Intrinsic("sched.group.barrier", "Asks for so many instructions of a kind here.", "#mask #size #groupId"),
-        Intrinsic("ballot", "A bit for each lane, set where it is active and the condition holds.", "condition:i1", "llvm_integer", "result", _COLLECTIVE),
-        Intrinsic("readfirstlane", "The value of the first active lane.", "source:=result", "llvm_lanes", "result", _COLLECTIVE),
-        Intrinsic("readlane", "The value of one lane.", "source:=result lane", "llvm_lanes", "source lane result", _COLLECTIVE),
-        Intrinsic("ds_bpermute", "The value of the lane whose number is a quarter of the address.", "address source", "i32", "address source result", _EXCHANGE),
-        Intrinsic("ds_swizzle", "The value of another lane, by a constant pattern.", "source pattern", "i32", "source pattern result", _EXCHANGE),
+        Intrinsic(
+            "ballot", "A bit for each lane, set where it is active and the condition holds.", "condition:i1",
+            "llvm_integer", "result", _COLLECTIVE,
+        ),
+        Intrinsic(
+            "readfirstlane", "The value of the first active lane.", "source:=result", "llvm_lanes", "result",
+            _COLLECTIVE,
+        ),
+        Intrinsic(
+            "readlane", "The value of one lane.", "source:=result lane", "llvm_lanes", "source lane result",
+            _COLLECTIVE,
+        ),
+        Intrinsic(
+            "ds_bpermute", "The value of the lane whose number is a quarter of the address.", "address source", "i32",
+            "address source result", _EXCHANGE,
+        ),
+        Intrinsic(
+            "ds_swizzle", "The value of another lane, by a constant pattern.", "source pattern", "i32",
+            "source pattern result", _EXCHANGE,
+        ),
         Intrinsic(
             "update.dpp", "The value of a neighbouring lane, by a fixed pattern.",
             "old:=result source:=result #dppCtrl #rowMask #bankMask #boundCtrl:i1", "llvm_lanes", "result", _EXCHANGE,
@@ -175,15 +195,25 @@ INTRINSICS = {
             )
             for size in (16, 32)
         ),
-        *(Intrinsic(name, doc, "operand:=result", "llvm_float", "result", Trait.ELEMENTWISE, is_newer=name == "rsq") for name, doc in FUNCTIONS.items()),
-        Intrinsic("fmed3", "The median.", "lhs:=result rhs:=result acc:=result", "llvm_floats", "result", Trait.ELEMENTWISE),
+        *(
+            Intrinsic(
+                name, doc, "operand:=result", "llvm_float", "result", Trait.ELEMENTWISE, is_newer=name == "rsq",
+            )
+            for name, doc in FUNCTIONS.items()
+        ),
         Intrinsic(
-            "make.buffer.rsrc", "A descriptor of so many bytes. Outside them a read gives zero, and a write is dropped.",
+            "fmed3", "The median.", "lhs:=result rhs:=result acc:=result", "llvm_floats", "result", Trait.ELEMENTWISE,
+        ),
+        Intrinsic(
+            "make.buffer.rsrc",
+            "A descriptor of so many bytes. Outside them a read gives zero, and a write is dropped.",
             "base:llvm_pointer stride:i16 size:any flags", "llvm_pointer", "base result | base size result",
             Trait.DETERMINED,
         ),
         Intrinsic("raw.ptr.buffer.load", "Reads through a descriptor.", _AT, "llvm_lanes", "result", Trait.LOAD),
-        Intrinsic("raw.ptr.buffer.store", "Writes through a descriptor.", f"value:llvm_lanes {_AT}", "", "value", Trait.STORE),
+        Intrinsic(
+            "raw.ptr.buffer.store", "Writes through a descriptor.", f"value:llvm_lanes {_AT}", "", "value", Trait.STORE,
+        ),
         *(
             Intrinsic(
                 f"raw.ptr.buffer.atomic.{name}", f"An atomic `{name}` through a descriptor.", f"value:llvm_lanes {_AT}",
@@ -192,30 +222,42 @@ INTRINSICS = {
             for name in ("fadd", "fmax", "smax", "umin")
         ),
         Intrinsic(
-            "raw.ptr.buffer.atomic.cmpswap", "Writes the value if the buffer holds the expected one, and gives the old.",
+            "raw.ptr.buffer.atomic.cmpswap",
+            "Writes the value if the buffer holds the expected one, and gives the old.",
             f"value:=result expected:=result {_AT}", "llvm_lanes", "result", Trait.ATOMIC,
         ),
         Intrinsic(
             "raw.ptr.buffer.load.lds", _LOADS_TO_LDS,
-            "resource:llvm_resource destination:llvm_lds_pointer #size lane_offset scalar_offset #offset #aux", families=_CDNA,
+            "resource:llvm_resource destination:llvm_lds_pointer #size lane_offset scalar_offset #offset #aux",
+            families=_CDNA,
         ),
         Intrinsic("global.load.lds", _LOADS_TO_LDS, f"source:llvm_global_pointer {_TO_LDS}", families=_CDNA),
         *(
-            Intrinsic(name, _LOADS_TO_LDS, f"source:llvm_pointer {_TO_LDS}", "", "source | source destination", families=_CDNA, is_newer="async" in name)
+            Intrinsic(
+                name, _LOADS_TO_LDS, f"source:llvm_pointer {_TO_LDS}", "", "source | source destination",
+                families=_CDNA, is_newer="async" in name,
+            )
             for name in ("load.to.lds", "load.async.to.lds")
         ),
         *(
             Intrinsic(
-                f"ds.read.tr{bits}.b64", f"16 lanes read a matrix of {bits}-bit elements from LDS, and each gets a column.",
+                f"ds.read.tr{bits}.b64",
+                f"16 lanes read a matrix of {bits}-bit elements from LDS, and each gets a column.",
                 "source:llvm_lds_pointer", "llvm_lanes", "source result", Trait.READS | Trait.CROSS_THREAD, ("CDNA4",),
             )
             for bits in (4, 8, 16)
         ),
-        *(_matrix(f"{kind}.{name}") for kind, names in (("mfma", _MFMAS), ("smfmac", _SMFMACS), ("wmma", _WMMAS)) for name in names.split()),
+        *(
+            _matrix(f"{kind}.{name}")
+            for kind, names in (("mfma", _MFMAS), ("smfmac", _SMFMACS), ("wmma", _WMMAS))
+            for name in names.split()
+        ),
     )
 }  # fmt: skip
 MATRIX_INTRINSICS = [name for name in INTRINSICS if name.split(".")[1] in ("mfma", "smfmac", "wmma")]
-_BY_LLVM_NAME = {each.llvm_name: name for name, each in INTRINSICS.items() if ".dim." not in name and name != "rocdl.barrier"}
+_BY_LLVM_NAME = {
+    each.llvm_name: name for name, each in INTRINSICS.items() if ".dim." not in name and name != "rocdl.barrier"
+}
 _OVERLOAD = re.compile(r"\.(?:v\d+)?(?:[ip]|b?f)\d+$")
 
 
@@ -255,7 +297,9 @@ def _take_types(op: Operation) -> None:
     if isinstance(signature := op.written[0].type, FunctionType):
         span, uses = op.written[0].span, sorted(op.uses(), key=lambda use: use.span)
         if len(signature.inputs) != len(uses):
-            raise Violation("type-count", f"there are {count(len(uses), 'operand')}, but types for {len(signature.inputs)}", span)
+            raise Violation(
+                "type-count", f"there are {count(len(uses), 'operand')}, but types for {len(signature.inputs)}", span
+            )
         for use, type_ in zip(uses, signature.inputs, strict=True):
             use.type, use.type_span = type_, span
         op.written = [WrittenType(type_, span) for type_ in signature.results]

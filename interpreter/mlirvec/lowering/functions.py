@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirvec.amdgpu.choosing import wrong_wave_size
+from mlirvec.dialects.shared.kernels import is_lowered_kernel
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import FunctionType
 from mlirvec.lowering.core.output import Output
@@ -31,7 +32,8 @@ def _body(site: CodeSite, parameters: list[Any], signature: FunctionType) -> Seq
     if dispatch := site.output.dispatch(function):
         if reason := wrong_wave_size(dispatch, site.target):
             site.note(reason)
-        scope.handed_down[function], parameters = parameters, dispatch.call_arguments(parameters)
+        if not is_lowered_kernel(function):
+            scope.handed_down[function], parameters = parameters, dispatch.call_arguments(parameters)
     if extra := function.regions[0].blocks[0].arguments[len(parameters) :]:
         parameters += attributed_buffers(site, extra)
     return scope.lower_region(function.regions[0], parameters, signature.results)

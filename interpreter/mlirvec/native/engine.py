@@ -36,7 +36,11 @@ def _answerer(site: interpreter.Site, passed: Sequence[Type], exchange: Exchange
     if op.kind in ("memref.alloc", "memref.realloc"):
         raise LimitReached("the machine has no room for this memory")
     assert op.row
-    read, evaluate, arities = exchange.reader(passed), BUILDERS[op.kind](site), [group.arity for group in op.row.operands[:1]]
+    read, evaluate, arities = (
+        exchange.reader(passed),
+        BUILDERS[op.kind](site),
+        [group.arity for group in op.row.operands[:1]],
+    )
 
     def answer(buffer: int, raw: bytes) -> None:
         values = read(raw)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mlirvec.backend.runner import Runner
 from mlirvec.interpreter.core.memory import MemRef, row_major_strides
-from mlirvec.interpreter.ops.shared.pointers import from_parts, to_parts
+from mlirvec.interpreter.ops.llvm.pointers import from_parts, to_parts
 from mlirvec.ir.types import I8, FunctionType, MemRefType, Type
 from mlirvec.lowering.core.constants import from_bytes, to_bytes
 from mlirvec.lowering.core.representation import MOST_DIMENSIONS, Types, parts_in

@@ -204,11 +204,12 @@ class _Builder:
         parts, compiled, failures = self._compile_what_can_be([part for part in parts if part.lowered.functions])
         functions = tuple(sorted(self._functions(parts, compiled), key=lambda function: function.line))
         placed = {remark for function in functions for remark in function.advice}
+        dialects = {op.kind.partition(".")[0] for part in parts for op in part.lowered.ops.values()}
         model: Literal["thread", "wave"] = "wave" if self._options.wave else "thread"
         return Preview(
             self._target.name, self._target.wave_size, model, functions,
             tuple(sorted(errors + failures, key=_position)), tuple(note for note in notes if note not in placed),
-            compiled.assembly,
+            compiled.assembly, dialects <= {"llvm", "rocdl"} and bool(dialects),
         )  # fmt: skip
 
 

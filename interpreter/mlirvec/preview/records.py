@@ -87,6 +87,8 @@ class Preview:
     """Remarks on code that is in none of the functions, such as the host's."""
     assembly: str
     """The assembly as the back end wrote it."""
+    is_lowered: bool = False
+    """Whether the functions are in the `llvm` and `rocdl` dialects alone, so that the user's pipeline made the code."""
 
 
 def as_json(record: Any) -> Any:

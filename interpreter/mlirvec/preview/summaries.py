@@ -23,6 +23,8 @@ def describe_resources(resources: Resources) -> str:
 
 
 def describe_model(preview: Preview) -> str:
+    if preview.is_lowered:
+        return "your own pipeline's code: the ops are LLVM's already, and go to its optimiser as they stand"
     if preview.model == "wave":
         return f"whole-wave model: the {preview.wave_size} lanes share each contraction, on the matrix cores"
     return f"per-thread model: each of the {preview.wave_size} lanes computes whole vectors of its own"

@@ -10,6 +10,7 @@ from typing import Literal
 from mlirvec.dialects.iree.attributes import as_memref, layout_counts, numbers, parameter, read_type
 from mlirvec.dialects.iree.interface import SUBSPANS, WORKGROUP_QUERIES
 from mlirvec.dialects.shared.dispatches import Binding, Constant, Dispatch, GridFormula, Stated, Window, bare_kernel
+from mlirvec.dialects.shared.kernels import is_lowered_kernel
 from mlirvec.dialects.shared.mappings import mapping_of, mixed_numbers, trips_of
 from mlirvec.ir.attributes import SymbolAttribute
 from mlirvec.ir.operations import Operation, Value, symbol_name
@@ -163,7 +164,8 @@ def _grids(kernel: Dispatch, launchers: Sequence[Operation], ops: Ops) -> Iterat
         yield Stated(GridFormula.of(mixed_numbers(hint, "static_sizes", "sizes")), "from workgroup_count_hint")
     yield from kernel.grids
     ids = ops["hal.interface.workgroup.id"] + ops["gpu.block_id"]
-    if not ids and not ops["gpu.global_id"] and not loops:
+    asks_otherwise = any(ops[kind] for kind in ("gpu.global_id", *(f"rocdl.workgroup.id.{axis}" for axis in "xyz")))
+    if not ids and not asks_otherwise and not loops:
         yield Stated(GridFormula.of([1]), "since no block asks for its id")
     elif ids and not kernel.constants and (bounds := _bounds(ids)):
         yield Stated(GridFormula.of(bounds), "assumed from upper_bound")
@@ -197,7 +199,8 @@ def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
     arguments, inside = function.regions[0].blocks[0].arguments, list(function.walk())
     translation = function.attributes.get("translation_info")
     has_parameters = any(argument.type == _BINDING for argument in arguments)
-    if not (translation or has_parameters or any(op.name.startswith("hal.interface.") for op in inside)):
+    is_lowered = is_lowered_kernel(function)
+    if not (translation or has_parameters or is_lowered or any(op.name.startswith("hal.interface.") for op in inside)):
         return None
     if unreadable := next(filter(_is_unreadable, inside), None):
         return Dispatch(function, unreadable=unreadable)
@@ -208,7 +211,9 @@ def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
         _parameters(arguments, _host_types(chunk, function), ops) if has_parameters else _interface(ops)
     )
     kernel = replace(bare_kernel(function), bindings=bindings, constants=constants, runs_per=_runs_per(ops))
-    if (bindings or constants) and not has_parameters:
+    if is_lowered:
+        kernel = bare_kernel(function)
+    elif (bindings or constants) and not has_parameters:
         # IREE's own tests give a dispatch ordinary parameters, which no launch could.
         kernel = replace(kernel, constants=[*constants, *(Constant(each.type, each) for each in arguments)])
     launchers, info = list(_launchers(chunk, function)), translation and translation.value

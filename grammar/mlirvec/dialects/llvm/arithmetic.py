@@ -5,10 +5,10 @@ from typing import Any
 
 from mlirvec.base.wording import count
 from mlirvec.dialects.llvm.rows import FASTMATH_FLAGS, numbered_flags, operands, require, row
+from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.llvm.types import StructType, is_pointer, space_of
 from mlirvec.dialects.shared.elementwise import check_same_shape
 from mlirvec.dialects.shared.properties import INTEGER_PREDICATES, flag
-from mlirvec.dialects.shared.stand_ins import as_op
 from mlirvec.dialects.table import ROWS as ALL_ROWS
 from mlirvec.ir.diagnostics import Doubt, Violation
 from mlirvec.ir.operations import Operation
@@ -35,14 +35,19 @@ _INTEGERS: list[tuple[dict[str, str], list[Property]]] = [
     (_pairs("or=ori", "arith"), [flag("isDisjoint", "disjoint")]),
 ]
 _FLOATS = _pairs("fadd=addf fsub=subf fmul=mulf fdiv=divf frem=remf fneg=negf", "arith")
-_FLOAT_INTRINSICS = _pairs("maxnum=maxnumf minnum=minnumf maximum=maximumf minimum=minimumf", "arith", "intr.") | _pairs(
+_EXTREMES = _pairs("maxnum=maxnumf minnum=minnumf maximum=maximumf minimum=minimumf", "arith", "intr.")
+_FLOAT_INTRINSICS = _EXTREMES | _pairs(
     "acos asin atan atan2 ceil copysign cos cosh exp exp2 fabs=absf floor fma fmuladd=fma log log10 log2"
     " nearbyint=roundeven pow=powf rint=roundeven round roundeven sin sinh sqrt tan tanh trunc", "math", "intr.",
 )  # fmt: skip
 _INTEGER_INTRINSICS = _pairs("smax=maxsi smin=minsi umax=maxui umin=minui", "arith", "intr.") | _pairs(
     "abs=absi ctlz cttz ctpop", "math", "intr."
 )
-POISON_FLAGS = {"llvm.intr.abs": "is_int_min_poison", "llvm.intr.ctlz": "is_zero_poison", "llvm.intr.cttz": "is_zero_poison"}
+POISON_FLAGS = {
+    "llvm.intr.abs": "is_int_min_poison",
+    "llvm.intr.ctlz": "is_zero_poison",
+    "llvm.intr.cttz": "is_zero_poison",
+}
 """The property that makes the result poison for the one operand that is special."""
 _CASTS = _pairs("trunc=trunci zext=extui sext=extsi fptrunc=truncf fpext=extf fptosi fptoui sitofp uitofp", "arith")
 _OTHERS = _pairs("icmp=cmpi fcmp=cmpf", "arith") | _pairs("powi=fpowi", "math", "intr.")
@@ -73,7 +78,8 @@ def _like(name: str, constraint: str, properties: Sequence[Property] = ()) -> Ro
 
 def _comparison(name: str, constraint: str, predicates: str, *properties: Property) -> Row:
     return row(
-        name, ALL_ROWS[_OTHERS[name]].doc, operands(f"lhs: {constraint}", "rhs: =lhs") + " -> result: bools(lhs)", "lhs",
+        name, ALL_ROWS[_OTHERS[name]].doc, operands(f"lhs: {constraint}", "rhs: =lhs") + " -> result: bools(lhs)",
+        "lhs",
         [Property("predicate", decoders.enumeration(predicates), None), *properties],
         verify=lambda op: require(op, "predicate"), traits=Trait.ELEMENTWISE,
     )  # fmt: skip
@@ -121,7 +127,9 @@ def _verify_space_cast(op: Operation) -> None:
         raise Doubt("the result must be in another address space than the source", "result")
 
 
-def _cast(name: str, source: str, result: str, verify: Check = _same_shape, *properties: Property, doc: str = "") -> Row:
+def _cast(
+    name: str, source: str, result: str, verify: Check = _same_shape, *properties: Property, doc: str = ""
+) -> Row:
     return row(
         name, doc or ALL_ROWS[_CASTS[name]].doc, f"source@operands: llvm_{source} -> result: llvm_{result}",
         "source result", [*properties, FASTMATH_FLAGS] if name in ("fpext", "fptrunc") else properties, verify=verify,

@@ -55,7 +55,9 @@ def _has_same_lanes(source: Type, result: Type) -> bool:
     if (shape or ((1, False),)) != (other or ((1, False),)) or not (is_scalar(before) and is_scalar(after)):
         return False
     floats = isinstance(before, FloatType) + isinstance(after, FloatType)
-    return before == after or (not floats if INDEX in (before, after) else floats < 2 and width_of(before) == width_of(after))
+    return before == after or (
+        not floats if INDEX in (before, after) else floats < 2 and width_of(before) == width_of(after)
+    )
 
 
 def cast_kind(op: Operation) -> CastKind | None:

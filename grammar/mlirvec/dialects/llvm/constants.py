@@ -51,7 +51,8 @@ def check_constant(value: Attribute, type_: Type) -> None:
 
 ROWS = [
     row(
-        "mlir.constant", "A number, a vector, a string or an aggregate, written out.", "-> result: llvm_value", "result",
+        "mlir.constant", "A number, a vector, a string or an aggregate, written out.", "-> result: llvm_value",
+        "result",
         [Property("value", decoders.anything)], verify=lambda op: check_constant(op["value"], op.type("result")),
         traits=Trait.CONSTANT,
     ),

@@ -2,8 +2,8 @@
 
 import re
 
+from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.llvm.types import is_float
-from mlirvec.dialects.shared.stand_ins import as_op
 from mlirvec.dialects.table import ROWS as ALL_ROWS
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.traits import Trait
@@ -49,9 +49,16 @@ def library_op(call: Operation, function: Operation) -> Operation | None:
     elif type_ != F64:
         return None
     row = ALL_ROWS.get(_OTHER_NAMES.get(name, f"math.{name}"))
-    if not row or Trait.ELEMENTWISE not in row.traits or len(row.results) != 1 or not row.results[0].constraint.accepts(type_):
+    if (
+        not row
+        or Trait.ELEMENTWISE not in row.traits
+        or len(row.results) != 1
+        or not row.results[0].constraint.accepts(type_)
+    ):
         return None
-    if row.results[0].relation == "bools(" or signature.inputs != ((type_, I32) if name == "pown" else (type_,) * len(row.operands)):
+    if row.results[0].relation == "bools(" or signature.inputs != (
+        (type_, I32) if name == "pown" else (type_,) * len(row.operands)
+    ):
         return None
     op = as_op(call, row.name, None, fastmath=call["fastmathFlags"])
     op.operands = {group.name: [use] for group, use in zip(row.operands, call.operands["operands"], strict=True)}

@@ -56,7 +56,7 @@ _ORDERING = Property("ordering", _ORDERINGS, None)
 _SCOPE = Property("syncscope", decoders.string, None)
 _VOLATILE = flag("volatile_", "volatile")
 _ACCESS = [ALIGNMENT, _ORDERING, _SCOPE, _VOLATILE, flag("nontemporal")]
-_MATRIX = [i32("rows", decoders.positive), i32("columns", decoders.positive)]
+_MATRIX = [i32("rows", decoders.positive), i32("columns", decoders.positive), flag("is_volatile")]
 _ELEMENT = Property("elem_type", decoders.type_, None, "type")
 
 
@@ -73,7 +73,9 @@ def _check_element(op: Operation) -> None:
 
 def _prepare_element_pointer(op: Operation) -> None:
     if op.generic:
-        op.properties["indices"] = tuple(DYNAMIC if each == _DYNAMIC_INDEX else each for each in op["rawConstantIndices"])
+        op.properties["indices"] = tuple(
+            DYNAMIC if each == _DYNAMIC_INDEX else each for each in op["rawConstantIndices"]
+        )
         return
     op.properties["indices"] = op["rawConstantIndices"]
     op.properties["elem_type"] = op.written[1].type if len(op.written) > 1 else None
@@ -184,7 +186,11 @@ _MASKED_READS = {
     "expandload": ("Reads elements that follow each other into the lanes that the mask sets.", _POINTER, ""),
 }
 _MASKED_WRITES = {
-    "store": ("Writes the lanes that the mask sets, each to its place after the pointer.", _POINTER, "value mask pointer"),
+    "store": (
+        "Writes the lanes that the mask sets, each to its place after the pointer.",
+        _POINTER,
+        "value mask pointer",
+    ),
     "scatter": ("Writes the lanes that the mask sets, each through its own pointer.", _POINTERS, "value mask pointers"),
     "compressstore": ("Writes the lanes that the mask sets, one after the other.", _POINTER, FUNCTIONAL),
 }
@@ -198,7 +204,8 @@ ROWS = [
     row(
         "getelementptr", "The address of an element, and then of a part of it. Only an access is held to the bounds.",
         "base: llvm_pointers, indices*: llvm_integers -> result: llvm_pointers", "base indices result",
-        [_ELEMENT, Property("rawConstantIndices", decoders.integers, field="indices"), Property("noWrapFlags", numbered_flags("inbounds", "nusw", "nuw"), frozenset())],
+        [_ELEMENT, Property("rawConstantIndices", decoders.integers, field="indices"),
+        Property("noWrapFlags", numbered_flags("inbounds", "nusw", "nuw"), frozenset())],
         words=["inbounds", "inbounds_flag", "nusw", "nuw", "none"], prepare=_prepare_element_pointer,
         verify=_verify_element_pointer,
     ),
@@ -213,7 +220,8 @@ ROWS = [
     row(
         "atomicrmw", "Combines a value with memory in one step, and gives what was there.",
         operands(_POINTER, "value: llvm_lanes") + " -> result: =value", "pointer value",
-        [Property("bin_op", decoders.enumeration(" ".join(ATOMIC_KINDS)), None), ALIGNMENT, _ORDERING, _SCOPE, _VOLATILE],
+        [Property("bin_op", decoders.enumeration(" ".join(ATOMIC_KINDS)), None), ALIGNMENT, _ORDERING, _SCOPE,
+        _VOLATILE],
         verify=_verify_update, traits=Trait.ATOMIC,
     ),
     row(
@@ -232,7 +240,8 @@ ROWS = [
     ),
     *(
         row(
-            f"intr.masked.{name}", doc, operands(place, _MASK, f"pass_thru{arity}: llvm_vector") + " -> result: llvm_vector",
+            f"intr.masked.{name}", doc,
+            operands(place, _MASK, f"pass_thru{arity}: llvm_vector") + " -> result: llvm_vector",
             FUNCTIONAL, [ALIGNMENT], verify=_verify_masked, traits=Trait.LOAD,
         )
         for name, (doc, place, arity) in _MASKED_READS.items()
@@ -254,18 +263,28 @@ ROWS = [
         operands(_VALUE, _POINTER, "stride: llvm_integer") + " ->", "value pointer stride", _MATRIX,
         verify=_verify_strided, traits=Trait.STORE,
     ),
-    row("intr.memcpy", "Copies bytes between places that do not overlap.", _COPY, FUNCTIONAL, traits=Trait.LOAD | Trait.WRITES),
-    row("intr.memmove", "Copies bytes between places that may overlap.", _COPY, FUNCTIONAL, traits=Trait.LOAD | Trait.WRITES),
+    row(
+        "intr.memcpy", "Copies bytes between places that do not overlap.", _COPY, FUNCTIONAL,
+        traits=Trait.LOAD | Trait.WRITES,
+    ),
+    row(
+        "intr.memmove", "Copies bytes between places that may overlap.", _COPY, FUNCTIONAL,
+        traits=Trait.LOAD | Trait.WRITES,
+    ),
     row(
         "intr.memset", "Fills bytes with one value.",
-        operands("destination: llvm_pointer", "value: i8", "length: llvm_integer") + " ->", FUNCTIONAL, traits=Trait.STORE,
+        operands("destination: llvm_pointer", "value: i8", "length: llvm_integer") + " ->", FUNCTIONAL,
+        traits=Trait.STORE,
     ),
     row(
         "intr.prefetch", "Hints at a coming access.", operands(_POINTER) + " ->", FUNCTIONAL,
         [i32("rw"), i32("hint"), i32("cache")],
     ),
     row("intr.stacksave", "Marks the top of the stack.", "-> result: llvm_pointer", "result", traits=Trait.NONE),
-    row("intr.stackrestore", "Ends the allocas since the mark.", operands(_POINTER) + " ->", "pointer", traits=Trait.NONE),
+    row(
+        "intr.stackrestore", "Ends the allocas since the mark.", operands(_POINTER) + " ->", "pointer",
+        traits=Trait.NONE,
+    ),
     row("intr.lifetime.start", "Hints that an alloca comes into use.", operands(_POINTER) + " ->", "pointer"),
     row("intr.lifetime.end", "Hints that an alloca goes out of use.", operands(_POINTER) + " ->", "pointer"),
     row(

@@ -28,7 +28,9 @@ from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I8, Attribute, FunctionType, Type, VectorType, element_of, width_of
 
-_LINKAGES = "private internal available_externally linkonce weak common appending extern_weak linkonce_odr weak_odr external"
+_LINKAGES = (
+    "private internal available_externally linkonce weak common appending extern_weak linkonce_odr weak_odr external"
+)
 _LINKAGE = Property("linkage", decoders.enumeration(_LINKAGES), None)
 _SYMBOL_WORDS = ("default", "hidden", "protected", "unnamed_addr", "local_unnamed_addr")
 _CONVENTION = re.compile(r"\w*cc|cc_\d+")
@@ -74,13 +76,11 @@ def _verify_function(op: Operation) -> None:
 
 
 def _verify_return(op: Operation) -> None:
-    """In the region of any other op than a function or a global, MLIR lets it pass anything on."""
+    """Outside a function, it is for the op around it to say what is passed on."""
     function = next((each for each in op.ancestors() if each.kind == "llvm.func"), None)
     if function and not function.broken:
         note = Note("the function is here", function.name_span)
         check_passed(op.uses(), returned(function), "yield-mismatch", "the enclosing llvm.func", op.name_span, note)
-    elif (parent := op.parent) and parent.kind == "llvm.mlir.global" and not parent.broken:
-        check_passed(op.uses(), [parent["global_type"]], "yield-mismatch", "the global", op.name_span)
 
 
 def _prepare_call(op: Operation) -> None:
@@ -131,6 +131,14 @@ def _verify_global(op: Operation) -> None:
         except Violation as violation:
             # MLIR leaves all but strings to the translation.
             raise violation if isinstance(value, StringAttribute) else Doubt(violation.message, "value") from None
+
+
+def _verify_initialiser(op: Operation) -> None:
+    body = op.region("body")
+    last = body.blocks[0].terminator if body else None
+    if last and not last.broken and [use.type for use in last.uses()] != [op["global_type"]]:
+        note = Note("it ends here", last.name_span)
+        raise Violation("yield-mismatch", f"the region of this global must give one {op['global_type']}", None, note)
 
 
 def _verify_address(op: Operation, target: Operation) -> None:
@@ -193,7 +201,8 @@ ROWS = [
             SYMBOL_NAME, _LINKAGE, ALIGNMENT, flag("constant"), Property("global_type", _global_type, None, "type"),
             Property("value", decoders.anything, None), Property("addr_space", decoders.between(0, 2**31 - 1), 0),
         ],
-        words=_SYMBOL_WORDS, prepare=_prepare_global, verify=_verify_global, isolated=True,
+        words=_SYMBOL_WORDS, prepare=_prepare_global, verify=_verify_global, verify_in_context=_verify_initialiser,
+        isolated=True,
         bodies=[Body(terminators=None, arity="?")], traits=Trait.NONE,
     ),
     row(

@@ -26,7 +26,9 @@ from mlirvec.syntax.patterns import COMMENT
 VOID = DialectType("!llvm.void")
 _FLOATS = ("f16", "bf16", "f32", "f64", "f80", "f128")
 _HIGHEST_SPACE = 2**32 - 1
-_SHORT_NAMES = re.compile(r"(ptr|struct|array|func|void|vec|target|label|metadata|token|ppc_fp128|x86_\w+)\s*(<.*)?", re.S)
+_SHORT_NAMES = re.compile(
+    r"(ptr|struct|array|func|void|vec|target|label|metadata|token|ppc_fp128|x86_\w+)\s*(<.*)?", re.S
+)
 _STRUCT = re.compile(r'(?:"((?:[^"\\]|\\.)*)"\s*,\s*)?(packed\s*)?\((.*)\)', re.S)
 _NESTING = re.compile(r'"(?:[^"\\]|\\.)*"|->|[<>(),]')
 
@@ -98,7 +100,9 @@ class SignatureType(DialectType):
         return self.result, *self.inputs
 
     def __str__(self) -> str:
-        return f"{self.name}<{_short(self.result)} ({joined([*map(_short, self.inputs), *['...'] * self.is_variadic])})>"
+        return (
+            f"{self.name}<{_short(self.result)} ({joined([*map(_short, self.inputs), *['...'] * self.is_variadic])})>"
+        )
 
 
 def _entries(text: str) -> list[str]:

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from mlirvec.dialects.llvm.rows import FASTMATH_FLAGS, check_index, operands, row
+from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.llvm.types import ArrayType, StructType, is_unread, part_of, parts_of
 from mlirvec.dialects.shared.checks import check_same_element
-from mlirvec.dialects.shared.stand_ins import as_op
 from mlirvec.ir.diagnostics import Doubt, Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
@@ -34,7 +34,9 @@ _POSITION = Property("position", decoders.integers)
 def stand_in(op: Operation) -> Operation:
     """The op as one of `vector`, which may take its operands in another order."""
     if kind := (REDUCTIONS | PREDICATED).get(op.kind):
-        other = as_op(op, "vector.reduction", {"acc": "start"}, fastmath=op.properties.get("fastmathFlags", frozenset()))
+        other = as_op(
+            op, "vector.reduction", {"acc": "start"}, fastmath=op.properties.get("fastmathFlags", frozenset())
+        )
         other.properties["kind"] = kind
         return other
     return as_op(op, _MOVES[op.kind], {"source": "source"})

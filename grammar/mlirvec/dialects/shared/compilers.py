@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from mlirvec.base.compilers import HOST_DIALECTS, LAYERS
+from mlirvec.dialects.shared.kernels import is_lowered_kernel
 from mlirvec.ir.attributes import OpaqueAttribute
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
@@ -30,8 +31,18 @@ def drives_dispatches(function: Operation) -> bool:
 
 def dispatch_of(chunk: Chunk, function: Operation) -> "Dispatch | None":
     """How the function is launched, if a compiler has made it a kernel."""
-    for layer in sorted({LAYERS[dialect] for dialect in _dialects_in(function) & LAYERS.keys()}):
+    dialects, is_lowered = _dialects_in(function), is_lowered_kernel(function)
+    # Once it is lowered, only the ops around it are the compiler's own.
+    holder = chunk.parent(function) if is_lowered else None
+    while holder:
+        dialects |= {op.name.partition(".")[0] for op in holder.children()}
+        holder = chunk.parent(holder)
+    for layer in sorted({LAYERS[dialect] for dialect in dialects & LAYERS.keys()}):
         found: Dispatch | None = import_module(f"mlirvec.dialects.{layer}.dispatch").describe(chunk, function)
         if found:
             return found
-    return None
+    if not is_lowered:
+        return None
+    from mlirvec.dialects.shared.dispatches import bare_kernel  # Most runs never need it.
+
+    return bare_kernel(function)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Generic, Literal, TypeVar
 
-from mlirvec.dialects.shared.kernels import known_size
+from mlirvec.dialects.shared.kernels import bare_pointers, known_size
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import MemRefType, Type
 
@@ -89,10 +89,14 @@ class Dispatch:
 
 
 def bare_kernel(function: Operation) -> Dispatch:
-    """With only what upstream's attributes say."""
+    """With only what upstream's attributes say. The pointers that a lowered kernel takes are its bindings."""
     grid, block = (known_size(function, of) or () for of in ("grid", "block"))
+    pointers = bare_pointers(function)
+    others = [each for each in function.regions[0].blocks[0].arguments if each not in pointers] if pointers else []
     return Dispatch(
         function,
+        bindings=[Binding([], each) for each in pointers],
+        constants=[Constant(each.type, each) for each in others],
         grids=[Stated(GridFormula.of(grid), "from known_grid_size")] if len(grid) == 3 else [],
         block=Stated(block, "from known_block_size") if len(block) == 3 else None,
     )

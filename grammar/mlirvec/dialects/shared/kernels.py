@@ -2,9 +2,9 @@
 
 from mlirvec.base.compilers import ADDRESS_SPACES
 from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute
-from mlirvec.ir.operations import Operation
+from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.schema import decoders
-from mlirvec.ir.types import MemRefType
+from mlirvec.ir.types import DialectType, MemRefType
 
 _KERNEL_MARKS = frozenset(("gpu.kernel", "rocdl.kernel"))
 
@@ -25,6 +25,18 @@ def is_workgroup(memref: MemRefType) -> bool:
 
 def is_kernel(function: Operation) -> bool:
     return bool(function.properties.get("kernel")) or not _KERNEL_MARKS.isdisjoint(function.attributes)
+
+
+def is_lowered_kernel(function: Operation) -> bool:
+    """Whether it is a kernel of the `llvm` dialect. Some compilers mark one only by the size of its blocks."""
+    is_lowered = function.kind == "llvm.func" and not function.broken and function.region("body") is not None
+    return is_lowered and (is_kernel(function) or known_size(function, "block") is not None)
+
+
+def bare_pointers(function: Operation) -> list[Value]:
+    """Those among the parameters of a lowered kernel."""
+    parameters = function.regions[0].blocks[0].arguments if is_lowered_kernel(function) else []
+    return [each for each in parameters if isinstance(each.type, DialectType) and each.type.name == "!llvm.ptr"]
 
 
 def known_size(kernel: Operation, of: str) -> tuple[int, ...] | None:

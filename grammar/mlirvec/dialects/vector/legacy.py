@@ -5,7 +5,6 @@ import math
 from collections.abc import Sequence
 
 from mlirvec.base.wording import count
-from mlirvec.dialects.llvm import matrices
 from mlirvec.dialects.gpu import warp
 from mlirvec.dialects.shared.checks import check_same_element
 from mlirvec.dialects.shared.constants import constant_integer
@@ -133,6 +132,5 @@ ROWS = [
         traits=Trait.MOVES_LANES, versions="up to 19",
     ),
     # These moved to other dialects, and are still found by their old names.
-    *matrices.ROWS,
     *warp.ROWS,
 ]  # fmt: skip

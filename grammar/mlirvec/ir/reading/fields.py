@@ -55,7 +55,7 @@ class Fields:
     def read(self, field: str, kind: str, node: Node) -> None:
         if kind == "type_annotation":
             self._read_annotation(node)
-        elif field in ("attributes", "properties") and kind != "property":
+        elif field in ("attributes", "properties") and kind not in ("property", "dictionary_entry"):
             needed = self.op.row.property_names.values() if self.op.row else ()
             self.op.attributes.update(self.aliases.entries(node, needed))
         elif reader := _READERS.get(kind):
@@ -81,6 +81,11 @@ class Fields:
             assert isinstance(before, ArrayAttribute)
             value, span = ArrayAttribute((*before.items, value)), (start, span[1])
         self.op.attributes[name] = WrittenAttribute(value, span)
+
+    def _read_dictionary_entry(self, field: str, node: Node) -> None:
+        """One between angle brackets, which the row need not know."""
+        value = node.child_by_field_name("value")
+        self._set(text_of(child(node, "key")), self.aliases.attribute(value) if value else UNIT, value or node)
 
     def _read_property(self, field: str, node: Node) -> None:
         """One of the op's own attributes, outside its dictionary."""

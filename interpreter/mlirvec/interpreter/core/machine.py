@@ -15,6 +15,7 @@ from mlirvec.interpreter.core.steps import Frame, Jump, Listener, Step
 from mlirvec.interpreter.core.vector_length import SETTERS, for_each_length
 from mlirvec.ir.operations import Block, Operation, Region, Value
 from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.types import DialectType
 from mlirvec.numerics.causes import Cause
 from mlirvec.numerics.faults import Fault, Interrupted, LimitReached
 from mlirvec.numerics.lanes import Lanes, Shape
@@ -63,7 +64,7 @@ class Machine:
 
     def run(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
         with self.guarded(function):
-            return self.call(function, arguments)
+            return self.call(function, self.passed(function, arguments))
 
     @contextmanager
     def guarded(self, function: Operation) -> Iterator[None]:
@@ -73,6 +74,15 @@ class Machine:
                 yield
             except _FROM_OUTSIDE as error:
                 raise _as_fault(error, function) from None
+
+    def passed(self, function: Operation, arguments: Sequence[Any]) -> list[Any]:
+        """What the user gives, as the function takes it: for a bare pointer, the address of the memory."""
+        return [
+            Lanes(np.int64(self.heap.addresses.of(value.buffer.allocation) + value.buffer.start))
+            if isinstance(value, MemRef) and isinstance(parameter.type, DialectType) and parameter.type.plain
+            else value
+            for value, parameter in zip(arguments, function.regions[0].blocks[0].arguments, strict=False)
+        ]
 
     def call(self, function: Operation, arguments: Sequence[Any]) -> Sequence[Any]:
         if self.depth >= self.settings.max_depth:

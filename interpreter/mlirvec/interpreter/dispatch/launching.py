@@ -73,5 +73,5 @@ def run_dispatch(
     sizes = (f"({joined(each.value)}), {each.source}" for each in (grid, block))
     tell("{} runs on a grid of {}; blocks of {}{}".format(name, *sizes, gpu))
     with site.machine.guarded(function):
-        launch_kernel(site, grid_of(site, (*grid.value, *block.value)), function, passed)
+        launch_kernel(site, grid_of(site, (*grid.value, *block.value)), function, site.machine.passed(function, passed))
     return ()

@@ -9,9 +9,10 @@ from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.memory import row_major_strides
 from mlirvec.interpreter.dispatch.numbers import Numbers
 from mlirvec.interpreter.io.bindings import BindingType
+from mlirvec.interpreter.io.pointers import takes_memory
 from mlirvec.ir.attributes import StridedLayout
 from mlirvec.ir.operations import Value
-from mlirvec.ir.types import I8, Size, VectorType, width_of
+from mlirvec.ir.types import I8, Size, Type, VectorType, width_of
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import scalar_of
 
@@ -25,8 +26,10 @@ def _extent(window: Window, numbers: Numbers) -> tuple[Size, tuple[Size, ...]]:
     return first, shape + (element.shape if isinstance(element, VectorType) else ())
 
 
-def _type_of(binding: Binding, numbers: Numbers) -> BindingType:
+def _type_of(binding: Binding, numbers: Numbers) -> Type:
     """That of its view, if all of them cover the same elements. Otherwise any array is the whole buffer."""
+    if binding.parameter and takes_memory(binding.parameter.type):
+        return binding.parameter.type
     scalars = {scalar_of(window.type) for window in binding.windows}
     if len(scalars) != 1:
         if narrow := [scalar for scalar in scalars if width_of(scalar) % 8]:

@@ -10,6 +10,7 @@ import numpy as np
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.arrays import as_argument, expected_shape, from_array
+from mlirvec.interpreter.io.pointers import UNTYPED, behind_pointer, takes_memory
 from mlirvec.ir.attributes import ElementsAttribute
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Value
@@ -60,7 +61,9 @@ def _dense(site: Site, text: str, type_: Type) -> Lanes:
         attribute = Aliases().attribute(child(parts(root)[0], "value"), default)
     except (Violation, Unreadable) as error:
         raise ValueError(str(error) or "its type is not known") from None
-    if not isinstance(attribute, ElementsAttribute) or attribute.type.element != scalar_of(type_):
+    if not isinstance(attribute, ElementsAttribute) or not (
+        takes_memory(type_) or attribute.type.element == scalar_of(type_)
+    ):
         raise ValueError(f"its elements must be {scalar_of(type_)}")
     return literal_value(attribute, site.machine.heap.check_size(site.shape(attribute.type)), {})
 
@@ -80,6 +83,10 @@ def _load(path: str) -> Any:
 def parse_argument(site: Site, text: str, type_: Type) -> Lanes | MemRef:
     """Raises ValueError with the reason."""
     text = text.strip()
+    if takes_memory(type_) and not text.startswith("@"):
+        if not re.fullmatch(r"dense<.*>\s*:.*", text, re.S):
+            raise ValueError(UNTYPED)
+        return behind_pointer(site, _dense(site, text, type_))
     with np.errstate(all="ignore"):
         if match := _GENERATED.fullmatch(text):
             return as_argument(site, _generate(site, match, type_), type_)
@@ -102,7 +109,7 @@ def example(site: Site, type_: Type, dynamic_size: int = _SAMPLE_SIZE) -> str:
     """An argument that would do."""
     expected = expected_shape(site, type_)
     if not isinstance(type_, ShapedType):
-        return "1"
+        return "@array.npy" if takes_memory(type_) else "1"
     if expected is not None and None not in expected:
         return "iota"
     return "iota:" + "x".join(str(dynamic_size if size is None else size) for size in expected or [None])

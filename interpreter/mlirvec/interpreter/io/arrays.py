@@ -8,6 +8,7 @@ from mlirvec.interpreter.core.allocation import allocate
 from mlirvec.interpreter.core.memory import MemRef, contents
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.io.bindings import BindingType, as_stored, memory_type
+from mlirvec.interpreter.io.pointers import behind_pointer, held_type, takes_memory
 from mlirvec.interpreter.io.printing import show
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I1, IntegerType, MemRefType, ShapedType, Size, Type, VectorType, show_size, sizes_agree
@@ -45,6 +46,10 @@ def from_array(site: Site, given: Any, type_: Type) -> Lanes | MemRef:
     if not isinstance(given, np.ndarray | np.generic):
         # NumPy would turn a list with an integer above 2^63 into floats.
         given = np.array(given, object)
+    if takes_memory(type_):
+        return behind_pointer(
+            site, Lanes(np.ma.getdata(given), np.ma.getmaskarray(given)) if hasattr(given, "mask") else Lanes(given)
+        )
     if isinstance(type_, BindingType):
         given = as_stored(np.asanyarray(given), type_)
     with np.errstate(all="ignore"):
@@ -76,6 +81,7 @@ def to_array(value: Any, type_: Type) -> Any:
         return value["sym_name"]
     if isinstance(value, Struct):
         return show(value, type_)
+    type_ = held_type(value, type_)
     lanes, stored, scalar = contents(value), format_of(type_), scalar_of(type_)
     data = np.array(lanes.data)
     if scalar == I1:

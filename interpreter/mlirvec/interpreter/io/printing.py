@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.interpreter.core.memory import MemRef, is_freed
+from mlirvec.interpreter.io.pointers import held_type
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import INDEX, IntegerType, ShapedType, Type
 from mlirvec.numerics.floats import FloatFormat, widened
@@ -73,6 +74,7 @@ def show(value: Any, type_: Type, as_hex: bool = False) -> str:
     if isinstance(value, Operation):
         return f"@{value['sym_name']}"
     if isinstance(value, MemRef):
+        type_ = held_type(value, type_)
         if is_freed(value):
             return POISON if value.buffer.allocation.kind == "poison" else "freed memory"
         value = value.read_all()

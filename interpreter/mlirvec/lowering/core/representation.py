@@ -11,7 +11,18 @@ from mlirvec.dialects.shared.kernels import address_space
 from mlirvec.ir.attributes import NumberAttribute, OpaqueAttribute, StridedLayout
 from mlirvec.ir.diagnostics import Unreadable
 from mlirvec.ir.layouts import strided_layout
-from mlirvec.ir.types import DialectType, element_of, FloatType, FunctionType, MemRefType, TensorType, Type, VectorType, is_scalar, width_of
+from mlirvec.ir.types import (
+    DialectType,
+    FloatType,
+    FunctionType,
+    MemRefType,
+    TensorType,
+    Type,
+    VectorType,
+    element_of,
+    is_scalar,
+    width_of,
+)
 from mlirvec.lowering.llvm.code import Code, Reg, i64, pointer_type
 from mlirvec.lowering.llvm.indices import row_major
 from mlirvec.numerics.faults import Fault

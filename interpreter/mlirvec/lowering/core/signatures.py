@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from mlirvec.dialects.shared.kernels import is_lowered_kernel
 from mlirvec.ir.attributes import NumberAttribute
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.types import I8, FunctionType, MemRefType
@@ -28,7 +29,7 @@ def captured(launch: Operation) -> list[Value]:
 def signature_of(output: Output, function: Operation) -> FunctionType:
     """A launch takes the values that it uses from outside, apart from constants, and a dispatch its bindings and then
     its push constants."""
-    if (dispatch := output.dispatch(function)) and dispatch.has_interface:
+    if (dispatch := output.dispatch(function)) and dispatch.has_interface and not is_lowered_kernel(function):
         inputs = [_BINDING] * len(dispatch.bindings) + [each.type for each in dispatch.constants]
         return FunctionType(tuple(inputs), function["function_type"].results)
     if function.kind == "gpu.launch":

@@ -3,7 +3,6 @@
 from typing import Any
 
 from mlirvec.lowering.core.registry import lowers
-from mlirvec.lowering.core.representation import CannotLower
 from mlirvec.lowering.core.site import CodeSite
 
 

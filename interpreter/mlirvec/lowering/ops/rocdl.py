@@ -13,7 +13,11 @@ from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.gpu.threads import barrier, coordinate
 from mlirvec.lowering.llvm.code import WORD, Reg, constant, struct_of
 
-_SIZES = {f"rocdl.{unit}.dim.{axis}": name for unit, name in (("workgroup", "block_dim"), ("grid", "grid_dim")) for axis in "xyz"}
+_SIZES = {
+    f"rocdl.{unit}.dim.{axis}": name
+    for unit, name in (("workgroup", "block_dim"), ("grid", "grid_dim"))
+    for axis in "xyz"
+}
 _IDS = [name for name in INTRINSICS if ".id." in name or name == "rocdl.wavefrontsize"]
 _MARKS = ("rocdl.asyncmark", "rocdl.wait.asyncmark")
 _NO_MARKS = "this LLVM has no asynchronous loads, so they are plain ones here, and it places the waits itself"
@@ -65,7 +69,9 @@ def _intrinsic(site: CodeSite, *_: Any) -> Any:
     _check(site)
     given, name = controls(site.interpreted), intrinsic.llvm_name.replace(".async", "")
     arguments = {
-        each.name: constant(each.type, given[each.name]) if each.is_control else site.scope.values[op.operands[each.name][0].value].reg
+        each.name: constant(each.type, given[each.name])
+        if each.is_control
+        else site.scope.values[op.operands[each.name][0].value].reg
         for each in intrinsic.parameters
     }
     if op.kind == "rocdl.make.buffer.rsrc":

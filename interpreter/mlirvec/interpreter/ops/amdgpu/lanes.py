@@ -82,7 +82,9 @@ def _dpp(site: Site, old: Any, source: Any) -> Any:
         raise CannotRun(f"{site.op.name} of {site.op.type('result')} cannot be evaluated")
     lane = threads.lane
     wanted = (_WITHIN_ROWS.get(kind) or ACROSS_ROWS[kind])(lane, site["permArgument"])
-    moved = rows(from_lanes(threads, source, wanted, zero_like(threads, source) if site["bound_ctrl"] else old), threads)
+    moved = rows(
+        from_lanes(threads, source, wanted, zero_like(threads, source) if site["bound_ctrl"] else old), threads
+    )
     is_on = (site["row_mask"] >> (lane // _ROW)) & (site["bank_mask"] >> (lane % _ROW // _BANK)) & 1 == 1
     return stacked(threads, select(by_thread(is_on, moved), moved, rows(old, threads)))
 

@@ -51,4 +51,6 @@ def conversion(site: Site) -> Evaluator:
             memref, struct = op.type("sources"), op.type("results")
             assert isinstance(memref, MemRefType) and isinstance(struct, StructType)
             return lambda sources: [to_descriptor(site, sources[0], memref, struct.held)]
-    raise CannotRun(f"{op.name} has no meaning of its own, and no lowering to `llvm` leaves this one, so it cannot be evaluated")
+    raise CannotRun(
+        f"{op.name} has no meaning of its own, and no lowering to `llvm` leaves this one, so it cannot be evaluated"
+    )

@@ -12,7 +12,7 @@ from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.ops.amdgpu.descriptors import Descriptor
 from mlirvec.interpreter.ops.llvm.memory import on_stack
-from mlirvec.interpreter.ops.shared.pointers import Access, addresses, pointer_to, window_on
+from mlirvec.interpreter.ops.llvm.pointers import Access, addresses, pointer_to, window_on
 from mlirvec.ir.types import MemRefType, Type
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import dtype_of
@@ -28,11 +28,15 @@ def _element_shape(site: Site, element: Type) -> Shape:
     return shape
 
 
-def _memref(site: Site, pointer: Lanes, offset: int, sizes: Shape, strides: Shape, dtype: np.dtype[Any], inner: Shape = ()) -> MemRef:
+def _memref(
+    site: Site, pointer: Lanes, offset: int, sizes: Shape, strides: Shape, dtype: np.dtype[Any], inner: Shape = ()
+) -> MemRef:
     address = int(addresses(pointer))
     pointee = site.machine.heap.addresses.pointee(address)
     before, skipped = divmod(address - pointee.base, dtype.itemsize * math.prod(inner))
-    return window_on(site, pointee, MemRef(pointee.buffer(dtype, skipped), before + offset, sizes, strides, inner), skipped)
+    return window_on(
+        site, pointee, MemRef(pointee.buffer(dtype, skipped), before + offset, sizes, strides, inner), skipped
+    )
 
 
 def _unpacked(site: Site, descriptor: Struct, dtype: np.dtype[Any], inner: Shape = ()) -> MemRef:
@@ -53,14 +57,20 @@ def from_descriptor(site: Site, value: Any, type_: MemRefType, strides: Sequence
     dtype, inner = dtype_of(type_), _element_shape(site, type_.element)
     if not isinstance(value, Struct):
         return _memref(site, value, 0, site.shape(type_), tuple(strides), dtype, inner)
-    return _unpacked(site, value, dtype, inner) if type_.ranked else read_unranked(site, value.parts[0], value.parts[1], dtype, inner)
+    return (
+        _unpacked(site, value, dtype, inner)
+        if type_.ranked
+        else read_unranked(site, value.parts[0], value.parts[1], dtype, inner)
+    )
 
 
 def aligned_pointer(site: Site, memory: MemRef) -> Lanes:
     if not isinstance(memory, Descriptor):
         return pointer_to(site, memory.buffer)
     bounds = memory.bounds
-    window = Window(memory.buffer.start + bounds.first * bounds.element_bits // 8, bounds.valid_bits // 8, bounds.is_checked)
+    window = Window(
+        memory.buffer.start + bounds.first * bounds.element_bits // 8, bounds.valid_bits // 8, bounds.is_checked
+    )
     return index_value(site.machine.heap.addresses.of(memory.buffer.allocation, window))
 
 

@@ -16,8 +16,7 @@ from mlirvec.interpreter.launch.forms import (
     once_for_each_value,
     with_leading_axis,
 )
-from mlirvec.interpreter.ops.shared.accesses import update
-from mlirvec.interpreter.ops.shared.pointers import (
+from mlirvec.interpreter.ops.llvm.pointers import (
     BYTE,
     Access,
     addresses,
@@ -27,6 +26,7 @@ from mlirvec.interpreter.ops.shared.pointers import (
     reaches,
     scatter,
 )
+from mlirvec.interpreter.ops.shared.accesses import update
 from mlirvec.ir.types import I1, Type, VectorType, element_of
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of, integers_of, to_pattern
@@ -99,7 +99,12 @@ def _element_pointer(site: Site) -> Evaluator:
 
     def evaluate(base: Lanes, indices: list[Lanes]) -> Lanes:
         given = zip([base, *indices], is_scalar, strict=True)
-        return lanewise(add)(*(spread_to(reshaped(each, (*each.shape, 1)), each.shape + shape) if spreads else each for each, spreads in given))
+        return lanewise(add)(
+            *(
+                spread_to(reshaped(each, (*each.shape, 1)), each.shape + shape) if spreads else each
+                for each, spreads in given
+            )
+        )
 
     return evaluate
 
@@ -131,7 +136,9 @@ def update_at(site: Site, at: Array, value: Lanes, kind: str) -> Lanes:
     stored, has_threads = format_of(site.op.type("value")), bool(at.ndim)
     if stored.dtype.hasobject:
         raise CannotRun(f"an atomic {site.op.type('value')} cannot be evaluated")
-    places = np.asarray(np.add.outer(at, np.arange(value.data.size // at.size) * stored.dtype.itemsize)).reshape(value.shape)
+    places = np.asarray(np.add.outer(at, np.arange(value.data.size // at.size) * stored.dtype.itemsize)).reshape(
+        value.shape
+    )
     first, *others = reaches(site, places, stored.dtype, None, has_threads, "updates")
     if others:
         raise Declined
@@ -142,7 +149,8 @@ def exchange_at(site: Site, at: Array, expected: Lanes, value: Lanes) -> tuple[L
     """For one thread. Gives what was there, and whether that was what it expected."""
     access, stored = Access(site, site.op.type("value"), is_atomic=True), format_of(site.op.type("value"))
     old = access.load(at)
-    is_equal = np.array_equal(*(to_pattern(defined(each, "a compared value"), stored) for each in (old, expected)))
+    found, wanted = (to_pattern(defined(each, "a compared value"), stored) for each in (old, expected))
+    is_equal = np.array_equal(found, wanted)
     if is_equal:
         access.store(at, value)
     return old, bool(is_equal)
@@ -180,7 +188,9 @@ def _masked_load(site: Site, pointer: Lanes, mask: Lanes, pass_thru: Lanes | Non
     return gather(site, at, stored, at.ndim > 1, active, pass_thru or all_poison(at.shape, stored.dtype))
 
 
-@evaluates("llvm.intr.masked.store", "llvm.intr.masked.scatter", "llvm.intr.masked.compressstore", threads=with_leading_axis)
+@evaluates(
+    "llvm.intr.masked.store", "llvm.intr.masked.scatter", "llvm.intr.masked.compressstore", threads=with_leading_axis
+)
 def _masked_store(site: Site, value: Lanes, pointer: Lanes, mask: Lanes) -> None:
     at, active = _masked_places(site, pointer, mask, "value")
     scatter(site, at, value, format_of(site.op.type("value")), at.ndim > 1, active)

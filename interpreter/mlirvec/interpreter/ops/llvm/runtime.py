@@ -18,7 +18,7 @@ from mlirvec.interpreter.launch.forms import each_alone, once_for_each_value
 from mlirvec.interpreter.launch.threads import running_threads
 from mlirvec.interpreter.ops.func.runtime import call_runtime, print_memref
 from mlirvec.interpreter.ops.llvm.descriptors import read_unranked
-from mlirvec.interpreter.ops.shared.pointers import BYTE, Access, addresses, pointer_to
+from mlirvec.interpreter.ops.llvm.pointers import BYTE, Access, addresses, pointer_to
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.types import I8, I64, FloatType, MemRefType, Type
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, UndefinedBehaviour

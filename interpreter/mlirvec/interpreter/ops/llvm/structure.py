@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.rocdl import called_intrinsic
-from mlirvec.dialects.shared.stand_ins import as_op
 from mlirvec.interpreter.core.binding import getter
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
@@ -14,10 +14,10 @@ from mlirvec.interpreter.core.storage import Copies
 from mlirvec.interpreter.launch.binding import thread_form
 from mlirvec.interpreter.launch.forms import as_it_is, decided_by
 from mlirvec.interpreter.ops.llvm.memory import bytes_of
+from mlirvec.interpreter.ops.llvm.pointers import BYTE, Access, addresses, pointer_to
 from mlirvec.interpreter.ops.llvm.runtime import declared_function
 from mlirvec.interpreter.ops.llvm.values import constant_value
 from mlirvec.interpreter.ops.shared.control import yield_all
-from mlirvec.interpreter.ops.shared.pointers import BYTE, Access, addresses, pointer_to
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
@@ -139,7 +139,9 @@ def _address(site: Site) -> Lanes:
     if machine.threads and definition["addr_space"] == _LDS:
         # One without a size stands for the part whose size the launch gives.
         key = definition if bytes_of(site, definition["global_type"]) else None
-        return pointer_to(site, machine.threads.batch.shared(key, partial(_allocate, site, definition, "workgroup")).buffer)
+        return pointer_to(
+            site, machine.threads.batch.shared(key, partial(_allocate, site, definition, "workgroup")).buffer
+        )
     if definition not in machine.globals:
         # Its value may hold its own address.
         machine.globals[definition] = _allocate(site, definition, "global")

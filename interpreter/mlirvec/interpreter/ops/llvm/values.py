@@ -11,7 +11,7 @@ from mlirvec.interpreter.core.registry import Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import as_it_is, lane_by_lane
 from mlirvec.interpreter.launch.varying import Stacked, rows
-from mlirvec.interpreter.ops.shared.pointers import from_parts
+from mlirvec.interpreter.ops.llvm.pointers import from_parts
 from mlirvec.interpreter.ops.vector.shapes import replaced
 from mlirvec.ir.attributes import ArrayAttribute, ElementsAttribute, NumberAttribute, StringAttribute
 from mlirvec.ir.types import Attribute, Type
@@ -45,12 +45,16 @@ def constant_value(site: Site, value: Attribute, type_: Type) -> Any:
     if isinstance(value, StringAttribute):
         return Lanes(np.frombuffer(value.value.encode(errors="surrogateescape"), np.int8))
     if isinstance(value, ArrayAttribute) and value.items:
-        return from_parts(type_, [constant_value(site, item, part_of(type_, at)) for at, item in enumerate(value.items)])
+        return from_parts(
+            type_, [constant_value(site, item, part_of(type_, at)) for at, item in enumerate(value.items)]
+        )
     if not isinstance(value, NumberAttribute | ElementsAttribute):
         raise CannotRun(f"the constant {value} cannot be evaluated")
     shape, written, stored = site.shape(type_), format_of(value.type), format_of(type_)
     own = site.shape(value.type)
-    lanes = literal_value(value, own if math.prod(own) == math.prod(shape) else shape, site.machine.chunk.skeleton.unit.resources)
+    lanes = literal_value(
+        value, own if math.prod(own) == math.prod(shape) else shape, site.machine.chunk.skeleton.unit.resources
+    )
     if written is not stored and not isinstance(stored, FloatFormat):
         pattern = to_pattern(lanes.data, written)
         # LLVM widens a truth value with zeros, and any other integer with its sign.

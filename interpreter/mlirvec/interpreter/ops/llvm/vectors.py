@@ -56,7 +56,9 @@ def _shuffle(site: Site) -> Evaluator:
 def _deinterleave(site: Site, source: Lanes) -> Struct:
     whole = site.op.vector("source")
     half = VectorType((whole.lanes // 2,), whole.element, whole.scalable)
-    return Struct((half, half), (move(lambda data: data[..., 0::2], source), move(lambda data: data[..., 1::2], source)))
+    return Struct(
+        (half, half), (move(lambda data: data[..., 0::2], source), move(lambda data: data[..., 1::2], source))
+    )
 
 
 @evaluates(*REDUCTIONS, threads=with_leading_axis)
@@ -68,7 +70,9 @@ def _reduce(site: Site, *operands: Lanes) -> Lanes:
 
 @evaluates(*PREDICATED, threads=with_leading_axis)
 def _reduce_some(site: Site, start: Lanes, source: Lanes, mask: Lanes, length: Lanes) -> Lanes:
-    is_within = np.greater.outer(np.asarray(defined(length, "the length")).astype(np.uint32), np.arange(source.shape[-1]))
+    is_within = np.greater.outer(
+        np.asarray(defined(length, "the length")).astype(np.uint32), np.arange(source.shape[-1])
+    )
     # A poison lane of the mask may be set, so it spoils the result.
     active = ((mask.data != 0) | mask.poison_mask()) & is_within
     stored = format_of(site.op.type("result"))
@@ -83,5 +87,8 @@ def _vscale(site: Site) -> Lanes:
 @evaluates("llvm.intr.get.active.lane.mask", threads=with_leading_axis)
 def _lane_mask(site: Site, base: Lanes, limit: Lanes) -> Lanes:
     base, limit = (reshaped(each, (*each.shape, 1)) for each in (base, limit))
-    first, end = (integers_of(site.op.type(name)).unsigned(each.data).astype(object) for name, each in (("base", base), ("limit", limit)))
+    first, end = (
+        integers_of(site.op.type(name)).unsigned(each.data).astype(object)
+        for name, each in (("base", base), ("limit", limit))
+    )
     return Lanes(from_bool(first + np.arange(*site.shape()) < end)).spoiled_by(base, limit)

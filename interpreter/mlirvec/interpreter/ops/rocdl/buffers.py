@@ -12,8 +12,8 @@ from mlirvec.interpreter.launch.meetings import first_rows, meet, refuse, wave_s
 from mlirvec.interpreter.launch.varying import handed_over, rows, stacked
 from mlirvec.interpreter.ops.amdgpu.lanes import require
 from mlirvec.interpreter.ops.llvm.memory import exchange_at, unsigned, update_at
+from mlirvec.interpreter.ops.llvm.pointers import BYTE, Access, addresses, gather, scatter
 from mlirvec.interpreter.ops.rocdl.lanes import controls
-from mlirvec.interpreter.ops.shared.pointers import BYTE, Access, addresses, gather, scatter
 from mlirvec.ir.types import IntegerType, VectorType
 from mlirvec.numerics.conversions import recast
 from mlirvec.numerics.faults import CannotRun
@@ -62,7 +62,9 @@ def _atomic(site: Site, value: Lanes, resource: Lanes, offset: Lanes, extra: Lan
 
 
 @evaluates("rocdl.raw.ptr.buffer.atomic.cmpswap")
-def _compare_and_swap(site: Site, value: Lanes, expected: Lanes, resource: Lanes, offset: Lanes, extra: Lanes, _: Any) -> Lanes:
+def _compare_and_swap(
+    site: Site, value: Lanes, expected: Lanes, resource: Lanes, offset: Lanes, extra: Lanes, _: Any
+) -> Lanes:
     return exchange_at(site, _place(resource, offset, extra), expected, value)[0]
 
 
@@ -76,7 +78,13 @@ def lds_transfer(site: Site) -> tuple[int, int]:
     return given["size"], given["offset"]
 
 
-@builds("rocdl.load.to.lds", "rocdl.load.async.to.lds", "rocdl.global.load.lds", "rocdl.raw.ptr.buffer.load.lds", threads=as_it_is)
+@builds(
+    "rocdl.load.to.lds",
+    "rocdl.load.async.to.lds",
+    "rocdl.global.load.lds",
+    "rocdl.raw.ptr.buffer.load.lds",
+    threads=as_it_is,
+)
 def _load_to_lds(site: Site) -> Evaluator:
     """Each lane takes 4 or 16 bytes there, padded with zeros."""
     (size, offset), octet = lds_transfer(site), integer_format(8)
@@ -109,9 +117,16 @@ def _transposing_read(site: Site) -> Evaluator:
     def evaluate(pointer: Any) -> Any:
         threads = meet(site, "wave")
         size, present = threads.grid.wave_size, wave_sizes(threads)
-        refuse(threads, present != size, "wave", lambda row: f"this takes all {size} lanes, but the wave has {present[row]}")
+        refuse(
+            threads,
+            present != size,
+            "wave",
+            lambda row: f"this takes all {size} lanes, but the wave has {present[row]}",
+        )
         value = rows(with_leading_axis(site, lambda each: access.load(addresses(each)))(pointer), threads)
-        columns = move(lambda data: data.reshape(-1, 64 // bits, _TRANSPOSING_LANES).swapaxes(1, 2).reshape(data.shape), value)
+        columns = move(
+            lambda data: data.reshape(-1, 64 // bits, _TRANSPOSING_LANES).swapaxes(1, 2).reshape(data.shape), value
+        )
         return stacked(threads, recast(columns, integer_format(bits), stored, (len(threads), *site.shape())))
 
     return evaluate

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from mlirvec.dialects.amdgpu.lanes import DPP_CONTROLS
+from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.rocdl import FUNCTIONS, INTRINSICS, controls_of
 from mlirvec.dialects.shared.constants import constant_integer
-from mlirvec.dialects.shared.stand_ins import as_op
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import as_it_is
@@ -27,7 +27,7 @@ from mlirvec.interpreter.launch.varying import collapsed, handed_over, numbers, 
 from mlirvec.interpreter.ops.amdgpu.lanes import require, zero_like
 from mlirvec.ir.attributes import UNIT, NumberAttribute, integers
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.types import I32
+from mlirvec.ir.types import I32, Attribute
 from mlirvec.numerics.causes import UNTRACED
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.floats import widened
@@ -67,7 +67,9 @@ def stated_range(op: Operation) -> tuple[int, int] | None:
 @evaluates("rocdl.wavefrontsize", *(f"rocdl.{name}.{axis}" for name in _QUERIES for axis in "xyz"), threads=as_it_is)
 def _query(site: Site) -> Any:
     threads, (name, _, axis) = running_threads(site), site.op.kind.removeprefix("rocdl.").rpartition(".")
-    number = np.broadcast_to(_QUERIES[name](threads)["xyz".index(axis)] if name else threads.grid.wave_size, len(threads))
+    number = np.broadcast_to(
+        _QUERIES[name](threads)["xyz".index(axis)] if name else threads.grid.wave_size, len(threads)
+    )
     if bounds := stated_range(site.op):
         refuse(
             threads, (number < bounds[0]) | (number >= bounds[1]), "thread",
@@ -176,8 +178,11 @@ def _swizzle(site: Site, source: Any, _: Any) -> Any:
 def dpp_stand_in(site: Site) -> Site:
     """The op as an `amdgpu.dpp`."""
     given = controls(site)
-    control, argument = given["dppCtrl"], UNIT
-    kind = next((name for name, first in DPP_CONTROLS.items() if 0 <= control - first < (_ROW if name in _SHIFTS else 1)), None)
+    control = given["dppCtrl"]
+    argument: Attribute = UNIT
+    kind = next(
+        (name for name, first in DPP_CONTROLS.items() if 0 <= control - first < (_ROW if name in _SHIFTS else 1)), None
+    )
     if 0 <= control <= 0xFF:
         kind, argument = "quad_perm", integers([control >> 2 * place & 3 for place in range(4)])
     elif kind is None:

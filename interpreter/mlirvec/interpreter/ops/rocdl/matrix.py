@@ -7,9 +7,9 @@ from mlirvec.amdgpu.matrix.instructions import SMALL_FLOATS, Instruction, instru
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.base.wording import joined
 from mlirvec.dialects.amdgpu.matrix import PERMUTATIONS
+from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.rocdl import INTRINSICS, MATRIX_INTRINSICS
 from mlirvec.dialects.shared.constants import constant_integer
-from mlirvec.dialects.shared.stand_ins import as_op
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import as_it_is
@@ -45,7 +45,9 @@ def instruction_for(site: Site) -> Instruction:
     found = [each for each in instructions(target) if each.intrinsic == name]
     if not found:
         others = [each.name for each in TARGETS.values() if any(one.intrinsic == name for one in instructions(each))]
-        raise CannotRun(f"{target.name} has no instruction for {site.op.name}" + f"; it is on {joined(others)}" * bool(others))
+        raise CannotRun(
+            f"{target.name} has no instruction for {site.op.name}" + f"; it is on {joined(others)}" * bool(others)
+        )
     if found[0].has_scales:
         formats = [SMALL_FLOATS[given[key]] for key in ("cbsz", "blgp") if 0 <= given[key] < len(SMALL_FLOATS)]
         if not (found := [each for each in found if [each.lhs, each.rhs] == formats]):
@@ -54,7 +56,10 @@ def instruction_for(site: Site) -> Instruction:
         have, needed = _bits(site, site.op.type(group)), _bits(site, fragment)
         # The narrower formats may leave the end of their registers unused.
         if have != needed and not (found[0].has_scales and group != "acc" and have > needed):
-            raise CannotRun(f"on {target.name}, {found[0].name} takes {needed} bits of the {group} in each lane, not {site.op.type(group)}")
+            raise CannotRun(
+                f"on {target.name}, {found[0].name} takes {needed} bits of the {group} in each lane,"
+                f" not {site.op.type(group)}"
+            )
     if site.op.type("result") != site.op.type("acc"):
         raise CannotRun(f"the result of {site.op.name} must be {site.op.type('acc')}, as the acc is")
     return found[0]
@@ -82,7 +87,9 @@ def _matrix_op(site: Site) -> Evaluator:
     if instruction.is_sparse:
         types, kind = types | {"sparsity": VectorType.fixed([4], I8)}, "sparse_mfma"
     # Scales that are the constant zero choose the instruction without them.
-    elif instruction.has_scales and any(constant_integer(op.operands[f"{side}_scale"][0]) != 0 for side in ("lhs", "rhs")):
+    elif instruction.has_scales and any(
+        constant_integer(op.operands[f"{side}_scale"][0]) != 0 for side in ("lhs", "rhs")
+    ):
         types, kind = types | {"lhs_scale": _SCALES, "rhs_scale": _SCALES}, "scaled_mfma"
     other = as_op(op, f"amdgpu.{kind}", None, **_properties(instruction, controls(site)))
     other.types = {group: [type_] for group, type_ in (types | {"result": types["acc"]}).items()}
@@ -96,7 +103,9 @@ def _matrix_op(site: Site) -> Evaluator:
             lanes = reshaped(rows(value, threads), (len(threads), -1))
             lanes = move(lambda data: data[:, : _bits(site, after) // source.width], lanes)
             whole = (len(threads), *shape)
-            return stacked(threads, reshaped(lanes, whole) if source is target else recast(lanes, source, target, whole))
+            return stacked(
+                threads, reshaped(lanes, whole) if source is target else recast(lanes, source, target, whole)
+            )
 
         pairs = zip(types.items(), operands, strict=False)
         result = multiply(*(viewed(value, op.type(group), type_) for (group, type_), value in pairs))

@@ -53,7 +53,9 @@ def _view(site: CodeSite, type_: MemRefType, slots: Sequence[Reg], is_bare: bool
         view = View(slots[_ALIGNED], slots[_OFFSET], sizes, strides, type_.element)
     else:
         view = read_unranked(site, slots[0], slots[1], type_.element)
-    return View(code.cast("addrspacecast", view.pointer, space), view.offset, view.sizes, view.strides, view.element, view.rank)
+    return View(
+        code.cast("addrspacecast", view.pointer, space), view.offset, view.sizes, view.strides, view.element, view.rank
+    )
 
 
 def _lanes_as(site: CodeSite, value: Reg, like: Reg) -> Reg:
@@ -78,5 +80,7 @@ def conversion(site: CodeSite, sources: list[Any]) -> list[Any]:
     if kind and memref:
         return [_view(site, memref, given, kind == "from_pointer")]
     if kind is None or len(given) != len(slots):
-        raise CannotLower(f"{op.name} has no meaning of its own, and no lowering to `llvm` leaves this one, so it cannot be lowered")
+        raise CannotLower(
+            f"{op.name} has no meaning of its own, and no lowering to `llvm` leaves this one, so it cannot be lowered"
+        )
     return types.assemble(code, [_lanes_as(site, *pair) for pair in zip(given, slots, strict=True)], site.result_types)

@@ -8,8 +8,6 @@ from mlirvec.dialects.llvm.layout import alignment_of
 from mlirvec.dialects.llvm.memory import is_atomic
 from mlirvec.dialects.llvm.rows import modifiers_of
 from mlirvec.dialects.llvm.types import ArrayType, StructType, part_of, parts_of, space_of
-from mlirvec.ir.attributes import ArrayAttribute
-from mlirvec.ir.schema import decoders
 from mlirvec.ir.types import Type, element_of
 from mlirvec.lowering.core.allocation import in_space
 from mlirvec.lowering.core.registry import lowers
@@ -61,8 +59,12 @@ def _restore_stack(site: CodeSite, pointer: Rows) -> None:
 def _element_pointer(site: CodeSite, base: Rows, indices: list[Rows]) -> Reg:
     remaining, words = iter(indices), [*modifiers_of(site.op), *site["noWrapFlags"]]
     flags = "".join(f"{word} " for word in ("inbounds", "nusw", "nuw") if word in words and not site.on_host)
-    listed = "".join(f", {next(remaining).reg if index is None else i32(index)}" for index in site.op.constants("indices"))
-    return site.code.emit(site.poison().reg, f"getelementptr {flags}{type_text(site, site['elem_type'])}, {base.reg}{listed}")
+    listed = "".join(
+        f", {next(remaining).reg if index is None else i32(index)}" for index in site.op.constants("indices")
+    )
+    return site.code.emit(
+        site.poison().reg, f"getelementptr {flags}{type_text(site, site['elem_type'])}, {base.reg}{listed}"
+    )
 
 
 def _alignment(site: CodeSite) -> int | None:
@@ -84,7 +86,10 @@ def _tags(site: CodeSite) -> str:
     if site.on_host:
         return ""
     metadata, written = site.output.metadata, site.op.attributes.get("llvm.mmra")
-    tags = [metadata(f"!{{!{key}, !{value}}}") for key, value in re.findall(r'("[\w-]*")\s*:\s*("[\w-]*")', str(written.value) if written else "")]
+    tags = [
+        metadata(f"!{{!{key}, !{value}}}")
+        for key, value in re.findall(r'("[\w-]*")\s*:\s*("[\w-]*")', str(written.value) if written else "")
+    ]
     text = f", !nontemporal {metadata('!{i32 1}')}" if site.op.properties.get("nontemporal") else ""
     return text + (f", !mmra {tags[0] if len(tags) == 1 else metadata('!{' + ', '.join(tags) + '}')}" if tags else "")
 
@@ -94,7 +99,11 @@ def _access(site: CodeSite, verb: str, what: str, pointer: Reg, is_part: bool) -
     atomic, alignment = is_atomic(site.op), _alignment(site)
     alignment = alignment if atomic else 1 if site.on_host or (is_part and alignment) else alignment
     head = verb + " atomic" * atomic + " volatile" * site["volatile_"]
-    return f"{head} {what}, {pointer}{_ordering(site, 'ordering') if atomic else ''}" + f", align {alignment}" * bool(alignment) + _tags(site)
+    return (
+        f"{head} {what}, {pointer}{_ordering(site, 'ordering') if atomic else ''}"
+        + f", align {alignment}" * bool(alignment)
+        + _tags(site)
+    )
 
 
 def _places(site: CodeSite, pointer: Reg, type_: Type) -> Iterator[Reg]:
@@ -110,7 +119,9 @@ def _places(site: CodeSite, pointer: Reg, type_: Type) -> Iterator[Reg]:
 @lowers("llvm.load")
 def _load(site: CodeSite, pointer: Rows) -> Any:
     pairs = zip(site.types.slots(site.result_types), _places(site, pointer.reg, site.op.type("result")), strict=True)
-    return from_slots(site, [site.code.emit(slot, _access(site, "load", slot.type, at, at != pointer.reg)) for slot, at in pairs])
+    return from_slots(
+        site, [site.code.emit(slot, _access(site, "load", slot.type, at, at != pointer.reg)) for slot, at in pairs]
+    )
 
 
 @lowers("llvm.store")
@@ -136,10 +147,15 @@ def _atomic(site: CodeSite, pointer: Rows, value: Rows) -> Reg:
 
 @lowers("llvm.cmpxchg")
 def _compare_and_exchange(site: CodeSite, pointer: Rows, expected: Rows, value: Rows) -> Any:
-    slots, head = site.types.slots(site.result_types), "cmpxchg" + " weak" * site["weak"] + " volatile" * site["volatile_"]
+    slots, head = (
+        site.types.slots(site.result_types),
+        "cmpxchg" + " weak" * site["weak"] + " volatile" * site["volatile_"],
+    )
     pair = struct_of(slots)
     assert pair
-    text = f"{head} {pointer.reg}, {expected.reg}, {value.reg}{_atomic_tail(site, 'success_ordering', 'failure_ordering')}"
+    text = (
+        f"{head} {pointer.reg}, {expected.reg}, {value.reg}{_atomic_tail(site, 'success_ordering', 'failure_ordering')}"
+    )
     return from_slots(site, site.code.members(site.code.emit(pair, text), slots))
 
 
@@ -172,13 +188,19 @@ def _columns(site: CodeSite, pointer: Rows, stride: Rows, like: Reg) -> Iterator
     """The address of each, and its lanes. A back end takes no matrix intrinsic as it is."""
     code, rows = site.code, site["rows"]
     for column in range(site["columns"]):
-        yield code.advance(pointer.reg, like.element, code.binary("mul", code.resize(stride.reg, "i64"), column)), range(column * rows, (column + 1) * rows)
+        yield (
+            code.advance(pointer.reg, like.element, code.binary("mul", code.resize(stride.reg, "i64"), column)),
+            range(column * rows, (column + 1) * rows),
+        )
 
 
 @lowers("llvm.intr.matrix.column.major.load")
 def _load_matrix(site: CodeSite, pointer: Rows, stride: Rows) -> Reg:
     code, like = site.code, site.poison().reg
-    columns = [code.load(Reg(like.element, len(lanes)), at, max(like.width // 8, 1)) for at, lanes in _columns(site, pointer, stride, like)]
+    columns = [
+        code.load(Reg(like.element, len(lanes)), at, max(like.width // 8, 1))
+        for at, lanes in _columns(site, pointer, stride, like)
+    ]
     return code.gather_lanes([code.extract(column, row) for column in columns for row in range(column.lanes)])
 
 
@@ -195,7 +217,9 @@ def _move_bytes(site: CodeSite, *operands: Rows) -> None:
 
 @lowers("llvm.intr.prefetch")
 def _prefetch(site: CodeSite, pointer: Rows) -> None:
-    site.code.call("@llvm.prefetch", None, pointer.reg, i32(site["rw"] & 1), i32(site["hint"] & 3), i32(site["cache"] & 1))
+    site.code.call(
+        "@llvm.prefetch", None, pointer.reg, i32(site["rw"] & 1), i32(site["hint"] & 3), i32(site["cache"] & 1)
+    )
 
 
 @lowers("llvm.intr.lifetime.start", "llvm.intr.lifetime.end")

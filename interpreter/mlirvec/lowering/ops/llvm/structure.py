@@ -5,9 +5,9 @@ from typing import Any
 
 from mlirvec.dialects.llvm.layout import alignment_of, size_of
 from mlirvec.dialects.llvm.library import RUNNER_MEMREFS, library_op, runtime_name
+from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.llvm.types import ArrayType, StructType, is_pointer
 from mlirvec.dialects.rocdl import called_intrinsic
-from mlirvec.dialects.shared.stand_ins import as_op
 from mlirvec.interpreter.core.registry import BUILDERS
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.traits import Trait
@@ -55,7 +55,9 @@ def _trap(site: CodeSite) -> None:
 def _through(site: CodeSite, pair: Reg, element: Type) -> View:
     """From the address of a rank and a descriptor's address."""
     code = site.code
-    return read_unranked(site, code.load(_WORD, pair, 8), code.load(_POINTER, code.advance(pair, "i64", i64(1)), 8), element)
+    return read_unranked(
+        site, code.load(_WORD, pair, 8), code.load(_POINTER, code.advance(pair, "i64", i64(1)), 8), element
+    )
 
 
 def _copy_memref(site: CodeSite, size: Reg, *pairs: Reg) -> None:
@@ -63,7 +65,9 @@ def _copy_memref(site: CodeSite, size: Reg, *pairs: Reg) -> None:
 
     def copy(point: list[Reg]) -> None:
         source, destination = (
-            code.advance(view.pointer, "i8", code.binary("mul", size, weighted_sum(code, view.offset, point, view.strides)))
+            code.advance(
+                view.pointer, "i8", code.binary("mul", size, weighted_sum(code, view.offset, point, view.strides))
+            )
             for view in views
         )
         code.call("@llvm.memmove", None, destination, source, size, constant("i1", 0))
@@ -98,7 +102,9 @@ def _call(site: CodeSite, operands: list[Any], bundles: list[Any]) -> Sequence[A
     function = site.output.chunk.lookup(site.op, site["callee"])
     if function is None or function.kind != "llvm.func" or function.broken or function["is_variadic"]:
         raise CannotLower(f"@{site['callee']} is no llvm.func of this file with a fixed list of parameters")
-    if not function.region("body") and function["function_type"] == FunctionType(tuple(types), tuple(site.result_types)):
+    if not function.region("body") and function["function_type"] == FunctionType(
+        tuple(types), tuple(site.result_types)
+    ):
         if op := library_op(site.op, function):
             return [_as(site, op, *operands)]
         name = runtime_name(function)
@@ -120,7 +126,11 @@ def _call_intrinsic(site: CodeSite, *_: Any) -> Sequence[Any]:
 
 
 def _holds_pointers(type_: Type) -> bool:
-    return any(map(_holds_pointers, type_.held)) if isinstance(type_, ArrayType | StructType) else is_pointer(element_of(type_))
+    return (
+        any(map(_holds_pointers, type_.held))
+        if isinstance(type_, ArrayType | StructType)
+        else is_pointer(element_of(type_))
+    )
 
 
 def _contents(site: CodeSite, definition: Operation, size: int) -> str:
@@ -129,7 +139,9 @@ def _contents(site: CodeSite, definition: Operation, size: int) -> str:
     if definition["value"] is None and not (body and body.blocks[0].ops):
         return "undef" if definition["linkage"] not in ("external", "extern_weak") else ""
     if _holds_pointers(definition["global_type"]) or definition["addr_space"] == WORKGROUP or size > _MOST_LISTED_BYTES:
-        raise CannotLower(f"the value of @{definition['sym_name']} cannot be lowered: it holds pointers, is in LDS or is too large")
+        raise CannotLower(
+            f"the value of @{definition['sym_name']} cannot be lowered: it holds pointers, is in LDS or is too large"
+        )
     BUILDERS[site.op.kind](site.interpreted)()
     return "c" + quoted(site.output.machine.globals[definition].buffer.data[:size].tobytes())
 

@@ -5,7 +5,7 @@ from typing import Any
 from mlirvec.dialects.llvm.types import ArrayType, StructType, part_of
 from mlirvec.dialects.llvm.vectors import PREDICATED, REDUCTIONS, stand_in
 from mlirvec.interpreter.core.registry import BUILDERS
-from mlirvec.interpreter.ops.shared.pointers import to_parts
+from mlirvec.interpreter.ops.llvm.pointers import to_parts
 from mlirvec.ir.types import Type
 from mlirvec.lowering.core.constants import constant_rows
 from mlirvec.lowering.core.registry import LOWERINGS, lowers
@@ -46,7 +46,9 @@ def _blank(site: CodeSite) -> Any:
 
 @lowers("llvm.freeze")
 def _freeze(site: CodeSite, value: Any) -> Any:
-    return from_slots(site, [site.code.emit(each, f"freeze {each}") for each in site.types.flatten([value], site.result_types)])
+    return from_slots(
+        site, [site.code.emit(each, f"freeze {each}") for each in site.types.flatten([value], site.result_types)]
+    )
 
 
 @lowers("llvm.extractvalue")
@@ -84,7 +86,9 @@ def _shuffle(site: CodeSite, lhs: Rows, rhs: Rows) -> Reg:
 
 @lowers("llvm.intr.vector.deinterleave2")
 def _deinterleave(site: CodeSite, source: Rows) -> Any:
-    return from_slots(site, [site.code.shuffle(source.reg, None, range(first, source.reg.lanes, 2)) for first in (0, 1)])
+    return from_slots(
+        site, [site.code.shuffle(source.reg, None, range(first, source.reg.lanes, 2)) for first in (0, 1)]
+    )
 
 
 lowers("llvm.intr.vector.extract", "llvm.intr.vector.insert", "llvm.intr.vector.interleave2")(move_lanes)

@@ -30,7 +30,10 @@ _KINDS = {
 def addresses(pointer: Lanes, active: Mask | None = None) -> Array:
     """Only the active ones may not be poison."""
     if pointer.poison is not None:
-        defined(Lanes(pointer.data, pointer.poison if active is None else pointer.poison & active, pointer.cause), "the pointer")
+        defined(
+            Lanes(pointer.data, pointer.poison if active is None else pointer.poison & active, pointer.cause),
+            "the pointer",
+        )
     return np.asarray(pointer.data)
 
 
@@ -55,23 +58,31 @@ def window_on(site: Site, pointee: Pointee, memory: MemRef, skipped: int = 0) ->
     return Descriptor(memory, Bounds(0, valid, bits, pointee.window.is_checked or is_cdna, is_cdna))
 
 
-def _reach(site: Site, at: Array, first: int, dtype: np.dtype[Any], active: Mask | None, has_threads: bool, verb: str) -> Reach:
+def _reach(
+    site: Site, at: Array, first: int, dtype: np.dtype[Any], active: Mask | None, has_threads: bool, verb: str
+) -> Reach:
     """All active addresses lie in the range of `first`, and whole scalars away from it."""
     pointee, width = site.machine.heap.addresses.pointee(first), dtype.itemsize
     pointee.allocation.check_alive()
     skipped = (first - pointee.base) % width
     buffer, places = pointee.buffer(dtype, skipped), np.asarray((at - (pointee.base + skipped)) // width)
-    memory = window_on(site, pointee, MemRef(buffer, np.zeros(len(at), np.int64) if has_threads else 0, (), ()), skipped)
+    memory = window_on(
+        site, pointee, MemRef(buffer, np.zeros(len(at), np.int64) if has_threads else 0, (), ()), skipped
+    )
     if isinstance(memory, Descriptor):
         return memory.guarded(places, verb, active)
     if places.min() < 0 or places.max() >= buffer.length:
         stray = np.asarray(((places < 0) | (places >= buffer.length)) & (True if active is None else active))
         if stray.any():
-            raise _outside(pointee, int(at[first_lane(stray)]) - pointee.base, width, verb, in_lane(stray) * (width > 1))
+            raise _outside(
+                pointee, int(at[first_lane(stray)]) - pointee.base, width, verb, in_lane(stray) * (width > 1)
+            )
     return memory.reach_places(places, active)
 
 
-def reaches(site: Site, at: Array, dtype: np.dtype[Any], active: Mask | None, has_threads: bool, verb: str) -> list[Reach]:
+def reaches(
+    site: Site, at: Array, dtype: np.dtype[Any], active: Mask | None, has_threads: bool, verb: str
+) -> list[Reach]:
     """Takes the address of each scalar. Nearly always they are in one allocation, and one reach serves."""
     wanted = at if active is None else at[active]
     if not wanted.size:
@@ -94,7 +105,15 @@ def _check_whole_bytes(stored: Format) -> None:
         raise CannotRun(f"this access to lanes of {stored.width} bits cannot be evaluated")
 
 
-def gather(site: Site, at: Array, stored: Format, has_threads: bool, active: Mask | None = None, otherwise: Lanes | None = None, is_atomic: bool = False) -> Lanes:
+def gather(
+    site: Site,
+    at: Array,
+    stored: Format,
+    has_threads: bool,
+    active: Mask | None = None,
+    otherwise: Lanes | None = None,
+    is_atomic: bool = False,
+) -> Lanes:
     _check_whole_bytes(stored)
     value = otherwise or Lanes(np.zeros(at.shape, stored.dtype))
     for reach in reaches(site, at, stored.dtype, active, has_threads, "reads"):
@@ -105,7 +124,15 @@ def gather(site: Site, at: Array, stored: Format, has_threads: bool, active: Mas
     return Lanes(from_pattern(pattern, stored)).spoiled_by(value)
 
 
-def scatter(site: Site, at: Array, value: Lanes, stored: Format, has_threads: bool, active: Mask | None = None, is_atomic: bool = False) -> None:
+def scatter(
+    site: Site,
+    at: Array,
+    value: Lanes,
+    stored: Format,
+    has_threads: bool,
+    active: Mask | None = None,
+    is_atomic: bool = False,
+) -> None:
     _check_whole_bytes(stored)
     for reach in reaches(site, at, stored.dtype, active, has_threads, "writes"):
         reach.write(value, is_atomic)
@@ -134,9 +161,15 @@ def _scalar_offsets(site: Site, type_: Type) -> Array | None:
         site.shape(type_)
         return np.add.outer(np.arange(type_.length) * size_of(type_.item, vscale), inner)
     dtype = format_of(type_).dtype
-    offsets = np.arange(site.shape(type_)[0]) * dtype.itemsize if isinstance(type_, VectorType) else np.zeros((), np.int64)
+    offsets = (
+        np.arange(site.shape(type_)[0]) * dtype.itemsize if isinstance(type_, VectorType) else np.zeros((), np.int64)
+    )
     is_whole = not isinstance(type_, VectorType) or format_of(type_).width == 8 * dtype.itemsize
-    return offsets if is_whole and not dtype.hasobject and stored_bytes(type_, vscale) == offsets.size * dtype.itemsize else None
+    return (
+        offsets
+        if is_whole and not dtype.hasobject and stored_bytes(type_, vscale) == offsets.size * dtype.itemsize
+        else None
+    )
 
 
 def from_parts(type_: Type, parts: Sequence[Any], lead: int = 0) -> Any:
@@ -163,7 +196,9 @@ class Access:
         if self._is_split:
             site.machine.heap.check_size([parts_of(type_)], 1000)
             vscale = site.machine.settings.vscale
-            self._parts = [(offset_of(type_, at, vscale), Access(site, part_of(type_, at))) for at in range(parts_of(type_))]
+            self._parts = [
+                (offset_of(type_, at, vscale), Access(site, part_of(type_, at))) for at in range(parts_of(type_))
+            ]
         else:
             self._stored = format_of(type_)
 
@@ -196,4 +231,10 @@ class Access:
             bits = recast(flat, self._stored, integer_format(1), (*at.shape, flat.shape[-1] * self._stored.width))
             padding = Lanes(np.zeros((*at.shape, 8 * places.shape[-1] - bits.shape[-1]), BYTE))
             bits = move(lambda *both: np.concatenate(both, -1), bits, padding)
-            scatter(site, places, recast(bits, integer_format(1), integer_format(8), places.shape), integer_format(8), has_threads)
+            scatter(
+                site,
+                places,
+                recast(bits, integer_format(1), integer_format(8), places.shape),
+                integer_format(8),
+                has_threads,
+            )
