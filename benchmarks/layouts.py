@@ -8,6 +8,7 @@ FOLDER holds TARGET/INSTRUCTION.csv, each with the calculator's `--matrix-layout
 import argparse
 import csv
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from mlirvec.amdgpu.matrix.instructions import instructions
@@ -17,10 +18,23 @@ from mlirvec.amdgpu.targets import TARGETS
 INHERITS = {"gfx950": "gfx942"}
 
 
+def sparse_table(layout):
+    """Two slots hold two of four elements along K, and the calculator lists all four."""
+    pairs = replace(layout, bits=2 * layout.bits)
+    rows = [["lane", *map(pairs.register, range(layout.slots // 2))]]
+    for lane in range(layout.lanes):
+        firsts = (layout.element(lane, slot) for slot in range(0, layout.slots, 2))
+        rows.append([str(lane), *(" ".join(f"A[{i}][{2 * k + n}]" for n in range(4)) for _, i, k in firsts)])
+    return rows
+
+
 def table(instruction):
     """In the calculator's notation."""
     rows = []
     for name, layout in instruction.layouts.items():
+        if name == "A" and instruction.is_sparse:
+            rows += sparse_table(layout)
+            continue
         rows.append(["lane", *map(layout.register, range(layout.slots))])
         for lane in range(layout.lanes):
             held = (layout.element(lane, slot) for slot in range(layout.slots))

@@ -2,9 +2,12 @@
 
 import shutil
 
+import re
+
 import pytest
 
 from mlirvec.amdgpu.isa.explain import UNDESCRIBED, explain
+from mlirvec.amdgpu.matrix.instructions import instructions
 from mlirvec.amdgpu.targets import TARGETS
 from tests.support.isa_oracle import assembled, format_of, instruction_set
 
@@ -57,6 +60,8 @@ gfx1201 # global_atomic_add_f32 v[2:3], v1, off scope:SCOPE_DEV # global # it re
 gfx942 # buffer_store_dwordx2 v[0:1], v2, s[0:3], 0 offen # buffer # stores 8 bytes from v[0:1] # each lane's offset
 gfx942 # scratch_load_dword v0, off, s32 # scratch # from scratch memory
 gfx942 # v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], 0 # MFMA # a[0:15] = v[0:1] x v[2:3] + 0 (32x8 by 8x32, f16 to f32)
+gfx942 # v_smfmac_f32_16x16x32_f16 v[0:3], v[4:5], v[6:9], v10 abid:2 # MFMA # the indices are set 2
+gfx942 # v_smfmac_f32_16x16x32_f16 v[0:3], v[4:5], v[6:9], v10 cbsz:1 abid:2 # MFMA # the first set
 gfx90a # v_mfma_f32_16x16x16bf16_1k a[0:3], v[0:1], v[2:3], a[0:3] # MFMA # 16x16 by 16x16, bf16
 gfx1100 # v_wmma_i32_16x16x16_iu8 v[0:7], v[8:11], v[12:15], v[0:7] neg_lo:[1,0,0] clamp # WMMA # the elements of v[8:11] are signed # saturates
 """.splitlines()
@@ -69,6 +74,13 @@ def test_explanation(case):
     found, explanation = explain(text)
     assert found == encoding
     assert [phrase for phrase in phrases if phrase not in explanation] == [], explanation
+
+
+@pytest.mark.parametrize("target", ["gfx90a", "gfx942", "gfx950"])
+def test_an_mfma_says_how_many_blocks_it_has(target):
+    for each in instructions(TARGETS[target]):
+        said = re.search(r"\((\d+) times", explain(f"{each.name} a0, v0, v1, a0")[1])
+        assert (int(said[1]) if said else 1) == each.blocks, each.name
 
 
 def test_a_negative_constant_is_no_modifier():

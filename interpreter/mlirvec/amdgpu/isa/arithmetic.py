@@ -166,6 +166,13 @@ _RELATIONS = {
 }  # fmt: skip
 _FLOAT_CODES = {"f16": "<e", "f32": "<f"}
 _MATRIX = re.compile(r"v_(?:mfma|smfmac|wmma|swmmac)_(?:scale_)?([a-z]+\d+)_(\d+)x(\d+)x(\d+)(?:_(\d+)b)?_?(\w+)")
+# By M, K and input: the instructions of several blocks, whose names on CDNA2 do not say how many.
+_UNNAMED_BLOCKS = {
+    (m, k, source): blocks
+    for k, sources in ((1, "f32"), (2, "bf16"), (4, "f16 bf16_1k i8"))
+    for source in sources.split()
+    for m, blocks in ((32, 2), (16, 4), (4, 16))
+} | {(4, 4, "f64"): 4}
 _FORMULAS = {
     unit: {name: formula for names, formula in {**_SHARED, **own}.items() for name in names.split()}
     for unit, own in (("s", _SCALAR), ("v", _VECTOR))
@@ -243,6 +250,7 @@ def describe_arithmetic(parts: Parts) -> str | None:
         d, a, b, c = parts.operands[:4]
         is_sparse = parts.mnemonic.startswith("v_s")
         formula = f"{d} += {a} x {b}, with {c} placing a sparse A" if is_sparse else f"{d} = {a} x {b} + {c}"
+        blocks = blocks or _UNNAMED_BLOCKS.get((int(m), int(k), source))
         times = f"{blocks} times " if blocks else ""
         return f"the whole wave computes {formula} ({times}{m}x{k} by {k}x{n}, {source} to {result})"
     formula = _formula(parts) or ""

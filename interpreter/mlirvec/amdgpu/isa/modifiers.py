@@ -47,6 +47,10 @@ _SENTENCES = {
     "abid": "abid: block {} of A is the one broadcast",
     "blgp": "blgp: the lanes of B are permuted by pattern {}",
 }
+_SPARSE_SENTENCES = {
+    "abid": "abid: the indices are set {} of those in their register",
+    "cbsz": "cbsz: the indices are the first set in their register, whatever abid says",
+}
 
 
 def _marked_operands(parts: Parts) -> Iterator[str]:
@@ -132,6 +136,9 @@ def _listed(parts: Parts) -> Iterator[str]:
             )
         elif name in ("cbsz", "blgp") and parts.mnemonic.endswith("f8f6f4"):
             yield f"{name}: {'A' if name == 'cbsz' else 'B'} is {_SMALL_FORMATS.get(value, value)}"
+        elif name in _SPARSE_SENTENCES and parts.mnemonic.startswith("v_smfmac"):
+            if name == "cbsz" or "cbsz" not in parts.modifiers:
+                yield _SPARSE_SENTENCES[name].format(value)
         elif name == "offset" and parts.stem == "swizzle":
             yield f"the pattern is {value}"
         elif name in _SENTENCES and not (name.endswith("_mask") and value == "0xf"):

@@ -176,7 +176,8 @@ def instructions(target: Target) -> tuple[Instruction, ...]:
     found = list(_wmmas(target))
     for opcode, table in (("mfma", _DENSE), ("smfmac", _SPARSE)):
         for shapes in table.get(target.family, ()):
-            found += _mfmas(target, opcode, shapes, opcode == "mfma" and shapes is not _NEW_IN_CDNA4)
+            is_confirmed = shapes is not _NEW_IN_CDNA4 if opcode == "mfma" else shapes is _SPARSE_FROM_CDNA3
+            found += _mfmas(target, opcode, shapes, is_confirmed)
     return tuple(found)
 
 

@@ -130,10 +130,14 @@ def _work_item(site: CodeSite, call: Call, *dimension: Reg) -> Reg:
     return code.resize(found, site.types.element(site.result_types[0]))
 
 
+_LOCAL_MEM_FENCE = 1
+
+
 def _barrier(site: CodeSite, call: Call, *flags: Reg) -> None:
     name = call.builtin.name
     if name in ("barrier", "work_group_barrier"):
-        return gpu.barrier(site)
+        fenced = flags[0].number if flags else None
+        return gpu.barrier(site, lds_only=fenced is not None and not fenced & ~_LOCAL_MEM_FENCE)
     if name == "sub_group_barrier":
         site.code.do('fence syncscope("wavefront") acq_rel')
         site.code.call("@llvm.amdgcn.wave.barrier", None)
