@@ -1,8 +1,7 @@
 """Each instruction's class and meaning. The meanings are those of AMD's ISA guides, and llvm-mc judges the classes."""
 
-import shutil
-
 import re
+import shutil
 
 import pytest
 

@@ -14,6 +14,7 @@ from mlirvec.lowering.core.scope import Scope
 from mlirvec.lowering.core.signatures import captured, is_constant, signature_of
 from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.gpu.kernels import ASSUMED_BLOCK, attributed_buffers, is_kernel, known_block_size
+from mlirvec.lowering.gpu.promises import parameter_promises, waves_per_unit
 from mlirvec.lowering.gpu.threads import launch_body
 from mlirvec.lowering.llvm.code import global_name, struct_of
 
@@ -44,6 +45,8 @@ def _attributes(output: Output, function: Operation) -> str:
     if target is None:
         return "nounwind"
     text = f'convergent nobuiltin nounwind "target-cpu"="{target.name}" "uniform-work-group-size"="true"'
+    if waves := waves_per_unit(function):
+        text += f' "amdgpu-waves-per-eu"="{waves}"'
     if is_kernel(output, function) and (block := known_block_size(output, function)):
         sizes = output.metadata("!{" + ", ".join(f"i32 {size}" for size in block) + "}")
         text += f' "amdgpu-flat-work-group-size"="{math.prod(block)},{math.prod(block)}" !reqd_work_group_size {sizes}'
@@ -87,6 +90,8 @@ def define(output: Output, function: Operation, is_exported: bool) -> str:
     code.do(f"ret {returned[0] if returned else 'void'}")
     kind = "amdgpu_kernel " if as_kernel else "" if is_exported else "internal "
     header = f"define {kind}{result.type if result else 'void'} {global_name(output.symbol(function))}"
-    header += f"({', '.join(map(str, parameters))}) {_attributes(output, function)}"
+    promised = zip(parameters, parameter_promises(output, function, signature.inputs), strict=True)
+    listed = (" ".join(filter(None, (each.type, promises, each.name))) for each, promises in promised)
+    header += f"({', '.join(listed)}) {_attributes(output, function)}"
     header += f" !dbg {scope.subprogram}" * bool(scope.subprogram)
     return f"{header} {{\n{code.text()}\n}}"

@@ -24,6 +24,8 @@ _BLOCK_QUERIES = ("gpu.block_id", "gpu.grid_dim", "hal.interface.workgroup.id", 
 _AMONG_THREADS = Trait.THREAD_ID | Trait.CROSS_THREAD | Trait.COLLECTIVE
 # What IREE writes for a grid that it cannot bound.
 _NO_REAL_BOUND = 2**31 - 1
+# IREE adds `readonly`, which LLVM finds by itself.
+_PROMISES = "noalias noundef nonnull align 16"
 
 Ops = dict[str, list[Operation]]
 """The sound ops of the function, by their kind."""
@@ -75,7 +77,7 @@ def _parameters(arguments: Sequence[Value], passed: Sequence[Type], ops: Ops) ->
         (each for each in arguments if each.type == _BINDING), chain(passed, repeat(None)), strict=False
     ):
         windows = [_window(op, ops, type_) for op in subspans if _values(op, "source") == [parameter_]]
-        bindings.append(Binding(windows, parameter_))
+        bindings.append(Binding(windows, parameter_, _PROMISES))
     return bindings, [Constant(each.type, each) for each in arguments if each.type != _BINDING]
 
 
@@ -86,7 +88,10 @@ def _interface(ops: Ops) -> tuple[list[Binding], list[Constant]]:
     bindings = max([*(count for count, _ in counts), *(op["binding"] + 1 for op in subspans)], default=0)
     constants = max([*(min(count, 1024) for _, count in counts), *(ordinal + 1 for ordinal in types)], default=0)
     return (
-        [Binding([_window(op, ops) for op in subspans if op["binding"] == number]) for number in range(bindings)],
+        [
+            Binding([_window(op, ops) for op in subspans if op["binding"] == number], None, _PROMISES)
+            for number in range(bindings)
+        ],
         [Constant(types.get(ordinal, I32)) for ordinal in range(constants)],
     )
 

@@ -40,6 +40,8 @@ class Binding:
     windows: Sequence[Window]
     parameter: Value | None = None
     """Set if the function takes the binding as an argument."""
+    promises: str = ""
+    """The attributes that the compiler gives its pointer in LLVM IR."""
 
 
 @dataclass(frozen=True, slots=True)

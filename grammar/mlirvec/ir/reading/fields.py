@@ -1,6 +1,7 @@
 """Fills an operation from the fields of its node. What a field gives depends only on the kind of node in it."""
 
 from collections import defaultdict
+from contextlib import suppress
 
 from tree_sitter import Node
 
@@ -10,13 +11,14 @@ from mlirvec.ir.attributes import (
     DYNAMIC,
     UNIT,
     ArrayAttribute,
+    DictionaryAttribute,
     NumberAttribute,
     OpaqueAttribute,
     StringAttribute,
     TypeAttribute,
     integers,
 )
-from mlirvec.ir.diagnostics import Violation
+from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation, Successor, Use, Value, WrittenAttribute, WrittenType
 from mlirvec.ir.reading.affine import read_subscripts
 from mlirvec.ir.reading.literals import read_integer, read_number
@@ -190,7 +192,14 @@ class Fields:
         if any(names) and not all(names):
             raise Violation("region-arguments", "either all of these have a name, or none has", node.byte_range)
 
-    _read_parameter_list = _read_block_arguments
+    def _read_parameter_list(self, field: str, node: Node) -> None:
+        self._read_block_arguments(field, node)
+        written = [entry.child_by_field_name("attributes") for entry in parts(node)]
+        if field == "parameters" and any(written):
+            # Only the lowering looks at these, and it can do without.
+            with suppress(Violation, Unreadable):
+                each = (self.aliases.attribute(found) if found else DictionaryAttribute(()) for found in written)
+                self._set("arg_attrs", ArrayAttribute(tuple(each)), node)
 
     def _note_ellipsis(self, node: Node) -> None:
         for token in (token for token in node.children if token.type == "..."):
