@@ -71,9 +71,34 @@ def test_each_target_converts_only_its_own_fp8(type_, targets):
                 by_thread(body, 1, target, "f32")
 
 
-@pytest.mark.parametrize("cells", [1, 3, 200])
-def test_atomics_take_turns_in_the_order_of_the_threads(cells):
-    counters = "memref<200xi32>"
-    body = f"%m = memref.get_global @m : {counters} ; %i = arith.remui %t, %c{cells} : index ; %r = memref.atomic_rmw addi %id, %m[%i] : (i32, {counters}) -> i32"
-    found = by_thread(body, 200, outside=f"memref.global @m : {counters} = dense<5>")
-    assert found == [5 + sum(range(t % cells, t, cells)) for t in range(200)]
+COUNTERS, ONE = "memref<200xi32>", "memref<1xi32, strided<[1], offset: ?>>"
+ADDING = [
+    f"%r = memref.atomic_rmw addi %id, %m[%i] : (i32, {COUNTERS}) -> i32",
+    f"%r = memref.generic_atomic_rmw %m[%i] : {COUNTERS} {{ ; ^bb0(%old: i32): ; %new = arith.addi %old, %id : i32 ; memref.atomic_yield %new : i32 ; }}",
+    f"%p = memref.subview %m[%i] [1] [1] : {COUNTERS} to {ONE} ; %r = func.call @atomic_add(%p, %id) : ({ONE}, i32) -> i32",
+]
+
+
+def with_counters(statements, cells):
+    body = f"%m = memref.get_global @m : {COUNTERS} ; %i = arith.remui %t, %c{cells} : index ; {statements}"
+    outside = f"memref.global @m : {COUNTERS} = dense<5>\nfunc.func private @atomic_add({ONE}, i32) -> i32"
+    return by_thread(body, 200, outside=outside)
+
+
+@pytest.mark.parametrize("cells", [1, 3, 70, 200])
+@pytest.mark.parametrize("statements", ADDING, ids=["atomic_rmw", "generic", "OpenCL"])
+def test_atomics_take_turns_in_the_order_of_the_threads(statements, cells):
+    assert with_counters(statements, cells) == [5 + sum(range(t % cells, t, cells)) for t in range(200)]
+
+
+def test_only_the_first_thread_at_an_element_wins_a_compare_and_swap():
+    swap = f"%k = arith.index_cast %i : index to i32 ; %r = amdgpu.raw_buffer_atomic_cmpswap %id, %i5 -> %m[%k] : i32 -> {COUNTERS}, i32"
+    assert with_counters(swap, 3) == [5 if t < 3 else t % 3 for t in range(200)]
+
+
+def test_vector_loads_of_opencl_by_all_threads():
+    outside = f"memref.global @m : {COUNTERS} = dense<{list(range(200))}>\nfunc.func private @vload4(i64, {COUNTERS}) -> vector<4xi32>"
+    body = f"%m = memref.get_global @m : {COUNTERS} ; %k = arith.index_cast %t : index to i64 ; %r = func.call @vload4(%k, %m) : (i64, {COUNTERS}) -> vector<4xi32>"
+    assert by_thread(body, 50, type_="vector<4xi32>", outside=outside) == np.arange(200).reshape(50, 4).tolist()
+    with pytest.raises(MlirError, match=r"reads elements 200 to 203, but the memref has 200, in thread \(50, 0, 0\)"):
+        by_thread(body, 64, type_="vector<4xi32>", outside=outside)

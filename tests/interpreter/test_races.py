@@ -119,8 +119,8 @@ def test_an_atomic_races_with_a_plain_access_in_a_callee():
 
 
 def test_one_by_one_and_all_at_once_find_the_same():
-    """A compare-and-swap has no form for all threads."""
-    body = f"memref.store %id, %m[%t] : {GLOBAL} ; %x = amdgpu.raw_buffer_atomic_cmpswap %i1, %i2 -> %m[%i64] : i32 -> {GLOBAL}, i32"
+    """A DMA has no form for all threads."""
+    body = f"memref.store %id, %m[%t] : {GLOBAL} ; %own = memref.alloca() : {GLOBAL} ; memref.dma_start %m[%c64], %own[%c0], %c1, %own[%c1] : {GLOBAL}, {GLOBAL}, {GLOBAL}"
     assert "thread 0 reads %m[64] while thread 64 may still be writing it" in race_in(kernel(body))[0]
 
 

@@ -14,7 +14,9 @@ from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.device_functions.effects import CallKit, Pointer
 from mlirvec.interpreter.device_functions.kit import from_numbers, to_numbers
 from mlirvec.interpreter.launch.forms import (
+    Declined,
     each_alone,
+    for_access,
     from_rows,
     on_arrays,
     once_for_each_value,
@@ -26,6 +28,7 @@ from mlirvec.interpreter.launch.meetings import (
 )
 from mlirvec.interpreter.launch.threads import Threads, running_threads
 from mlirvec.interpreter.launch.varying import (
+    Varying,
     agreeing,
     collapsed,
     stacked,
@@ -123,6 +126,21 @@ def _copy_by_blocks(site: Site, name: str, arguments: Sequence[Any], copy: Evalu
     return [arguments[-1]]
 
 
+@on_arrays
+def _with_pointers(site: Site, ordinary: Evaluator, threads: Threads, arguments: list[Any]) -> Any:
+    if not all(isinstance(each, Lanes | MemRef | Varying) for each in arguments):
+        raise Declined
+    return from_rows(ordinary([for_access(each, threads) for each in arguments]), threads)
+
+
+def _as_one_vector(
+    call: Call, results: Sequence[Type], site: Site, ordinary: Evaluator, threads: Threads, arguments: list[Any]
+) -> Any:
+    return from_rows(
+        _compute(CallKit(site, call), call, to_rows(arguments, threads), results, (len(threads),)), threads
+    )
+
+
 def call_builtin(site: Site, call: Call, arguments: Sequence[Any], results: Sequence[Type]) -> list[Any]:
     """In a launch, for all running threads."""
     builtin, overload = call
@@ -137,15 +155,10 @@ def call_builtin(site: Site, call: Call, arguments: Sequence[Any], results: Sequ
         return for_one(arguments)
     elif builtin.name.startswith("async_work_group"):
         return _copy_by_blocks(site, builtin.name, arguments, for_one)
+    elif builtin.reach == "memory" and builtin.takes == "values":
+        form = _with_pointers
     elif not any(type_.space for type_ in overload.parameters):
-
-        @on_arrays
-        def as_one_vector(site: Site, ordinary: Evaluator, threads: Threads, arguments: list[Any]) -> Any:
-            return from_rows(
-                _compute(CallKit(site, call), call, to_rows(arguments, threads), results, (len(threads),)), threads
-            )
-
         is_lanewise = builtin.reach == "per lane" and builtin.takes != "values" and any(varying_among(arguments))
-        form = as_one_vector if is_lanewise else once_for_each_value
+        form = on_arrays(partial(_as_one_vector, call, results)) if is_lanewise else once_for_each_value
     outcome: list[Any] = form(site, for_one)(list(arguments))
     return outcome

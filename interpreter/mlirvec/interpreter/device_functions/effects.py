@@ -8,9 +8,11 @@ import numpy as np
 
 from mlirvec.dialects.device_functions.overloads import CType
 from mlirvec.dialects.device_functions.rows import Call, Formula
-from mlirvec.interpreter.core.memory import MemRef, row_major_strides
+from mlirvec.interpreter.core.memory import MemRef, Reach, row_major_strides
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.device_functions.kit import Kit, from_numbers, to_numbers
+from mlirvec.interpreter.launch.atomics import update_atomically
+from mlirvec.interpreter.launch.forms import Declined
 from mlirvec.interpreter.launch.meetings import (
     first_rows,
     in_table,
@@ -35,6 +37,7 @@ from mlirvec.numerics.lanes import (
     as_int,
     defined,
     move,
+    reshaped,
     select,
 )
 from mlirvec.numerics.reductions import running
@@ -43,6 +46,7 @@ from mlirvec.numerics.scalar_functions import lanewise, neutral
 _SCOPES: dict[str, Scope] = {"work": "workgroup", "sub": "wave"}
 # CLK_LOCAL_MEM_FENCE and CLK_GLOBAL_MEM_FENCE.
 _FENCE_FLAGS = {"workgroup": 1, "global": 2}
+_MOST_OFFSET_BITS = 48
 
 
 class Pointer:
@@ -58,30 +62,29 @@ class Pointer:
         """The scalars from one element to the next."""
         self.flat = MemRef(memory.buffer, memory.offset * lanes, (math.prod(memory.shape) * lanes,), (1,))
 
-    def places(self, first: int, lanes: int, verb: str) -> Any:
-        (size,) = self.flat.shape
-        if first + lanes > size:
+    def reach(self, first: Any, lanes: int, verb: str) -> Reach:
+        """`first` may be an array if the memref has an axis over threads."""
+        (size,), threads = self.flat.shape, self.flat.threads
+        if np.any(first + lanes > size):
             span = f"element {first}" if lanes == 1 else f"elements {first} to {first + lanes - 1}"
             raise UndefinedBehaviour(f"this {verb} {span}, but the memref has {size}")
-        return self.flat.reach([first + np.arange(lanes)], (lanes,), verb).addresses
+        if lanes == 1:
+            return self.flat.reach([first], threads, verb)
+        return self.flat.reach([np.asarray(first)[..., None] + np.arange(lanes)], (*threads, lanes), verb)
 
-    def read(self, first: int, lanes: int = 1) -> Lanes:
-        found = self.flat.buffer.read(self.places(first, lanes, "reads"), is_atomic=self._is_atomic)
-        return found if lanes > 1 else found.lane(0)
+    def read(self, first: Any, lanes: int = 1) -> Lanes:
+        return self.reach(first, lanes, "reads").read(is_atomic=self._is_atomic)
 
-    def write(self, first: int, value: Lanes) -> None:
-        self.flat.buffer.write(
-            self.places(first, value.data.size, "writes"), move(np.ravel, value), is_atomic=self._is_atomic
-        )
+    def write(self, first: Any, value: Lanes) -> None:
+        reach = self.reach(first, value.data.size // math.prod(self.flat.threads), "writes")
+        reach.write(reshaped(value, reach.addresses.shape), self._is_atomic)
 
     def exchange(self, value: Lanes) -> Lanes:
-        old = self.read(0)
-        self.write(0, value)
-        return old
+        return update_atomically(self.reach(0, 1, "updates"), [value], lambda old, new: new)
 
     def elements(self, count: int, stride: int, verb: str) -> Any:
         """The addresses of so many elements."""
-        self.places((count - 1) * stride * self.step, self.type.lanes, verb)
+        self.reach((count - 1) * stride * self.step, self.type.lanes, verb)
         starts = np.arange(count)[:, None] * (stride * self.step if count > 1 else 0)
         return self.flat.offset + starts + np.arange(self.type.lanes)
 
@@ -92,8 +95,13 @@ class CallKit(Kit):
         self._site = site
         self._name = call.builtin.name
 
-    def index(self, value: Lanes, role: str = "the offset") -> int:
+    def index(self, value: Lanes, role: str = "the offset") -> Any:
         """As `size_t` reads it."""
+        if value.shape:
+            # Each thread has one, and such offsets are out of bounds but might overflow.
+            if ((offsets := defined(value, role).astype(np.int64)) >> _MOST_OFFSET_BITS).any():
+                raise Declined
+            return offsets
         return as_int(value, role) % (1 << 8 * value.data.dtype.itemsize)
 
     def choose(self, otherwise: Lanes, chosen: Lanes, condition: Lanes, holds: Array) -> Lanes:
@@ -109,13 +117,17 @@ class CallKit(Kit):
     # Memory
 
     def update(self, pointer: Pointer, formula: Formula, operands: Sequence[Lanes]) -> Lanes:
-        old, type_ = pointer.read(0), pointer.type
-        stored = format_of(type_.type)
-        new = formula(self, *(to_numbers(each.data, type_, stored) for each in (old, *operands)))
-        pointer.write(0, Lanes(from_numbers(new, type_, stored)).spoiled_by(old, *operands))
-        return old
+        type_, stored = pointer.type, format_of(pointer.type.type)
+
+        def combine(*given: Lanes) -> Lanes:
+            new = formula(self, *(to_numbers(each.data, type_, stored) for each in given))
+            return Lanes(from_numbers(new, type_, stored, given[0].shape)).spoiled_by(*given)
+
+        return update_atomically(pointer.reach(0, 1, "updates"), operands, combine)
 
     def compare_exchange(self, pointer: Pointer, expected: Pointer, value: Lanes) -> Lanes:
+        if pointer.flat.threads:
+            raise Declined
         old, stored = pointer.read(0), format_of(pointer.type.type)
         have, want = (to_pattern(defined(each, "a compared value"), stored) for each in (old, expected.read(0)))
         if have == want:

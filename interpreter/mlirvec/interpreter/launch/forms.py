@@ -28,7 +28,7 @@ from mlirvec.interpreter.launch.varying import (
     varying_among,
     within,
 )
-from mlirvec.ir.types import MemRefType, TensorType, Type, VectorType
+from mlirvec.ir.types import MemRefType, TensorType, Type
 from mlirvec.numerics.faults import Fault, Interrupted
 from mlirvec.numerics.lanes import Lanes, Struct, move
 
@@ -203,7 +203,7 @@ def accessing(site: Site, ordinary: Evaluator, threads: Threads, *operands: Any)
     def converted(group: str, value: Any, type_: Type) -> Any:
         if isinstance(type_, MemRefType):
             return memory_of(value, threads)
-        if isinstance(type_, VectorType) and group != "ins":
+        if not isinstance(type_, TensorType) and group != "ins":
             return rows(value, threads)
         is_written = group in _TARGETS and op.may_write
         memory = _tensor_as_memory(value, type_.rank if isinstance(type_, TensorType) else 0, threads, is_written)

@@ -16,7 +16,7 @@ from mlirvec.interpreter.launch.binding import step_for_threads
 from mlirvec.interpreter.launch.threads import Batch, Grid, Threads
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import DialectType, MemRefType, ShapedType, Type, width_of
+from mlirvec.ir.types import DialectType, MemRefType, ShapedType, Type, VectorType, width_of
 from mlirvec.numerics.faults import CannotRun
 
 # More threads are no faster, since their arrays leave the processor's cache.
@@ -25,6 +25,8 @@ _MOST_BYTES = 256 << 20
 _MOST_HELD_TEXTS = 1_000_000
 # Of data, marks and the race check's shadow, for a byte of LDS.
 _BYTES_FOR_LDS = 18
+# Of addresses and stamps, while an op accesses memory.
+_BYTES_FOR_A_LANE = 80
 
 
 def _bytes_of(type_: Type) -> float:
@@ -49,12 +51,13 @@ def _reached(machine: Machine, code: Operation) -> Iterator[Operation]:
 
 def _blocks_at_once(machine: Machine, grid: Grid, code: Operation, buffers: Sequence[Value], lds: int) -> int:
     """As many as fit if each thread keeps all its values. One, if their size is known only as it runs."""
-    own, shared = 0.0, float(lds)
+    own, shared, most_lanes = 0.0, float(lds), 1
     for op in _reached(machine, code):
         is_view = any(isinstance(use.type, MemRefType) for use in op.uses())
         for value in op.defined_values():
             if not isinstance(type_ := value.type, MemRefType):
                 own += 0 if op.has_trait(Trait.CONSTANT) else _bytes_of(type_)
+                most_lanes = max(most_lanes, type_.lanes if isinstance(type_, VectorType) else 1)
             elif value in buffers or (value.op and not is_view and not op.has_trait(Trait.UNIFORM)):
                 is_repeated = not op.has_trait(Trait.ALLOCATES) and any(
                     each.has_trait(Trait.LOOP) for each in op.ancestors()
@@ -63,7 +66,9 @@ def _blocks_at_once(machine: Machine, grid: Grid, code: Operation, buffers: Sequ
                     shared += min(_bytes_of(type_), machine.settings.target.lds_bytes)
                 else:
                     own += math.inf if is_repeated and value.op else 2 * _bytes_of(type_)
-    each = own * grid.block_size * machine.settings.vscale + _BYTES_FOR_LDS * shared + 1
+    each = (
+        (own + _BYTES_FOR_A_LANE * most_lanes) * grid.block_size * machine.settings.vscale + _BYTES_FOR_LDS * shared + 1
+    )
     return max(1, int(min(_MOST_THREADS / grid.block_size, min(_MOST_BYTES, machine.settings.max_memory / 8) / each)))
 
 

@@ -30,6 +30,7 @@ from mlirvec.interpreter.launch.varying import (
 from mlirvec.interpreter.ops.amdgpu.descriptors import Descriptor, describe
 from mlirvec.interpreter.ops.amdgpu.lanes import require
 from mlirvec.interpreter.ops.shared.accesses import (
+    compare_and_swap,
     starts,
     update,
 )
@@ -101,11 +102,15 @@ def _atomic(site: Site, value: Lanes, base: MemRef, indices: list[Lanes], offset
     return [old.poisoned(access.doubtful)] * len(site.op.results)
 
 
-@evaluates("amdgpu.raw_buffer_atomic_cmpswap")
+@evaluates("amdgpu.raw_buffer_atomic_cmpswap", threads=accessing)
 def _compare_and_swap(
     site: Site, new: Lanes, compared: Lanes, base: MemRef, indices: list[Lanes], offset: Lanes | None
 ) -> Lanes:
     access, stored = _RawAccess(site, base, indices, offset, "writes"), format_of(site.op.type("value"))
+    if not site.shape("value"):
+        return compare_and_swap(access.reach, compared, new, stored)
+    if base.threads:
+        raise Declined
     old = access.reach.read(is_atomic=True).poisoned(access.doubtful)
     is_equal = np.array_equal(to_pattern(old.data, stored), to_pattern(compared.data, stored))
     causes = old.causes() + compared.causes()

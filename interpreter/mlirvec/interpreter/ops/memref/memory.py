@@ -4,19 +4,29 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from mlirvec.dialects.shared.kernels import address_space, is_workgroup
 from mlirvec.interpreter.core.allocation import allocate
-from mlirvec.interpreter.core.memory import MemRef
+from mlirvec.interpreter.core.memory import MemRef, Reach
 from mlirvec.interpreter.core.registry import Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
 from mlirvec.interpreter.core.storage import Copies
+from mlirvec.interpreter.launch.atomics import elements_of, queues
 from mlirvec.interpreter.launch.forms import (
+    Declined,
     accessing,
+    apart,
     as_it_is,
     each_alone,
+    for_access,
+    in_groups,
+    memory_of,
     once_for_each_value,
 )
+from mlirvec.interpreter.launch.threads import Threads, running_threads
+from mlirvec.interpreter.launch.varying import rows, stacked, within
 from mlirvec.interpreter.ops.shared.accesses import (
     check_alignment,
     load_element,
@@ -192,7 +202,38 @@ def _copy(site: Site, source: MemRef | Lanes, destination: MemRef) -> None:
     return destination.write_all(value)
 
 
-@evaluates("memref.generic_atomic_rmw")
+def _generic_atomic_threads(site: Site, ordinary: Evaluator) -> Evaluator:
+    """In each round, the next thread of every element runs the body."""
+    alone = each_alone(site, ordinary)
+
+    def reach_of(threads: Threads, base: Any, indices: list[Any]) -> Reach:
+        memory = memory_of(base, threads)
+        return memory.reach(starts(for_access(indices, threads)), memory.threads, "updates")
+
+    def one_round(frame: Frame, base: Any, indices: list[Any]) -> Any:
+        reach = reach_of(threads := running_threads(site), base, indices)
+        old = stacked(threads, reach.read(is_atomic=True))
+        reach.write(rows(site.run(frame, [old])[0], threads), is_atomic=True)
+        return old
+
+    def evaluate(frame: Frame, base: Any, indices: list[Any]) -> Any:
+        threads = running_threads(site)
+        try:
+            reach = reach_of(threads, base, indices) if len(indices) == site.op.memref("base").rank else None
+        except (Declined, UndefinedBehaviour):
+            reach = None
+        if not reach or reach.addresses.shape != (len(threads),):
+            return alone(frame, base, indices)
+        order, begins, lengths = queues(elements_of(reach))
+        rounds = (threads.part(np.sort(order[begins[lengths > turn] + turn])) for turn in range(lengths[0]))
+        return in_groups(
+            site, ((apart(site, each), within([frame, base, indices], each)) for each in rounds), one_round
+        )
+
+    return evaluate
+
+
+@evaluates("memref.generic_atomic_rmw", threads=_generic_atomic_threads)
 def _generic_atomic_rmw(site: Site, frame: Frame, base: MemRef, indices: list[Lanes]) -> Lanes:
     if len(indices) != len(base.shape):
         raise UndefinedBehaviour(f"{site.op.type('base')} takes {len(base.shape)} indices, not {len(indices)}")

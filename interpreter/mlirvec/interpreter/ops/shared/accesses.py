@@ -2,29 +2,26 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mlirvec.interpreter.core.memory import MemRef, Reach
 from mlirvec.interpreter.core.site import Site
-from mlirvec.interpreter.launch.forms import (
-    Declined,
-)
+from mlirvec.interpreter.launch.atomics import update_atomically
 from mlirvec.ir.types import width_of
 from mlirvec.numerics.faults import UndefinedBehaviour
-from mlirvec.numerics.formats import Format, scalar_of
+from mlirvec.numerics.formats import Format, scalar_of, to_pattern
 from mlirvec.numerics.lanes import (
-    Array,
     Lanes,
     defined,
     first_lane,
     in_lane,
+    select,
 )
 from mlirvec.numerics.reductions import running
-from mlirvec.numerics.scalar_functions import binary, combiner
-
-_MOST_ROUNDS = 64
+from mlirvec.numerics.scalar_functions import combiner
 
 
 def starts(indices: Sequence[Lanes]) -> list[Any]:
@@ -68,39 +65,17 @@ def store_element(value: Lanes, base: MemRef, indices: Sequence[Any]) -> None:
         base.store(indices, value)
 
 
-def _in_turn(kind: str, stored: Format, places: Array, first: Array, terms: Array) -> tuple[Array, Array]:
-    """For each term, what its element holds just before it, and after the last term for that element."""
-    order = np.argsort(places, kind="stable")
-    begins = np.flatnonzero(np.diff(places[order], prepend=-1))
-    lengths, combine = np.diff(begins, append=len(order)), binary(kind, stored)
-    totals, before = first[order[begins]], np.empty_like(first)
-    for group in np.flatnonzero(lengths > _MOST_ROUNDS):
-        members = order[begins[group] : begins[group] + lengths[group]]
-        steps = np.concatenate([totals[group : group + 1], terms[members]])
-        steps = steps if kind == "assign" else running(kind, stored, Lanes(steps)).data
-        before[members], totals[group] = steps[:-1], steps[-1]
-    for turn in range(min(lengths.max(), _MOST_ROUNDS)):
-        groups = np.flatnonzero((lengths > turn) & (lengths <= _MOST_ROUNDS))
-        members = order[begins[groups] + turn]
-        before[members] = totals[groups]
-        totals[groups] = combine(totals[groups], terms[members])
-    after = np.empty_like(first)
-    after[order] = np.repeat(totals, lengths)
-    return before, after
-
-
 def update(reach: Reach, value: Lanes, kind: str, stored: Format) -> Lanes:
-    """An atomic read, combination and write, which gives the old value. Threads that meet in an element take turns."""
-    buffer, term = reach.buffer, reach.picked(value)
-    old = buffer.read(reach.addresses, reach.rows, is_atomic=True)
-    copies = buffer.allocation.copies
-    places = np.ravel(buffer.in_copies(copies, reach.addresses, reach.rows) if copies else reach.addresses)
-    if reach.rows is None or len(np.unique(places)) == len(places):
-        new = combiner(kind, stored)(old, term)
-    elif old.poison is not None or term.poison is not None:
-        raise Declined
-    else:
-        turns = _in_turn(kind, stored, places, np.ravel(old.data), np.ravel(term.data))
-        old, new = (Lanes(each.reshape(old.shape)) for each in turns)
-    buffer.write(reach.addresses, new, reach.rows, is_atomic=True)
-    return reach.filled(old)
+    """An atomic update of one of the kinds of `arith`, which gives the old value."""
+    accumulate = (lambda steps: steps) if kind == "assign" else partial(running, kind, stored)
+    return update_atomically(reach, [value], combiner(kind, stored), accumulate)
+
+
+def compare_and_swap(reach: Reach, compared: Lanes, new: Lanes, stored: Format) -> Lanes:
+    """Of scalars, which are compared by their bits. Gives the old value."""
+
+    def swap(old: Lanes, compared: Lanes, new: Lanes) -> Lanes:
+        is_equal = to_pattern(old.data, stored) == to_pattern(compared.data, stored)
+        return select(is_equal, new, old).spoiled_by(old, compared)
+
+    return update_atomically(reach, [compared, new], swap)
