@@ -40,6 +40,7 @@ LANE_CASES = [
     (shuffle("down", 3, 64), lambda k: k + 3 if k < 61 else k),
     # MLIR's lowering holds a source only against the end of the lane's segment, and the hardware wraps it round.
     (shuffle("up", 3, 32), lambda k: (k - 3) % 64),
+    (shuffle("xor", 4, 13), lambda k: k ^ 4 if k < 13 and k ^ 4 < 13 else None),
     (shuffle("xor", 3, 8), lambda k: k ^ 3),
     (shuffle("down", 2, 16), lambda k: k + 2 if k % 16 < 14 else k),
     (shuffle("idx", 20, 16), lambda k: 20 if k >= 16 else k),

@@ -102,10 +102,13 @@ def _shuffle(site: Site, value: Any, offset: Any, width: Any) -> list[Any]:
     threads, size = meet(site, "wave", whole=False), numbers(width, "the width")
     _check_width(site, threads, size)
     source = _SOURCE_LANES[site["mode"]](threads.lane, numbers(offset, "the offset")).astype(np.int32)
-    is_valid = source < ((threads.lane + size) & -size)
+    # That holds only for a power of two. With any other width, the op's definition is all that there is to go by.
+    is_defined = (threads.lane < size) & (source >= 0) & (source < size)
+    has_segments = size & (size - 1) == 0
+    is_valid = np.where(has_segments, source < ((threads.lane + size) & -size), is_defined)
     lanes = np.where(is_valid, source, threads.lane) % threads.grid.wave_size
     return [
-        from_lanes(threads, value, lanes, _poison_like(threads, value)),
+        from_lanes(threads, value, lanes, _poison_like(threads, value), has_segments | is_valid),
         stacked(threads, Lanes(from_bool(is_valid))),
     ]
 

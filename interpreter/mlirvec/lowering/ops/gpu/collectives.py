@@ -31,11 +31,16 @@ _SOURCE_LANES = {"xor": "xor", "up": "sub", "down": "add"}
 
 @lowers("gpu.shuffle")
 def _shuffle(site: CodeSite, value: Rows, offset: Rows, width: Rows) -> list[Any]:
-    """As MLIR does it: a source counts if it lies before the end of the lane's own segment."""
+    """As MLIR does it: a source counts if it lies before the end of the lane's own segment.
+
+    That needs a power of two as the width. Any other follows the op's definition.
+    """
     code, lane, mode = site.code, lane_id(site), site["mode"]
     source = offset.reg if mode == "idx" else code.binary(_SOURCE_LANES[mode], lane, offset.reg)
     end = code.binary("and", code.binary("add", lane, width.reg), code.binary("sub", i32(0), width.reg))
-    is_valid = code.compare("slt", source, end)
+    is_defined = code.binary("and", code.compare("ult", lane, width.reg), code.compare("ult", source, width.reg))
+    has_segments = code.compare("eq", code.binary("and", width.reg, code.binary("sub", width.reg, 1)), 0)
+    is_valid = code.select(has_segments, code.compare("slt", source, end), is_defined)
     chosen = code.select(is_valid, source, lane)
     return [value.each(lambda row: from_lane(site, row, chosen)), is_valid]
 
