@@ -5,8 +5,6 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parent.parent))
-
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.interpreter import MlirError
 from tests.support.iree import STAGES, compile_to_dumps

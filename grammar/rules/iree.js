@@ -87,8 +87,9 @@ module.exports = {
     'iree_vector_ext.to_layout', use('source'), 'to', $._pipeline_layout, repeat($._any_attributes),
     annotation(':', T),
   ),
-  iree_resource_cast_op: op(
-    'iree_gpu.buffer_resource_cast', use('source'), optional(clause('cacheSwizzleStride', use('stride'))), typed(T),
+  iree_tensor_hint_op: op(
+    ['iree_gpu.buffer_resource_cast', 'iree_codegen.fusion_barrier'], use('source'),
+    optional(clause('cacheSwizzleStride', use('stride'))), typed(T),
   ),
   iree_inner_tiled_op: op(
     'iree_codegen.inner_tiled', 'ins', field('ins', $.operand_list), 'outs', field('outs', $.operand_list),

@@ -34,7 +34,9 @@ def test_every_op_that_runs_on_vectors_scalars_and_memrefs_has_a_lowering():
         name for name in BUILDERS if re.search("tensor|to_buffer|materialize|linalg.(softmax|(un)?pack)", name)
     }
     # IREE itself rewrites these before it comes to LLVM.
-    on_tensors |= {name for name in BUILDERS if re.match("iree_(gpu|linalg_ext)|iree_codegen.*(buffer|tiled)", name)}
+    on_tensors |= {
+        name for name in BUILDERS if re.match("iree_(gpu|linalg_ext)|iree_codegen.*(buffer|tiled|fusion)", name)
+    }
     clusters = {name for name in BUILDERS if name.startswith("gpu.cluster")}
     missing = (
         set(BUILDERS)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mlirvec.interpreter import loads
+from mlirvec.interpreter.dispatch.arguments import parameters_of
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.ir.types import product
 from mlirvec.numerics.formats import dtype_of
@@ -95,7 +96,8 @@ def launches(module, arrays):
 def run_launch(text, launch, target):
     """Each binding gets its bytes as the elements that the dump takes them for."""
     entry, arguments = find_entries(read(text), launch.name)[0], []
-    for buffer, parameter in zip(launch.buffers, entry.parameters, strict=False):
+    parameters = parameters_of(entry.chunk, entry.function, launch.constants)
+    for buffer, parameter in zip(launch.buffers, parameters, strict=False):
         type_ = parameter.type
         array = buffer.view(dtype_of(type_))
         arguments.append(array[: product(type_.shape)] if type_.is_static and not type_.layout else array)

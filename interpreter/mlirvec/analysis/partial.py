@@ -19,6 +19,7 @@ from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Listener, Step
 from mlirvec.interpreter.core.storage import Allocation
 from mlirvec.interpreter.core.vector_length import SETTERS
+from mlirvec.interpreter.dispatch.arguments import hand_over
 from mlirvec.interpreter.ops.func.runtime import is_builtin
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
 from mlirvec.ir.operations import Block, Operation, Value, symbol_name
@@ -139,6 +140,7 @@ class PartialRun(Listener):
         region = self.site.op.region("body")
         if region is None:
             return Findings()
+        arguments = arguments and hand_over(self.site, [_UNKNOWN if each is None else each for each in arguments])
         given = [*(arguments or ()), *[None] * len(region.blocks[0].arguments)][: len(region.blocks[0].arguments)]
         self._deadline = time.thread_time() + _MOST_SECONDS
         self._machine.depth = 1
@@ -206,6 +208,9 @@ class PartialRun(Listener):
             return run(frame)
 
         return observed
+
+    def wrap_launch(self, run: Callable[[], None]) -> Callable[[], None]:
+        raise CannotRun("what threads compute differs between them")
 
     def spend(self, op: Operation, steps: int) -> None:
         self._checkpoint()

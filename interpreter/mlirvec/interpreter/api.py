@@ -13,7 +13,8 @@ from mlirvec.base.wording import joined
 from mlirvec.dialects import read_to_run
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.settings import RunSettings
-from mlirvec.interpreter.entry import NoEntry, WrongArgument, errors_of, find_entries, run
+from mlirvec.interpreter.dispatch.arguments import WrongArgument, read_all
+from mlirvec.interpreter.entry import NoEntry, errors_of, find_entries, run
 from mlirvec.interpreter.io.arrays import from_array, to_array
 from mlirvec.interpreter.io.bindings import BindingType, as_stored
 from mlirvec.ir.diagnostics import Diagnostic
@@ -117,7 +118,7 @@ class Module:
         try:
             site = entry.start(settings, (output or sys.stdout).write)
             try:
-                values = entry.arguments(site, arguments, from_array)
+                values = read_all(site, arguments, from_array)
             except WrongArgument as error:
                 raise ValueError(f"argument {error.parameter.name} of @{entry.name}: {error}") from None
             results = tuple(map(to_array, run(site, values), signature.results))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from mlirvec.base.wording import did_you_mean, joined, nearest
 from mlirvec.dialects.shared.compilers import dispatch_of, drives_dispatches
@@ -16,19 +16,18 @@ from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Listener
+from mlirvec.interpreter.dispatch.arguments import parameters_of
 from mlirvec.interpreter.races.check import RaceCheck
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import FunctionType, Type
+from mlirvec.ir.types import FunctionType
 from mlirvec.numerics.faults import CannotRun, Fault
 
 if TYPE_CHECKING:
     from mlirvec.dialects.shared.dispatches import Dispatch
-
-T = TypeVar("T")
 
 # Each call of the program takes about a dozen of Python's frames. Many more than this overflow the C stack.
 _PYTHON_FRAMES = 50_000
@@ -37,14 +36,6 @@ _MOST_LISTED = 8
 
 class NoEntry(ValueError):
     """The message says why, and what would do."""
-
-
-class WrongArgument(ValueError):
-    """The message says why the argument at this place does not suit its parameter."""
-
-    def __init__(self, place: int, parameter: Value, reason: ValueError) -> None:
-        super().__init__(str(reason))
-        self.place, self.parameter = place, parameter
 
 
 @dataclass(frozen=True)
@@ -70,28 +61,7 @@ class Entry:
     @cached_property
     def parameters(self) -> list[Value]:
         """Those of the function, or else the bindings and then the push constants of a dispatch."""
-        return self._parameters(RunSettings())
-
-    def _parameters(self, settings: RunSettings, constants: Sequence[Any] = ()) -> list[Value]:
-        if not self.dispatch or not self.dispatch.has_interface:
-            return self.function.regions[0].blocks[0].arguments[: len(self.function["function_type"].inputs)]
-        from mlirvec.interpreter.dispatch.parameters import parameters_of
-
-        return parameters_of(Machine(self.chunk, settings, str), self.dispatch, constants)
-
-    def arguments(self, site: Site, given: Sequence[T], read: Callable[[Site, T, Type], Any]) -> list[Any]:
-        """Reads one for each parameter. The push constants go first, since the sizes of bindings may depend on them."""
-
-        def values(parameters: list[Value], places: range) -> Iterator[Any]:
-            for place in places:
-                try:
-                    yield read(site, given[place], parameters[place].type)
-                except ValueError as error:
-                    raise WrongArgument(place, parameters[place], error) from None
-
-        bindings = len(self.dispatch.bindings) if self.dispatch else 0
-        others = list(values(self.parameters, range(bindings, len(given))))
-        return [*values(self._parameters(site.machine.settings, others), range(bindings)), *others]
+        return parameters_of(self.chunk, self.function)
 
     def errors(self) -> list[Diagnostic]:
         """Those of its chunk, which keep it from running."""
@@ -111,7 +81,7 @@ class Entry:
             fault = CannotRun(f"{dispatch.unreadable.name} cannot be evaluated as it is written")
             fault.op = dispatch.unreadable
             raise fault
-        self._parameters(RunSettings())
+        parameters_of(self.chunk, self.function)
 
     def start(
         self,

@@ -12,7 +12,8 @@ func.func @multiply() attributes {translation_info = #iree_codegen.translation_i
   %2 = hal.interface.binding.subspan layout(#layout) binding(2) : memref<16x16xf32>
   %loaded = iree_codegen.load_from_buffer %0 : memref<16x16xf16> -> !tile
   %a = iree_gpu.buffer_resource_cast %loaded : !tile
-  %b = iree_codegen.load_from_buffer %1 : memref<16x16xf16> -> !tile
+  %fusible = iree_codegen.load_from_buffer %1 : memref<16x16xf16> -> !tile
+  %b = iree_codegen.fusion_barrier %fusible : !tile
   %shared = tensor.empty() : !tile
   %empty = tensor.empty() : tensor<16x16xf32>
   %product = scf.forall (%lane) in (64) shared_outs(%c = %empty) -> (tensor<16x16xf32>) {

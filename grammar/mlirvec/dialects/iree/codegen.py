@@ -11,9 +11,11 @@ from mlirvec.ir.types import Type
 
 HINTS = (
     "iree_codegen.index_hint", "iree_codegen.swizzle_hint", "iree_vector_ext.to_layout",
-    "iree_gpu.buffer_resource_cast", "iree_tensor_ext.dispatch.workload.ordinal",
+    "iree_tensor_ext.dispatch.workload.ordinal",
 )  # fmt: skip
 """The ops that give their first operand, and only tell the compiler something."""
+TENSOR_HINTS = ("iree_gpu.buffer_resource_cast", "iree_codegen.fusion_barrier")
+"""More of them, which take only tensors."""
 
 _MAPS = lenient("indexing_maps", decoders.list_of(decoders.affine_map))
 _BODY = [Body(arguments=None)]
@@ -43,6 +45,7 @@ ROWS = [
     ),
     _hint("iree_codegen.index_hint", "Its operand, with a hint of how it changes from thread to thread."),
     _hint("iree_codegen.swizzle_hint", "Its operand, whose elements a later pass will shuffle against bank conflicts."),
+    _hint("iree_codegen.fusion_barrier", "Its operand, whose producer is not to be fused with its users."),
     _hint("iree_vector_ext.to_layout", "Its operand, with the way in which a later pass will deal it to the threads."),
     _hint(
         "iree_gpu.buffer_resource_cast", "Its operand, which is to be reached through a buffer descriptor.",

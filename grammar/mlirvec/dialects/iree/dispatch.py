@@ -129,6 +129,20 @@ def _launchers(chunk: Chunk, function: Operation) -> Iterator[Operation]:
             yield op
 
 
+def _passed_indices(function: Operation, ops: Ops) -> list[Value]:
+    """The indices that the host passes: as parameters, or in push constants, of which a wide one takes two."""
+
+    def is_unpacked(value: Value, depth: int = 4) -> bool:
+        op = value.op
+        if op is None or not depth or op.kind not in ("arith.index_castui", "arith.ori", "arith.extui"):
+            return op is not None and op.kind == _CONSTANT
+        return any(use.value and is_unpacked(use.value, depth - 1) for use in op.uses())
+
+    assumed = [result for op in ops["util.assume.int"] if op.parent is function for result in op.results]
+    unpacked = [op.results[0] for op in ops["arith.index_castui"] if is_unpacked(op.results[0])]
+    return [each for each in assumed or unpacked or function.regions[0].blocks[0].arguments if each.type == INDEX]
+
+
 def _counted_grid(launcher: Operation, function: Operation, ops: Ops) -> Iterator[Stated[GridFormula]]:
     """The workload is marked in the function until late. Then it is the last of the indices that the host passes."""
     region = launcher.region("body")
@@ -140,8 +154,7 @@ def _counted_grid(launcher: Operation, function: Operation, ops: Ops) -> Iterato
     marked = {op["ordinal"]: op.results[0] for op in ops["iree_tensor_ext.dispatch.workload.ordinal"]}
     inputs = {argument: marked[ordinal] for ordinal, argument in enumerate(workload) if ordinal in marked}
     yield Stated(GridFormula.of(_values(last, "operands"), inputs), source)
-    assumed = [result for op in ops["util.assume.int"] if op.parent is function for result in op.results]
-    passed = [value for value in assumed or function.regions[0].blocks[0].arguments if value.type == INDEX]
+    passed = _passed_indices(function, ops)
     if workload and not marked and len(passed) >= len(workload):
         inputs = dict(zip(workload, passed[-len(workload) :], strict=True))
         guess = ", ".join(value.name for argument, value in inputs.items() if argument.uses)

@@ -8,8 +8,8 @@ from mlirvec.amdgpu.choosing import target_for, wrong_wave_size
 from mlirvec.base.wording import joined
 from mlirvec.dialects.shared.dispatches import Dispatch, GridFormula, Stated
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.dispatch.arguments import hand_over
 from mlirvec.interpreter.dispatch.numbers import Numbers
-from mlirvec.interpreter.dispatch.parameters import hand_over
 from mlirvec.interpreter.launch.threads import Triple
 from mlirvec.interpreter.ops.gpu.launch import grid_of, launch_kernel
 from mlirvec.numerics.faults import CannotRun
@@ -32,7 +32,7 @@ def _grid(site: Site, dispatch: Dispatch) -> Stated[Triple] | None:
     machine = site.machine
     if given := machine.settings.grid:
         return Stated(given, "from --grid")
-    numbers = Numbers(machine, dispatch, machine.bindings, machine.push_constants)
+    numbers = Numbers(machine.chunk, dispatch, machine.bindings, machine.push_constants)
     found = (Stated(sizes, each.source) for each in dispatch.grids if (sizes := _computed(each.value, numbers)))
     return next(found, None)
 
@@ -59,7 +59,7 @@ def run_dispatch(
 ) -> Sequence[Any]:
     """`tell` gets one line that says how it is launched, and why."""
     function, name, gpu = dispatch.function, f"@{dispatch.function['sym_name']}", _gpu(site, dispatch)
-    passed = hand_over(site.machine, dispatch, arguments)
+    passed = hand_over(site, arguments)
     if dispatch.runs_per == "grid":
         tell(f"{name} runs once, since its own ops cover the whole grid{gpu}")
         return site.machine.run(function, passed)

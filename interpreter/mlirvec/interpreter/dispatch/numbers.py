@@ -8,9 +8,11 @@ import numpy as np
 from mlirvec.dialects.shared.dispatches import Dispatch, Number
 from mlirvec.interpreter.core.binding import step_of
 from mlirvec.interpreter.core.machine import Machine
+from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
 from mlirvec.ir.operations import Value
+from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.numerics.faults import CannotRun, Fault
 from mlirvec.numerics.lanes import as_int
@@ -19,9 +21,9 @@ from mlirvec.numerics.lanes import as_int
 class Numbers:
     """Runs only the ops that a number depends on, on a machine that no listener watches."""
 
-    def __init__(self, machine: Machine, dispatch: Dispatch, bindings: Sequence[Any], constants: Sequence[Any]) -> None:
+    def __init__(self, chunk: Chunk, dispatch: Dispatch, bindings: Sequence[Any], constants: Sequence[Any]) -> None:
         """The lists are empty while their values are not known."""
-        self._machine = Machine(machine.chunk, machine.settings, str)
+        self._machine = Machine(chunk, RunSettings(), str)
         self._machine.bindings, self._machine.push_constants = bindings, constants
         self._frame: Frame = {each.parameter: value for each, value in zip(dispatch.bindings, bindings, strict=False)}
         self._frame |= {each.parameter: value for each, value in zip(dispatch.constants, constants, strict=False)}

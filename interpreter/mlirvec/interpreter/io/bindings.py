@@ -40,7 +40,7 @@ def memory_type(type_: BindingType, shape: Shape) -> MemRefType:
     offset = (type_.layout.offset or 0) if isinstance(type_.layout, StridedLayout) else 0
     if given == needed:
         return MemRefType(shape, type_.element, StridedLayout(row_major_strides(shape), offset))
-    if offset and given >= offset + needed:
+    if type_.layout and given >= offset + needed:
         return MemRefType(shape, type_.element)
     whole = f", or at least {offset + needed:,} with those before its offset" if offset else ""
     raise ValueError(f"it has {count(given, 'element')}, but {type_} needs {needed:,}{whole}")

@@ -22,7 +22,7 @@ lowers("util.call")(call_by_name)
 lowers("util.return", "util.optimization_barrier")(yield_all)
 
 
-@lowers(*(name for name in HINTS if name != "iree_gpu.buffer_resource_cast"))
+@lowers(*HINTS)
 def _hint(site: CodeSite, source: Any, *others: Any) -> Any:
     if site.op.kind == "iree_codegen.swizzle_hint":
         site.note("the swizzle is left to a later pass, so this code accesses the elements in their plain order")

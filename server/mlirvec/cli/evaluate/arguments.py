@@ -8,7 +8,8 @@ from mlirvec.base.wording import count, joined
 from mlirvec.cli.status import Refusal
 from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.core.site import Site
-from mlirvec.interpreter.entry import Entry, WrongArgument
+from mlirvec.interpreter.dispatch.arguments import WrongArgument, read_all
+from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.arguments import example, parse_argument
 
 
@@ -24,7 +25,7 @@ def read_arguments(options: argparse.Namespace, entry: Entry, site: Site) -> lis
         message = f"@{entry.name}({signature}) takes {takes}, but gets {len(options.arg)}"
         raise Refusal(options.file, printable(f"{message}; try: {shlex.join(call)}"))
     try:
-        return entry.arguments(site, options.arg, parse_argument)
+        return read_all(site, options.arg, parse_argument)
     except WrongArgument as error:
         message = f"--arg {options.arg[error.place][:40]} does not suit {error.parameter.name}: {error}"
         raise Refusal(options.file, printable(message)) from None

@@ -7,15 +7,18 @@ from typing import Literal
 
 from mlirvec.analysis.partial import Arguments, PartialRun
 from mlirvec.base.wording import count, joined
+from mlirvec.dialects.shared.compilers import dispatch_of
 from mlirvec.ide.dependencies import callers_of, placed_behind
 from mlirvec.ide.inline.eval_comments import comment_of, read_options
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.dispatch.arguments import WrongArgument, parameters_of, read_all
 from mlirvec.interpreter.io.arguments import parse_argument, samples
-from mlirvec.ir.operations import Operation, Value, symbol_name
+from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.program.units import Unit
+from mlirvec.ir.types import Type
 from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.lanes import Lanes
 
@@ -48,39 +51,41 @@ class BadComment(ValueError):
     pass
 
 
-def parameters_of(function: Operation) -> list[Value]:
-    return [] if function.broken else function.regions[0].blocks[0].arguments[: len(function["function_type"].inputs)]
-
-
 def plan_for(program: Program, chunk: Chunk, function: Operation, chain: int = _LONGEST_CHAIN) -> Plan:
     comment = comment_of(program, chunk, function)
-    needs_callers = chain and comment is None and parameters_of(function)
+    needs_callers = chain and comment is None and not function.broken and function["function_type"].inputs
     callers = callers_of(program, chunk, function)[:_MOST_CALLERS] if needs_callers else []
     plans = tuple(plan_for(program, chunk, caller, chain - 1) for caller in callers)
     units = tuple(placed.unit for placed in placed_behind(chunk, function))
     return Plan(function, units, comment.text if comment else None, plans)
 
 
-def _parse(site: Site, text: str, parameter: Value) -> Lanes | MemRef:
+def _read(site: Site, text: str, type_: Type) -> Lanes | MemRef:
     try:
-        return parse_argument(site, text, parameter.type)
-    except (ValueError, Fault) as error:
+        return parse_argument(site, text, type_)
+    except Fault as error:
         # The limits of the command line are not those of the editor.
-        reason = str(error).partition("; --max")[0]
-        raise ValueError(f"--arg {text[:40]} does not suit {parameter.name}: {reason}") from None
+        raise ValueError(str(error).partition("; --max")[0]) from None
+
+
+def _parse(site: Site, texts: list[str]) -> list[Lanes | MemRef | None]:
+    try:
+        return read_all(site, texts, _read)
+    except WrongArgument as error:
+        raise ValueError(f"--arg {texts[error.place][:40]} does not suit {error.parameter.name}: {error}") from None
 
 
 def _from_comment(chunk: Chunk, function: Operation, comment: str, vscale: int | None) -> Inputs:
-    parameters = parameters_of(function)
     try:
+        parameters = parameters_of(chunk, function)
         options = read_options(comment, function)
         if len(options.arguments) != len(parameters):
             takes = count(len(parameters), "argument")
             raise ValueError(f"@{symbol_name(function)} takes {takes}, but gets {len(options.arguments)}")
         vscale = options.vscale or vscale or 1
         site = PartialRun(chunk, function, vscale).site
-        arguments = [_parse(site, text, each) for text, each in zip(options.arguments, parameters, strict=True)]
-    except ValueError as error:
+        arguments = _parse(site, options.arguments)
+    except (ValueError, Fault) as error:
         raise BadComment(str(error)) from None
     return Inputs("comment", "the arguments of the vector-eval comment", arguments, vscale)
 
@@ -101,14 +106,18 @@ def given_inputs(chunk: Chunk, plan: Plan, vscale: int | None, checkpoint: Check
 
 
 def sample_inputs(chunk: Chunk, function: Operation, vscale: int | None) -> Inputs | None:
-    parameters = parameters_of(function)
+    # No sample could know what a push constant means, or have each binding right without it.
+    if (dispatch := dispatch_of(chunk, function)) and dispatch.constants:
+        return None
     site = PartialRun(chunk, function, vscale or 1).site
-    arguments: list[Lanes | MemRef | None] = [None] * len(parameters)
+    arguments: list[Lanes | MemRef | None] = []
     shown = []
     with suppress(Fault):
+        parameters = parameters_of(chunk, function)
+        arguments += [None] * len(parameters)
         for number, (text, parameter) in enumerate(zip(samples(site, parameters), parameters, strict=True)):
             with suppress(ValueError):
-                arguments[number] = _parse(site, text, parameter)
+                arguments[number] = _read(site, text, parameter.type)
                 shown.append(f"{parameter.name} = {text}")
     if not shown:
         return None

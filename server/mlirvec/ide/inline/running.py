@@ -1,7 +1,7 @@
 """A full run of one function, for the Run command."""
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, Target
-from mlirvec.ide.inline.inputs import BadComment, Checkpoint, given_inputs, parameters_of, plan_for, sample_inputs
+from mlirvec.ide.inline.inputs import BadComment, Checkpoint, given_inputs, plan_for, sample_inputs
 from mlirvec.interpreter.core.budget import Checkpoints
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.settings import RunSettings
@@ -52,7 +52,7 @@ def run_function(
     entry, output = Entry(program, chunk, function), _Output()
     if errors := entry.errors():
         return _error(program, errors[0]) + "\n"
-    if len(function.regions[0].blocks[0].arguments) > len(entry.signature.inputs):
+    if len(function.regions[0].blocks[0].arguments) > len(function["function_type"].inputs):
         return f"error: @{entry.name} has workgroup or private buffers; run a function that launches it\n"
     try:
         inputs = given_inputs(chunk, plan_for(program, chunk, function), vscale, checkpoint)
@@ -60,7 +60,7 @@ def run_function(
         return f"error: the vector-eval comment cannot be used: {error}\n"
     if inputs is None or None in inputs.arguments:
         inputs = sample_inputs(chunk, function, vscale)
-    parameters, arguments = parameters_of(function), inputs.arguments if inputs else []
+    parameters, arguments = entry.parameters, inputs.arguments if inputs else []
     if len(arguments) != len(parameters) or None in arguments:
         return f"error: there are no samples for all arguments of @{entry.name}; give them in a vector-eval comment\n"
     if inputs:
@@ -68,7 +68,7 @@ def run_function(
     settings = RunSettings((inputs.vscale if inputs else vscale) or 1, max_memory=_MOST_MEMORY, target=target)
     site = entry.start(settings, output.write, [Checkpoints(checkpoint)])
     try:
-        shown = [("", *each) for each in zip(run(site, arguments), entry.signature.results, strict=True)]
+        shown = [("", *each) for each in zip(run(site, arguments, output.line), entry.signature.results, strict=True)]
         pairs = zip(parameters, arguments, strict=True)
         shown += [(f"{each.name} = ", value, each.type) for each, value in pairs if isinstance(value, MemRef)]
         for name, value, type_ in shown:

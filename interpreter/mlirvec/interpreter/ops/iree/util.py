@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mlirvec.dialects.iree.codegen import HINTS
+from mlirvec.dialects.iree.codegen import HINTS, TENSOR_HINTS
 from mlirvec.dialects.iree.util import assumptions
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
@@ -16,7 +16,7 @@ evaluates("util.return", "util.optimization_barrier", threads=as_it_is)(yield_al
 builds("util.call")(lambda site: BUILDERS["func.call"](site))
 
 
-@builds(*HINTS, threads=as_it_is)
+@builds(*HINTS, *TENSOR_HINTS, threads=as_it_is)
 def _hint(site: Site) -> Evaluator:
     if site.op.kind == "iree_codegen.swizzle_hint":
         function = [site.op, *site.op.ancestors()][-1]

@@ -1,17 +1,18 @@
-"""What a user passes to a dispatch: its bindings in the order of their numbers, and then its push constants."""
+"""The types of the arrays that a dispatch takes as its bindings."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
 from mlirvec.dialects.shared.dispatches import Binding, Dispatch, Window
-from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.memory import row_major_strides
 from mlirvec.interpreter.dispatch.numbers import Numbers
 from mlirvec.interpreter.io.bindings import BindingType
 from mlirvec.interpreter.io.pointers import takes_memory
 from mlirvec.ir.attributes import StridedLayout
 from mlirvec.ir.operations import Value
+from mlirvec.ir.program.chunks import Chunk
+from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import I8, Size, Type, VectorType, width_of
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import scalar_of
@@ -40,24 +41,21 @@ def _type_of(binding: Binding, numbers: Numbers) -> Type:
     spans = {(first, sizes if None in sizes else math.prod(size or 0 for size in sizes)) for first, sizes in extents}
     if offset is None or len(spans) > 1 or any(each.is_open for each in binding.windows) or (offset and None in shape):
         return BindingType((), scalar, ranked=False)
-    layout = StridedLayout(row_major_strides([size or 0 for size in shape]), offset) if offset else None
+    # An offset that the host chooses is one into a buffer that other dispatches use too.
+    written = binding.windows[0].offset
+    is_part = offset or not (isinstance(written, int) or (written.op and written.op.has_trait(Trait.CONSTANT)))
+    layout = (
+        StridedLayout(row_major_strides([size or 0 for size in shape]), offset)
+        if is_part and None not in shape
+        else None
+    )
     return BindingType(shape, scalar, layout)
 
 
-def parameters_of(machine: Machine, dispatch: Dispatch, constants: Sequence[Any] = ()) -> list[Value]:
-    """The push constants, once they are known, fix the bindings' dynamic sizes."""
-    numbers, span = Numbers(machine, dispatch, (), constants), dispatch.function.name_span
+def interface_of(chunk: Chunk, dispatch: Dispatch, constants: Sequence[Any]) -> list[Value]:
+    """The bindings in the order of their numbers, and then the push constants."""
+    numbers, span = Numbers(chunk, dispatch, (), constants), dispatch.function.name_span
     return [
         *(Value(f"binding{place}", span, _type_of(each, numbers)) for place, each in enumerate(dispatch.bindings)),
         *(Value(f"constant{place}", span, each.type) for place, each in enumerate(dispatch.constants)),
     ]
-
-
-def hand_over(machine: Machine, dispatch: Dispatch, arguments: Sequence[Any]) -> list[Any]:
-    """Puts the arguments where the ops of the dispatch find them, and gives those that its function takes."""
-    if dispatch.has_interface:
-        machine.bindings, machine.push_constants = (
-            arguments[: len(dispatch.bindings)],
-            arguments[len(dispatch.bindings) :],
-        )
-    return dispatch.call_arguments(arguments)
