@@ -13,6 +13,7 @@ from mlirvec.interpreter.dispatch.arguments import parameters_of
 from mlirvec.interpreter.entry import find_entries
 from mlirvec.ir.types import product
 from mlirvec.numerics.formats import dtype_of
+from mlirvec.numerics.lanes import Lanes
 from tests.support import read
 
 STAGES = {
@@ -96,7 +97,11 @@ def launches(module, arrays):
 def run_launch(text, launch, target):
     """Each binding gets its bytes as the elements that the dump takes them for."""
     entry, arguments = find_entries(read(text), launch.name)[0], []
-    parameters = parameters_of(entry.chunk, entry.function, launch.constants)
+    scalars = entry.parameters[len(launch.buffers) :]
+    constants = [
+        Lanes(np.array(each).astype(dtype_of(p.type))) for each, p in zip(launch.constants, scalars, strict=True)
+    ]
+    parameters = parameters_of(entry.chunk, entry.function, constants)
     for buffer, parameter in zip(launch.buffers, parameters, strict=False):
         type_ = parameter.type
         array = buffer.view(dtype_of(type_))

@@ -77,9 +77,9 @@ class Entry:
         return errors
 
     def _check_interface(self, dispatch: "Dispatch") -> None:
-        if dispatch.unreadable:
-            fault = CannotRun(f"{dispatch.unreadable.name} cannot be evaluated as it is written")
-            fault.op = dispatch.unreadable
+        if dispatch.obstacle:
+            fault = CannotRun(dispatch.obstacle[1])
+            fault.op = dispatch.obstacle[0]
             raise fault
         parameters_of(self.chunk, self.function)
 

@@ -212,6 +212,17 @@ def _target(chunk: Chunk, function: Operation) -> str | None:
     return parameter(_with_aliases(chunk, stated[0]), "arch") if stated else None
 
 
+def _half_swizzled(ops: Ops) -> tuple[Operation, str] | None:
+    """One pass swizzles what a copy to workgroup memory writes, and only a later one what the other ops read."""
+    marked = [
+        *ops["iree_codegen.swizzle_hint"],
+        *(op for op in ops["memref.alloc"] if "iree_codegen.swizzle" in op.attributes),
+    ]
+    if marked and ops["amdgpu.gather_to_lds"]:
+        return marked[0], "this swizzle is applied to amdgpu.gather_to_lds but not yet to the reads; take a later dump"
+    return None
+
+
 def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
     """None if the function is no dispatch."""
     arguments, inside = function.regions[0].blocks[0].arguments, list(function.walk())
@@ -221,7 +232,7 @@ def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
     if not (translation or has_parameters or is_lowered or any(op.name.startswith("hal.interface.") for op in inside)):
         return None
     if unreadable := next(filter(_is_unreadable, inside), None):
-        return Dispatch(function, unreadable=unreadable)
+        return Dispatch(function, obstacle=(unreadable, f"{unreadable.name} cannot be evaluated as it is written"))
     ops: Ops = defaultdict(list)
     for op in (op for op in inside if op.row and not op.broken):
         ops[op.kind].append(op)
@@ -247,4 +258,5 @@ def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
         block=_block(kernel, blocks, ops),
         wave_size=next(filter(None, wave_sizes), None),
         target=_target(chunk, function),
+        obstacle=_half_swizzled(ops),
     )

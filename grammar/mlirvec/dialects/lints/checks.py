@@ -55,6 +55,8 @@ def _transfer(op: Operation, constants: Constants) -> Iterator[Finding]:
     # `in_bounds` binds only the lanes that a mask leaves active.
     if op.has("mask") or (op.parent and op.parent.kind == "vector.mask") or not op["in_bounds"]:
         return
+    if "vector" not in op.types:
+        return
     base, indices = op.shaped("base"), _indices(op, constants)
     for axis, lanes, promised in zip(
         permutation_map(op).positions, op.vector("vector").shape, op["in_bounds"], strict=False

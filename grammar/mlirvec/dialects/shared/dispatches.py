@@ -75,8 +75,8 @@ class Dispatch:
     bindings: Sequence[Binding] = ()
     """By their numbers."""
     constants: Sequence[Constant] = ()
-    unreadable: Operation | None = None
-    """An op that keeps the bindings from being known."""
+    obstacle: tuple[Operation, str] | None = None
+    """An op that keeps the dispatch from running or being lowered, and a sentence that says why."""
 
     @property
     def has_interface(self) -> bool:

@@ -57,8 +57,9 @@ def _interface(site: CodeSite) -> tuple[Sequence[Any], Sequence[Any]]:
     """The kernel's bindings and push constants."""
     site.require_gpu()
     dispatch = site.output.dispatch(site.scope.function)
-    if dispatch is None or dispatch.unreadable:
-        raise CannotLower(f"{site.op.name} cannot be lowered, since the bindings of this function are not all known")
+    if dispatch is None or dispatch.obstacle:
+        reason = dispatch.obstacle[1] if dispatch and dispatch.obstacle else "this function is no dispatch"
+        raise CannotLower(f"{site.op.name} cannot be lowered, since {reason}")
     parameters = site.scope.handed_down[site.scope.function]
     return parameters[: len(dispatch.bindings)], parameters[len(dispatch.bindings) :]
 

@@ -8,7 +8,7 @@ from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evalu
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import as_it_is
 from mlirvec.interpreter.ops.shared.control import yield_all
-from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
+from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.formats import integers_of
 from mlirvec.numerics.lanes import Lanes, as_int
 
@@ -18,11 +18,6 @@ builds("util.call")(lambda site: BUILDERS["func.call"](site))
 
 @builds(*HINTS, *TENSOR_HINTS, threads=as_it_is)
 def _hint(site: Site) -> Evaluator:
-    if site.op.kind == "iree_codegen.swizzle_hint":
-        function = [site.op, *site.op.ancestors()][-1]
-        # One pass swizzles what such a copy writes, and only a later one what the other ops read.
-        if any(op.kind == "amdgpu.gather_to_lds" for op in function.walk()):
-            raise CannotRun(f"{site.op.name} cannot be evaluated while amdgpu.gather_to_lds has applied half of it")
     return lambda source, *others: source
 
 
