@@ -91,6 +91,12 @@ _WARNINGS = {
     "shift-overflow": "Every lane is shifted by the width or more.",
     "division-by-zero": "A constant divisor is zero in some lane.",
     "poison-use": "Poison decides a branch, an address or a divisor, or is printed.",
+    "undefined-check-variable": (
+        "No directive or `-D` defines this FileCheck variable. Only the [server](server.md#lit-tests) says so."
+    ),
+    "misspelt-directive": (
+        "FileCheck would pass over a line that is nearly a directive. Only the [server](server.md#lit-tests) says so."
+    ),
 }
 
 CODES: dict[str, tuple[Severity, str]] = {

@@ -34,17 +34,22 @@ def _expanded(command: str, definitions: dict[str, str]) -> str:
     return command
 
 
-def entry_names(text: bytes) -> list[str]:
-    """The functions that the commands give a runner with `-e`, or `lli` with `--entry-function`, in their order."""
+def commands(text: bytes) -> list[str]:
+    """The commands in their order, with the file's own substitutions applied."""
     definitions: dict[str, str] = {}
-    names = []
+    found = []
     for keyword, line in _directives(text):
         name, _, value = map(str.strip, line.partition("="))
         if keyword == b"RUN":
-            names += _ENTRY.findall(_expanded(line, definitions))
+            found.append(_expanded(line, definitions))
         elif _SUBSTITUTION.fullmatch(name):
             definitions[name] = value
-    return list(dict.fromkeys(names))
+    return found
+
+
+def entry_names(text: bytes) -> list[str]:
+    """The functions that the commands give a runner with `-e`, or `lli` with `--entry-function`, in their order."""
+    return list(dict.fromkeys(name for command in commands(text) for name in _ENTRY.findall(command)))
 
 
 def is_never_split(text: bytes) -> bool:

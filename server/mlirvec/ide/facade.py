@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from mlirvec.ide import cursor, formatting
+from mlirvec.ide import cursor, fixes, formatting
 from mlirvec.ide.completion.completion import Completion, completions
 from mlirvec.ide.completion.signatures import Signature, signature_at
 from mlirvec.ide.findings import Findings
 from mlirvec.ide.gpu.previews import Choice
 from mlirvec.ide.inline.faults import new_faults
+from mlirvec.ide.lit.highlighting import with_directives
+from mlirvec.ide.markdown import plain_text
 from mlirvec.ide.navigation import folding, names, outline, trees
 from mlirvec.ide.navigation.names import CannotRename, Name
 from mlirvec.ide.navigation.outline import Symbol, has_letters
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "TOKEN_TYPES", "Analysis", "CannotRename", "Choice", "EditorSettings", "Findings", "Function", "Name", "Symbol",
-    "has_letters", "in_line_ends_of", "scanned_symbols",
+    "has_letters", "in_line_ends_of", "plain_text", "scanned_symbols",
 ]  # fmt: skip
 
 Function = tuple[Chunk, Operation]
@@ -76,6 +78,12 @@ class Analysis:
     def indentation_edits(self, unit: str) -> list[Edit]:
         return formatting.indentation_edits(self.program, unit)
 
+    def quick_fixes(self, diagnostics: list[Diagnostic]) -> list[fixes.Fix]:
+        return fixes.quick_fixes(self.program, diagnostics)
+
+    def upgrade_of_all(self) -> list[Edit]:
+        return fixes.upgrade_of_all(self.program, self.settings.mlir_version)
+
     def rename(self, offset: int, typed: str) -> list[Edit]:
         """Raises `CannotRename`."""
         return names.rename(self.program, offset, typed)
@@ -85,11 +93,11 @@ class Analysis:
     def name_at(self, offset: int) -> Name | None:
         return names.name_at(self.program, offset)
 
-    def symbols(self) -> list[Symbol]:
-        return outline.symbols(self.program)
+    def outline(self) -> list[Symbol]:
+        return outline.outline(self.program, self.checkpoint)
 
     def symbols_matching(self, query: str) -> list[Symbol]:
-        return outline.matching(self.symbols(), query)
+        return outline.matching(outline.symbols(self.program), query)
 
     def folds(self) -> list[folding.Fold]:
         return folding.folds(self.program)
@@ -98,7 +106,7 @@ class Analysis:
         return trees.selections(self.program, offset)
 
     def tokens(self, view: Span) -> Iterator[tuple[Span, str]]:
-        return trees.tokens(self.program, view, self.checkpoint)
+        return with_directives(self.program.source.text, trees.tokens(self.program, view, self.checkpoint))
 
     def functions_in(self, view: Span) -> Iterator[Function]:
         return cursor.functions_in(self.program, view)

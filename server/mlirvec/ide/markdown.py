@@ -2,6 +2,17 @@
 
 import re
 
+_MARKUP = re.compile(
+    r"^(?P<fence>`{3,})\w*\n(?P<block>(?s:.*?))\n(?P=fence)$|\\(?P<escaped>[^\w\s])"
+    r"|(?P<ticks>`++) ?(?P<code>.*?) ?(?P=ticks)(?!`)|\*\*",
+    re.MULTILINE,
+)
+
+
+def plain_text(markdown: str) -> str:
+    """Takes out the markup that we write, for a client that would show it as it is."""
+    return _MARKUP.sub(lambda found: found["block"] or found["escaped"] or found["code"] or "", markdown)
+
 
 def _ticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])

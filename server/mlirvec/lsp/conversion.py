@@ -12,7 +12,7 @@ from mlirvec.ide.facade import (
     Symbol,
     in_line_ends_of,
 )
-from mlirvec.ir.diagnostics import Diagnostic, Edit
+from mlirvec.ir.diagnostics import Diagnostic, Edit, Note
 from mlirvec.syntax.source import Encoding, Source, Span
 
 Json = dict[str, Any]
@@ -41,7 +41,8 @@ def to_bytes(text: str) -> bytes:
 
 def symbol_kind(symbol: Symbol) -> types.SymbolKind:
     kinds = {"func": types.SymbolKind.Function, "module": types.SymbolKind.Module, "global": types.SymbolKind.Variable}
-    return kinds.get(symbol.kind.rpartition(".")[2], types.SymbolKind.Object)
+    kinds["pass"] = types.SymbolKind.Namespace
+    return kinds.get(symbol.kind.rpartition(".")[2], types.SymbolKind.Class)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +50,9 @@ class Converter:
     uri: str
     source: Source
     encoding: Encoding
+    shows_tags: bool = False
+    shows_places: bool = False
+    """Whether the client takes related information. If not, a diagnostic's message has its notes."""
 
     def offset(self, position: types.Position) -> int:
         return self.source.offset(position.line, position.character, self.encoding)
@@ -70,16 +74,21 @@ class Converter:
         )
         return {"start": {"line": line, "character": column}, "end": {"line": last, "character": end}}
 
+    def _note(self, note: Note) -> str:
+        return f"note: {note.message}" + (f" (line {self.source.line_of(note.span[0]) + 1})" if note.span else "")
+
     def diagnostic(self, found: Diagnostic) -> Json:
         """Gives JSON: each edit sends all diagnostics, and the protocol's classes would take five times as long."""
         plain = {
             "range": self._plain_range(found.span), "message": found.message, "severity": _SEVERITIES[found.severity],
             "code": found.code, "source": "vector-lsp",
         }  # fmt: skip
-        if found.code in _TAGS:
+        if found.code in _TAGS and self.shows_tags:
             plain["tags"] = _TAGS[found.code]
         if found.notes:
-            plain["message"] = "\n".join([found.message, *(f"note: {n.message}" for n in found.notes if not n.span)])
+            told = (self._note(note) for note in found.notes if not (note.span and self.shows_places))
+            plain["message"] = "\n".join([found.message, *told])
+        if found.notes and self.shows_places:
             plain["relatedInformation"] = [
                 {"location": {"uri": self.uri, "range": self._plain_range(note.span)}, "message": note.message}
                 for note in found.notes
@@ -96,9 +105,5 @@ class Converter:
     def workspace_symbol(self, symbol: Symbol) -> types.WorkspaceSymbol:
         return types.WorkspaceSymbol(self.location(symbol.name_span), symbol.name, symbol_kind(symbol))
 
-    def quick_fix(self, found: Diagnostic) -> types.CodeAction:
-        title = "Upgrade to the current spelling" if found.fix else f"Change to {found.suggestion}"
-        edits = self.edits(found.fix or [Edit(found.span, found.suggestion or "")])
-        kind, change = types.CodeActionKind.QuickFix, types.WorkspaceEdit({self.uri: edits})
-        diagnostic = _structure()(self.diagnostic(found), types.Diagnostic)
-        return types.CodeAction(title, kind, [diagnostic], is_preferred=True, edit=change)
+    def typed_diagnostic(self, found: Diagnostic) -> types.Diagnostic:
+        return _structure()(self.diagnostic(found), types.Diagnostic)

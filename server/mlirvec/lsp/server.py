@@ -12,33 +12,26 @@ from mlirvec.lsp import work
 from mlirvec.lsp.conversion import to_bytes
 from mlirvec.lsp.documents import Document
 from mlirvec.lsp.garbage import spare_the_imports
-from mlirvec.lsp.handlers import diagnostics, hover_and_hints, requests
+from mlirvec.lsp.handlers import actions, configuration, diagnostics, hover_and_hints, requests
 from mlirvec.lsp.handlers.commands import COMMANDS
 from mlirvec.lsp.session import Session
+from mlirvec.lsp.settings import own_section
 from mlirvec.lsp.transport import Connection
 from mlirvec.syntax.source import Source
 
 
-def _initialize(ls: Session, params: types.InitializeParams) -> None:
+def _initialize(connection: Connection, ls: Session, params: types.InitializeParams) -> None:
     ls.client_name = params.client_info.name if params.client_info else ""
-    ls.configure(params.initialization_options)
+    ls.sent_settings = own_section(params.initialization_options) or {}
+    ls.configure()
+    if params.process_id:
+        ls.start(connection.end_with(params.process_id))
 
 
 def _shutdown(ls: Session, params: None) -> None:
     ls.was_shut_down = True
     for uri in list(ls.documents):
         _forget(ls, uri)
-
-
-def _did_change_configuration(ls: Session, params: types.DidChangeConfigurationParams) -> None:
-    # Some clients send an empty change just to say hello.
-    if not params.settings:
-        return
-    ls.configure(params.settings)
-    for uri in ls.documents:
-        diagnostics.report_soon(ls, uri)
-    diagnostics.refresh(ls)
-    hover_and_hints.refresh_hints(ls)
 
 
 def _did_open(ls: Session, params: types.DidOpenTextDocumentParams) -> None:
@@ -103,10 +96,12 @@ def serve(version: str) -> int:
     """Gives the exit status that the protocol asks for."""
     spare_the_imports()
     session = Session(version)
+    connection = Connection(session.protocol, partial(session.tell, kind=types.MessageType.Error))
     handlers: dict[str, Callable[..., Any]] = {
-        types.INITIALIZE: _initialize,
+        types.INITIALIZE: lambda params: _initialize(connection, session, params),
+        types.INITIALIZED: lambda params: session.start(configuration.ask(session)),
         types.SHUTDOWN: _shutdown,
-        types.WORKSPACE_DID_CHANGE_CONFIGURATION: _did_change_configuration,
+        types.WORKSPACE_DID_CHANGE_CONFIGURATION: configuration.did_change,
         types.TEXT_DOCUMENT_DID_OPEN: _did_open,
         types.TEXT_DOCUMENT_DID_CHANGE: _did_change,
         types.TEXT_DOCUMENT_DID_CLOSE: _did_close,
@@ -121,8 +116,9 @@ def serve(version: str) -> int:
         session.feature(request.method, request.options)(_handler(request))
     for name, command in COMMANDS.items():
         session.command(name)(command)
+    session.command(actions.APPLY)(actions.apply_fix)
     try:
-        asyncio.run(Connection(session.protocol, partial(session.tell, kind=types.MessageType.Error)).serve())
+        asyncio.run(connection.serve())
     finally:
         session.close()
     return 0 if session.was_shut_down else 1

@@ -1,6 +1,8 @@
 """What the server holds for its client."""
 
-from typing import cast
+import asyncio
+from collections.abc import Coroutine
+from typing import Any, cast
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -28,6 +30,9 @@ class Session(LanguageServer):
         super().__init__("vector-lsp", version, types.TextDocumentSyncKind.Incremental, protocol_cls=Protocol)
         self.documents: dict[str, Document] = {}
         self.settings = EditorSettings()
+        self.sent_settings: dict[str, object] = {}
+        self.asked_settings: dict[str, object] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
         self.was_shut_down = False
         self.scheduler = Scheduler()
         self.collector = Collector()
@@ -43,7 +48,10 @@ class Session(LanguageServer):
         return cast(Encoding, getattr(chosen, "value", chosen) or "utf-16")
 
     def converter(self, uri: str, source: Source) -> Converter:
-        return Converter(uri, source, self.encoding)
+        return Converter(uri, source, self.encoding, self._shows("tag_support"), self._shows("related_information"))
+
+    def _shows(self, part: str) -> bool:
+        return any(self.supports(f"text_document.{way}.{part}") for way in ("publish_diagnostics", "diagnostic"))
 
     def supports(self, path: str) -> bool:
         return supports(self.client_capabilities, path)
@@ -52,8 +60,13 @@ class Session(LanguageServer):
         # Some editors turn a Markdown link in a message into a button.
         self.window_show_message(types.ShowMessageParams(kind, message.replace("](", "] (")))
 
-    def configure(self, raw: object) -> None:
-        self.settings, complaints = read_settings(raw)
+    def start(self, work: Coroutine[Any, Any, None]) -> None:
+        """Starts a task that nobody waits for. The event loop alone would not keep it alive."""
+        self._tasks.add(task := asyncio.ensure_future(work))
+        task.add_done_callback(self._tasks.discard)
+
+    def configure(self) -> None:
+        self.settings, complaints = read_settings(self.sent_settings | self.asked_settings)
         for complaint in complaints:
             self.tell(complaint, types.MessageType.Warning)
 

@@ -28,10 +28,16 @@ KEYS = {
 }
 
 
-def read_settings(raw: object) -> tuple[EditorSettings, list[str]]:
+def own_section(raw: object) -> dict[str, object] | None:
+    """Gives our settings, which stand on their own or under their section's name; None if there are only others."""
+    if not isinstance(raw, dict) or not (SECTION in raw or raw.keys() & KEYS):
+        return None
+    section = raw.get(SECTION, raw)
+    return {key: section[key] for key in KEYS if section.get(key) is not None} if isinstance(section, dict) else {}
+
+
+def read_settings(given: dict[str, object]) -> tuple[EditorSettings, list[str]]:
     """Gives the settings, and a complaint about each value that is not used."""
-    section = raw.get(SECTION, raw) if isinstance(raw, dict) else None
-    given = section if isinstance(section, dict) else {}
     chosen: dict[str, Any] = {}
     complaints = []
     for key, (field, (description, is_valid)) in KEYS.items():

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from lsprotocol import types
 
 from mlirvec.ide.facade import (
     Analysis,
     EditorSettings,
+    plain_text,
 )
 from mlirvec.ir.program.program import Program
 from mlirvec.lsp.conversion import Converter
@@ -31,10 +33,20 @@ class Snapshot:
     def supports(self, path: str) -> bool:
         return supports(self.client, path)
 
+    def markup(self, markdown: str, formats: str) -> types.MarkupContent:
+        """Gives Markdown if the capability at the path `formats` lists it, and else plain text."""
+        if types.MarkupKind.Markdown in (declared(self.client, formats) or ()):
+            return types.MarkupContent(types.MarkupKind.Markdown, markdown)
+        return types.MarkupContent(types.MarkupKind.PlainText, plain_text(markdown))
 
-def supports(client: types.ClientCapabilities, path: str) -> bool:
-    """Tells whether the client has a capability, given by a path such as `window.show_document.support`."""
+
+def declared(client: types.ClientCapabilities, path: str) -> Any:
+    """Gives what the client says of a capability, given by a path such as `window.show_document.support`."""
     found: object = client
     for step in path.split("."):
         found = getattr(found, step, None)
-    return bool(found)
+    return found
+
+
+def supports(client: types.ClientCapabilities, path: str) -> bool:
+    return bool(declared(client, path))

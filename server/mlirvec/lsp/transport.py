@@ -6,6 +6,7 @@ pygls's own loop leaves a malformed or untimely request without an answer, and c
 import asyncio
 import json
 import logging
+import os
 import signal
 from collections.abc import Callable
 from contextlib import suppress
@@ -21,6 +22,15 @@ from mlirvec.rpc.framing import framed
 from mlirvec.rpc.stdio import listen, write_all
 
 _log = logging.getLogger(__name__)
+_SECONDS_BETWEEN_LOOKS = 1
+
+
+def _is_running(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _is_worth_logging(record: logging.LogRecord) -> bool:
@@ -35,7 +45,7 @@ def _hand_over(loop: asyncio.AbstractEventLoop, callback: Callable[..., None], *
 
 
 class Connection:
-    """The link to the client. It ends on `exit`, on a signal, or when either stream closes."""
+    """The link to the client. It ends on `exit` or a signal, with the client's process, or when a stream closes."""
 
     def __init__(self, protocol: LanguageServerProtocol, complain: Callable[[str], None]) -> None:
         self._protocol = protocol
@@ -51,6 +61,14 @@ class Connection:
 
     def close(self) -> None:
         self._ended.set()
+
+    async def end_with(self, pid: int) -> None:
+        """Closes once that process has ended. One that cannot be seen at first is on another host or in a container."""
+        # On Windows, signal 0 is Ctrl-C.
+        if os.name == "posix" and pid > 0 and _is_running(pid):
+            while _is_running(pid):
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            self.close()
 
     def _refuse(self, message: dict[str, Any], code: ErrorCodes, reason: str) -> None:
         """Only a request gets an answer."""

@@ -117,8 +117,10 @@ def _check_yield(op: Operation, parent: Operation, expected: Sequence[Type]) -> 
                 return
             message = f"this {parent.name} yields {joined(types) or 'nothing'}, not {joined(expected) or 'nothing'}"
             raise Violation("yield-mismatch", message, parent.annotation, Note("it does so here", op.name_span))
-    note = Note(f"the {parent.name} is here", parent.name_span)
-    check_passed(_passed(op), expected, "yield-mismatch", f"the enclosing {parent.name}", op.name_span, note)
+    notes = [Note(f"the {parent.name} is here", parent.name_span)]
+    if len(types) > len(expected) and parent.has_trait(Trait.FUNCTION) and UNKNOWN not in types:
+        notes.append(Note(f"to return what it gets, declare the result as -> ({joined(types)})"))
+    check_passed(_passed(op), expected, "yield-mismatch", f"the enclosing {parent.name}", op.name_span, *notes)
 
 
 def check_block_ends(op: Operation) -> None:

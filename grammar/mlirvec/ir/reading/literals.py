@@ -66,7 +66,8 @@ def read_number(node: Node | Token, type_: Type) -> int | float:
     value, width = read_integer(node), width_of(type_)
     if isinstance(type_, FloatType):
         if not text.startswith(b"0x"):
-            raise Violation("literal-kind", f"{type_} needs a decimal point: write {value}.0", span)
+            meant = f"{text.decode()}.0"
+            raise Violation("literal-kind", f"{type_} needs a decimal point: write {meant}", span, suggestion=meant)
         if value.bit_length() > width:
             raise Violation("literal-range", f"this pattern has more than the {width} bits of {type_}", span)
         return value

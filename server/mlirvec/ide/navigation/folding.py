@@ -1,8 +1,9 @@
-"""What can be folded: regions, attributes over several lines, and runs of comments."""
+"""What can be folded: the passes of a log, regions, attributes over several lines, and runs of comments."""
 
 import re
 from dataclasses import dataclass
 
+from mlirvec.ide.navigation.passes import dump_spans
 from mlirvec.ir.program.program import Program
 from mlirvec.syntax.outline import with_line_feeds
 
@@ -24,6 +25,7 @@ def folds(program: Program) -> list[Fold]:
         for run in _COMMENT_RUN.finditer(with_line_feeds(source.text))
         if run.lastgroup
     ]
+    found += (Fold(source.line_of(start), source.line_of(end - 1)) for start, end in dump_spans(program))
     for _, placed in program.units():
         for start, end in map(placed.to_file, placed.digest.long_spans):
             # The closing line stays in view, since it may go on with `else {` or a type.

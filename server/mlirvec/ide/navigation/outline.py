@@ -1,7 +1,9 @@
 """The symbols of a file, nested as they are in it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from mlirvec.ide.navigation.passes import passes
 from mlirvec.ir.operations import symbol_name
 from mlirvec.ir.program.program import Program
 from mlirvec.syntax.parsed import BROKEN_OP
@@ -12,7 +14,7 @@ from mlirvec.syntax.source import Span
 class Symbol:
     name: str
     kind: str
-    """The name of the op that defines the symbol."""
+    """The name of the op that defines the symbol, or `pass`."""
     detail: str
     span: Span
     name_span: Span
@@ -35,6 +37,19 @@ def symbols(program: Program) -> list[Symbol]:
             (around[-1].children if around else outermost).append(symbol)
             around.append(symbol)
     return outermost
+
+
+def outline(program: Program, checkpoint: Callable[[], None]) -> list[Symbol]:
+    """Gives the symbols. Those of an IR log stand under the pass that printed them."""
+    found, left = list[Symbol](), symbols(program)[::-1]
+    for each in passes(program):
+        checkpoint()
+        title = each.title + " (no change)" * each.changed_nothing
+        symbol = Symbol(title, "pass", "", each.span, each.header)
+        while left and left[-1].span[0] < each.span[1]:
+            (symbol.children if left[-1].span[0] >= each.span[0] else found).append(left.pop())
+        found.append(symbol)
+    return found + left[::-1]
 
 
 def has_letters(name: str, query: str) -> bool:

@@ -45,7 +45,7 @@ async def hover(ls: Session, params: types.HoverParams) -> types.Hover | None:
         found = await ls.scheduler.at_once("answering", compute)
     if found is None:
         return None
-    content = types.MarkupContent(types.MarkupKind.Markdown, found.markdown)
+    content = snapshot.markup(found.markdown, "text_document.hover.content_format")
     return types.Hover(content, snapshot.convert.range(found.span))
 
 

@@ -14,7 +14,8 @@ from mlirvec.ide.facade import (
     Symbol,
 )
 from mlirvec.lsp.conversion import symbol_kind
-from mlirvec.lsp.snapshot import Snapshot
+from mlirvec.lsp.handlers import actions
+from mlirvec.lsp.snapshot import Snapshot, declared
 from mlirvec.syntax.source import Span
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -24,7 +25,6 @@ SHOW_PREVIEW = "vectorLsp.showPreview"
 LENS_REFRESH = "workspace.code_lens.refresh_support"
 
 _WIDEST_INDENT = 16
-_ACTION_KINDS = [types.CodeActionKind.QuickFix, types.CodeActionKind.Source]
 _LABEL_OFFSETS = "text_document.signature_help.signature_information.parameter_information.label_offset_support"
 _LEGEND = types.SemanticTokensLegend(TOKEN_TYPES, [])
 _COMPLETION_KINDS = {
@@ -112,17 +112,12 @@ def _folding_ranges(snapshot: Snapshot, params: types.FoldingRangeParams) -> lis
     return [types.FoldingRange(f.first_line, f.last_line, kind=kinds[f.is_comment]) for f in snapshot.analysis.folds()]
 
 
-@_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(_ACTION_KINDS))
-def _code_actions(snapshot: Snapshot, params: types.CodeActionParams) -> list[types.CodeAction]:
+@_answers(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions(actions.KINDS))
+def _code_actions(snapshot: Snapshot, params: types.CodeActionParams) -> list[types.CodeAction] | list[types.Command]:
     """Gives quick fixes, and the commands of the code lenses too, since Helix and Emacs show no lenses."""
-    source, (first, last) = snapshot.program.source, (params.range.start.line, params.range.end.line)
-    fixable = (d for d in snapshot.analysis.diagnostics() if d.fix or d.suggestion)
-    found = [snapshot.convert.quick_fix(each) for each in fixable if first <= source.line_of(each.span[0]) <= last]
+    source, first = snapshot.program.source, params.range.start.line
     line = (source.offset(first, 0), source.offset(first, len(source.text), "utf-8"))
-    found += [
-        types.CodeAction(each.title, types.CodeActionKind.Source, command=each) for _, each in _commands(snapshot, line)
-    ]
-    return [action for action in found if not params.context.only or action.kind in params.context.only]
+    return actions.code_actions(snapshot, params, (each for _, each in _commands(snapshot, line)))
 
 
 @_answers(types.TEXT_DOCUMENT_DEFINITION)
@@ -165,14 +160,25 @@ def _rename(snapshot: Snapshot, params: types.RenameParams) -> types.WorkspaceEd
 
 
 @_answers(types.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
-def _document_symbols(snapshot: Snapshot, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
+def _document_symbols(
+    snapshot: Snapshot, params: types.DocumentSymbolParams
+) -> list[types.DocumentSymbol] | list[types.SymbolInformation]:
+    def flat(symbols: list[Symbol], container: str | None) -> Iterator[types.SymbolInformation]:
+        for symbol in symbols:
+            snapshot.checkpoint()
+            location = snapshot.convert.location(symbol.span)
+            yield types.SymbolInformation(location, symbol.name, symbol_kind(symbol), container_name=container)
+            yield from flat(symbol.children, symbol.name)
+
     def converted(symbol: Symbol) -> types.DocumentSymbol:
         snapshot.checkpoint()
         whole, name = snapshot.convert.range(symbol.span), snapshot.convert.range(symbol.name_span)
         children = list(map(converted, symbol.children))
         return types.DocumentSymbol(symbol.name, symbol_kind(symbol), whole, name, symbol.detail, children=children)
 
-    return list(map(converted, snapshot.analysis.symbols()))
+    if snapshot.supports("text_document.document_symbol.hierarchical_document_symbol_support"):
+        return list(map(converted, snapshot.analysis.outline()))
+    return list(flat(snapshot.analysis.outline(), None))
 
 
 def workspace_symbols(snapshot: Snapshot, query: str) -> list[types.WorkspaceSymbol]:
@@ -222,10 +228,15 @@ def _completion(snapshot: Snapshot, params: types.CompletionParams) -> list[type
     span, found = snapshot.analysis.completions(snapshot.convert.offset(params.position))
     where = snapshot.convert.range(span)
     takes_snippets = snapshot.supports("text_document.completion.completion_item.snippet_support")
+    # A client that lists no kinds knows those of the protocol's first version.
+    known = declared(snapshot.client, "text_document.completion.completion_item_kind.value_set") or range(1, 19)
+    kinds = {
+        name: kind if kind in known else types.CompletionItemKind.Value for name, kind in _COMPLETION_KINDS.items()
+    }
     return [
         types.CompletionItem(
             each.text,
-            kind=_COMPLETION_KINDS[each.kind],
+            kind=kinds[each.kind],
             detail=each.detail,
             sort_text=f"{rank:06}",
             text_edit=types.TextEdit(where, each.snippet if takes_snippets and each.snippet else each.text),

@@ -1,0 +1,1 @@
+"""Test files for `lit`: their FileCheck directives and variables."""
