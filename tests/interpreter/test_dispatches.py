@@ -95,11 +95,11 @@ def test_an_op_that_we_lack_is_named_at_its_line():
     assert re.search(r":14:\d+: error: iree_gpu.meet_again cannot be evaluated", message)
 
 
-def test_a_half_applied_swizzle_is_refused():
+def test_a_half_applied_swizzle_that_we_cannot_undo_is_refused():
     lds = "memref<128xi32, #gpu.address_space<workgroup>>"
     copy = f"amdgpu.gather_to_lds %in[%i, %j, %t], %tile[%t] : i32, memref<2x3x128xi32>, {lds}\n"
     text = edited(
-        "mapped", "memref.alloc()", "memref.alloc() {iree_codegen.swizzle = #iree_codegen.xor_shuffle<64, 8>}"
+        "mapped", "memref.alloc()", "memref.alloc() {iree_codegen.swizzle = #iree_codegen.rotate_rows<64, 8>}"
     )
     DISPATCHES["mapped"].run(text)
     assert "take a later dump" in failure("mapped", text.replace("gpu.barrier\n", copy))

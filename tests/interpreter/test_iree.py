@@ -15,7 +15,7 @@ pytestmark = needs_iree
 @pytest.mark.parametrize(
     ("name", "target"),
     [
-        ("bf16_matmul", "gfx942"),
+        ("bf16_matmul", "gfx950"),
         ("batch_matmul", "gfx1201"),
         ("dynamic_scaling", "gfx90a"),
         ("three_matmuls", "gfx1100"),

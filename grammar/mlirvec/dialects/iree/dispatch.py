@@ -9,7 +9,16 @@ from typing import Literal
 
 from mlirvec.dialects.iree.attributes import as_memref, layout_counts, numbers, parameter, read_type
 from mlirvec.dialects.iree.interface import SUBSPANS, WORKGROUP_QUERIES
-from mlirvec.dialects.shared.dispatches import Binding, Constant, Dispatch, GridFormula, Stated, Window, bare_kernel
+from mlirvec.dialects.shared.dispatches import (
+    Binding,
+    Constant,
+    Dispatch,
+    GridFormula,
+    Stated,
+    Swizzle,
+    Window,
+    bare_kernel,
+)
 from mlirvec.dialects.shared.kernels import is_lowered_kernel
 from mlirvec.dialects.shared.mappings import mapping_of, mixed_numbers, trips_of
 from mlirvec.ir.attributes import SymbolAttribute
@@ -20,6 +29,7 @@ from mlirvec.ir.types import I32, INDEX, DialectType, FunctionType, MemRefType, 
 
 _BINDING = DialectType("!stream.binding")
 _CONSTANT = "hal.interface.constant.load"
+_SWIZZLE = "iree_codegen.swizzle"
 _BLOCK_QUERIES = ("gpu.block_id", "gpu.grid_dim", "hal.interface.workgroup.id", "hal.interface.workgroup.count")
 _AMONG_THREADS = Trait.THREAD_ID | Trait.CROSS_THREAD | Trait.COLLECTIVE
 # What IREE writes for a grid that it cannot bound.
@@ -212,15 +222,32 @@ def _target(chunk: Chunk, function: Operation) -> str | None:
     return parameter(_with_aliases(chunk, stated[0]), "arch") if stated else None
 
 
-def _half_swizzled(ops: Ops) -> tuple[Operation, str] | None:
-    """One pass swizzles what a copy to workgroup memory writes, and only a later one what the other ops read."""
-    marked = [
-        *ops["iree_codegen.swizzle_hint"],
-        *(op for op in ops["memref.alloc"] if "iree_codegen.swizzle" in op.attributes),
-    ]
-    if marked and ops["amdgpu.gather_to_lds"]:
-        return marked[0], "this swizzle is applied to amdgpu.gather_to_lds but not yet to the reads; take a later dump"
-    return None
+def _swizzle(allocation: Operation) -> Swizzle | None:
+    written = str(allocation.attributes[_SWIZZLE].value)
+    sizes = [int(each) for each in re.findall(r"\d{1,9}", written)]
+    if (
+        "xor_shuffle" not in written
+        or "=" in written
+        or not 2 <= len(sizes) <= 4
+        or len(allocation.memref("result").shape) != 1
+    ):
+        return None
+    row, run, stride, phase = [*sizes, 0, 0][:4]
+    return Swizzle(row, run, (stride or row) * (phase or 1)) if 0 < run <= row else None
+
+
+def _with_swizzles(kernel: Dispatch, ops: Ops) -> Dispatch:
+    """One pass swizzles what a copy to LDS writes, and only a later one what the other ops read."""
+    copies = ops["amdgpu.gather_to_lds"]
+    swizzles: dict[Operation, Swizzle] = {}
+    marked = [*ops["iree_codegen.swizzle_hint"], *(op for op in ops["memref.alloc"] if _SWIZZLE in op.attributes)]
+    for op in marked if copies else ():
+        direct = [copy for copy in copies if _values(copy, "destination") == list(op.results)]
+        if not direct or op.kind != "memref.alloc" or not (swizzle := _swizzle(op)):
+            reason = "this swizzle may be applied to amdgpu.gather_to_lds but not yet to the reads; take a later dump"
+            return replace(kernel, obstacle=(op, reason))
+        swizzles |= dict.fromkeys(direct, swizzle)
+    return replace(kernel, swizzles=swizzles)
 
 
 def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
@@ -253,10 +280,9 @@ def describe(chunk: Chunk, function: Operation) -> Dispatch | None:
     )
     wave_sizes = [*numbers(info, "subgroup_size"), *(op.properties.get("subgroup_size") for op in launchers)]
     return replace(
-        kernel,
+        _with_swizzles(kernel, ops),
         grids=list(_grids(kernel, launchers, ops)),
         block=_block(kernel, blocks, ops),
         wave_size=next(filter(None, wave_sizes), None),
         target=_target(chunk, function),
-        obstacle=_half_swizzled(ops),
     )

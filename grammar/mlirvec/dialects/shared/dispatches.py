@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from mlirvec.dialects.shared.kernels import bare_pointers, known_size
 from mlirvec.ir.operations import Operation, Value
@@ -63,6 +63,21 @@ class GridFormula:
 
 
 @dataclass(frozen=True, slots=True)
+class Swizzle:
+    """Swaps the runs of elements in each row of a buffer, by an exclusive or with the row's number."""
+
+    row: int
+    run: int
+    period: int
+    """After how many elements that number goes up."""
+
+    def swapped(self, place: Any) -> Any:
+        """Takes a number, or an array of them."""
+        column = place % self.row // self.run
+        return place + ((column ^ (place // self.period % (self.row // self.run))) - column) * self.run
+
+
+@dataclass(frozen=True, slots=True)
 class Dispatch:
     function: Operation
     runs_per: Literal["grid", "block", "thread"] = "thread"
@@ -75,6 +90,8 @@ class Dispatch:
     bindings: Sequence[Binding] = ()
     """By their numbers."""
     constants: Sequence[Constant] = ()
+    swizzles: Mapping[Operation, Swizzle] = field(default_factory=dict)
+    """For each copy to LDS that swizzles already, while the ops that read there do not yet."""
     obstacle: tuple[Operation, str] | None = None
     """An op that keeps the dispatch from running or being lowered, and a sentence that says why."""
 

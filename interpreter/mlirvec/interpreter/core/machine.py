@@ -1,6 +1,6 @@
 """Turns blocks into closures, once, and runs them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -37,6 +37,8 @@ class Machine:
         self.listeners = listeners
         self.heap = Heap(settings.max_memory)
         self.globals: dict[Operation, MemRef] = {}
+        self.swizzles: Mapping[Operation, Any] = {}
+        """Those that a dispatch's copies to LDS must undo."""
         self.bindings: Sequence[Any] = ()
         """The buffers of the dispatch that is running, by their numbers."""
         self.push_constants: Sequence[Any] = ()

@@ -59,7 +59,7 @@ def run_dispatch(
 ) -> Sequence[Any]:
     """`tell` gets one line that says how it is launched, and why."""
     function, name, gpu = dispatch.function, f"@{dispatch.function['sym_name']}", _gpu(site, dispatch)
-    passed = hand_over(site, arguments)
+    passed, site.machine.swizzles = hand_over(site, arguments), dispatch.swizzles
     if dispatch.runs_per == "grid":
         tell(f"{name} runs once, since its own ops cover the whole grid{gpu}")
         return site.machine.run(function, passed)

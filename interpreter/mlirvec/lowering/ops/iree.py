@@ -60,6 +60,8 @@ def _interface(site: CodeSite) -> tuple[Sequence[Any], Sequence[Any]]:
     if dispatch is None or dispatch.obstacle:
         reason = dispatch.obstacle[1] if dispatch and dispatch.obstacle else "this function is no dispatch"
         raise CannotLower(f"{site.op.name} cannot be lowered, since {reason}")
+    if dispatch.swizzles:
+        raise CannotLower("this dump cannot be lowered, since its reads of LDS are not yet swizzled; take a later one")
     parameters = site.scope.handed_down[site.scope.function]
     return parameters[: len(dispatch.bindings)], parameters[len(dispatch.bindings) :]
 

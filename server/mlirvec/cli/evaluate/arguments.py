@@ -23,7 +23,9 @@ def read_arguments(options: argparse.Namespace, entry: Entry, site: Site) -> lis
             takes = count(len(dispatch.bindings), "binding")
             takes += f" and then {count(len(dispatch.constants), 'push constant')}" * bool(dispatch.constants)
         message = f"@{entry.name}({signature}) takes {takes}, but gets {len(options.arg)}"
-        raise Refusal(options.file, printable(f"{message}; try: {shlex.join(call)}"))
+        # No example could know what a push constant means.
+        advice = "" if dispatch and dispatch.constants else f"; try: {shlex.join(call)}"
+        raise Refusal(options.file, printable(message + advice))
     try:
         return read_all(site, options.arg, parse_argument)
     except WrongArgument as error:

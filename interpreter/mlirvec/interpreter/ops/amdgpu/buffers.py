@@ -139,11 +139,16 @@ def _gather_to_lds(site: Site, source: Any, start: list[Any], destination: Any, 
     if not element or bits % element:
         raise CannotRun(f"a gather of {moved} from {site.op.type('source')} cannot be evaluated")
     length, padded, threads = bits // element, (32 if bits <= 32 else 128) // element, meet(site, "wave", whole=False)
+    if (swizzle := site.machine.swizzles.get(site.op)) and swizzle.run % padded:
+        raise CannotRun(f"a gather of {moved} cannot be evaluated with a swizzle of {swizzle.run} elements")
 
     def copy(source: MemRef, start: list[Lanes], destination: MemRef, target: list[Lanes], lane: Lanes) -> None:
         value = _run_of(source, starts(start), length, "reads").read()
         zeros = Lanes(np.zeros((*source.threads, padded - length), value.data.dtype))
-        reach = _run_of(destination, starts(target), padded, "writes", lane.data * padded)
+        first, skipped = starts(target), lane.data * padded
+        if swizzle:
+            skipped = swizzle.swapped(first[0] + skipped) - first[0]
+        reach = _run_of(destination, first, padded, "writes", skipped)
         reach.write(move(lambda data, rest: np.concatenate([data, rest], axis=-1), value, zeros))
 
     first = [handed_over(index, threads, first_rows(threads, "wave"), threads) for index in target]
