@@ -73,7 +73,7 @@ def test_hover_on_an_op_tells_where_its_lanes_come_from(statement, expected):
     [
         ("%r = arith.subi %c1, %c3 : index\n%s = arith.addi %r, %unknown : index", {"%r": "= -2"}),
         ("%r = vector.step : vector<2xindex>\n%s = vector.step : vector<[2]xindex>", {"%r": "= [0, 1]"}),
-        ("scf.for %i = %c0 to %c3 step %c1 {\n%r = arith.muli %i, %c3 : index\n}", {"%r": "= 6 (last of 3)"}),
+        ("scf.for %i = %c0 to %c3 step %c1 {\n%r = arith.muli %i, %c3 : index\n}", {"%r": "= 0"}),
         (
             "scf.for %i = %c0 to %n step %c1 {\n%r = arith.muli %i, %c3 : index\n%s = arith.addi %c1, %c1 : index\n}",
             {"%s": "= 2"},

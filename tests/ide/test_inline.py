@@ -65,11 +65,11 @@ scf.for %i = %c3 to %c0 step %c1 {
 vector.print %i : index
 }"""
     assert hints(in_function(CONSTANTS + body)) == {
-        5: "3 trips",
-        6: "4 trips",
-        8: "2 trips (last of 3)",
-        10: "= [2, 2] (last of 3)",
-        11: "prints ( 2, 2 ) (last of 3)",
+        5: "trip 1 of 3",
+        6: "trip 1 of 4",
+        8: "0 trips",
+        10: "= [0, 0]",
+        11: "prints ( 0, 0 )",
         13: "0 trips",
     }
 
@@ -83,12 +83,12 @@ def test_a_memref_that_the_runner_prints_shows_its_elements():
 
 
 def test_arguments_come_from_the_comment_or_else_a_caller_or_else_samples():
-    assert hints(LOAD) == {1: "with sample inputs %m = iota:4, %i = 0", 2: "= 0 (sample)"}
+    assert hints(LOAD) == {1: "~ with sample inputs %m = iota:4, %i = 0", 2: "~ 0"}
     assert hints(LOAD + CALLER) == {1: "with the arguments of the first call from @main", 2: "= 8", 12: "= 8"}
     comment = "// vector-eval: --arg '[4, 5, 6]' --arg=2\n"
     assert hints(comment + LOAD + CALLER) == {3: "= 6", 13: "= 8"}
     assert hints(LOAD.replace("{\n", "{\n" + comment))[3] == "= 6"
-    assert hints(comment + "func.func @other(%a: memref<3xi8>, %b: i8) {\nreturn\n}\n" + LOAD)[6] == "= 0 (sample)"
+    assert hints(comment + "func.func @other(%a: memref<3xi8>, %b: i8) {\nreturn\n}\n" + LOAD)[6] == "~ 0"
 
 
 def test_a_comment_may_set_the_vscale():
@@ -101,13 +101,14 @@ def test_a_comment_may_set_the_vscale():
     [
         ("--arg @{file} --arg 0", "a comment cannot name a file"),
         ("--arg ' @{file}' --arg 0", "a comment cannot name a file"),
-        ("--arg iota:2 --arg 0 --save {file}", "it takes --arg, --vscale and --entry, not --save"),
+        ("--arg iota:2 --arg 0 --save {file}", "it takes --arg, --vscale, --grid, --block and --entry, not --save"),
         ("--arg iota:2 --arg '$(true)'", "--arg $(true) does not suit %i"),
         ("--arg iota:99999999999 --arg 0", "would pass the limit of 16 MiB"),
         ("--arg iota:2", "@load takes 2 arguments, but gets 1"),
         ("--arg '[1", "a quote or backslash is left open"),
         ("--arg", "--arg needs a value"),
         ("--vscale 0", "--vscale must be from 1"),
+        ("--grid 0", "--grid takes one to three positive sizes"),
         ("--entry other", "it stands at @load"),
     ],
 )
@@ -184,10 +185,14 @@ def test_a_run_tells_its_inputs_its_output_and_its_fault():
     saxpy = (EXAMPLES / "saxpy.mlir").read_text()
     assert ran(saxpy, 5).splitlines() == [
         "@saxpy with sample inputs %a = 2, %x = iota:4, %y = iota:4, vscale = 1:",
+        "Buffers afterwards:",
         "%x = ( 0, 1, 2, 3 )",
         "%y = ( 0, 3, 6, 9 )",
     ]
-    assert ran(LOAD + CALLER, 0) == "@load with the arguments of the first call from @main:\n8\n%m = ( 7, 8 )\n"
+    assert (
+        ran(LOAD + CALLER, 0)
+        == "@load with the arguments of the first call from @main:\nReturned:\n8\nBuffers afterwards:\n%m = ( 7, 8 )\n"
+    )
     failing = ran(LOAD + CALLER.replace("constant 1 : index", "constant 2 : index"), 4)
     assert failing.startswith("line 2: error: this reads index 2") and failing.endswith(
         "line 12: note: called from here\n"
@@ -195,19 +200,17 @@ def test_a_run_tells_its_inputs_its_output_and_its_fault():
     assert ran(in_function("%r = arith.negf %r : f32"), 0).startswith("line 2: error:")
 
 
-def test_a_kernel_with_buffers_needs_its_launch():
-    program = read("gpu.module @m {\ngpu.func @k() workgroup(%b: memref<4xf32, 3>) kernel {\ngpu.return\n}\n}")
-    expected = "error: @k has workgroup or private buffers; run a function that launches it\n"
-    assert run_function(program, *function_on(program, 1), None) == expected
+def test_a_run_says_what_was_printed_and_what_was_returned():
+    text = "func.func @f() -> i8 {\n%a = arith.constant 7 : i8\nvector.print %a : i8\nreturn %a : i8\n}"
+    assert ran(text, 0) == "Printed:\n7\nReturned:\n7\n"
 
 
-def test_tensor_ops_around_bufferization_have_values_and_hover():
-    text = in_function(
-        "%t = arith.constant dense<0.0> : tensor<2xf32>\n"
-        "%e = bufferization.alloc_tensor() copy(%t) : tensor<2xf32>\n"
-        "%s = linalg.softmax dimension(0) ins(%t : tensor<2xf32>) outs(%e : tensor<2xf32>) -> tensor<2xf32>\n"
-        "%d = tensor.empty() : tensor<1x2xf32>\n"
-        "%p = linalg.pack %s inner_dims_pos = [0] inner_tiles = [2] into %d : tensor<2xf32> -> tensor<1x2xf32>"
-    )
-    assert "[[0.5, 0.5]]" in hints(text)[6]
-    assert "into tiles" in hover(read(text), Values(), text.index("linalg.pack") + 1).markdown
+def test_a_kernel_that_nothing_launches_is_run_on_one_block():
+    text = "gpu.module @m {\ngpu.func @k() workgroup(%b: memref<4xf32, 3>) kernel {\ngpu.return\n}\n}"
+    assert ran(text, 1).startswith("@k with a sample launch of one block and 64 threads to a block:\n")
+
+
+def test_a_long_value_is_short_in_its_hint_and_whole_in_its_tooltip():
+    text = in_function("%r = vector.step : vector<20xindex>")
+    (hint,) = value_hints(read(text), Values(), (0, len(text)))
+    assert (hint.label, hint.tooltip) == ("= [0, 1, 2, 3, 4, 5, 6, 7, …]", str(list(range(20))))

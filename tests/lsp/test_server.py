@@ -161,6 +161,9 @@ async def test_the_lanes_command(client):
         "masked": None,
         "note": "",
         "layout": None,
+        "threads": None,
+        "buffer": None,
+        "pickers": [],
     }
     shuffled = await lanes(2, 8)
     assert (shuffled["values"], shuffled["sources"]) == (None, ["%s[1]", "%t[0]"])
@@ -262,13 +265,16 @@ async def test_a_lens_runs_its_function_and_shows_the_result(client):
         types.ExecuteCommandParams(lens.command.command, lens.command.arguments)
     )
     (shown,) = client.shown_documents
-    assert Path(to_fs_path(shown.uri)).read_text() == "@inverse with the arguments of the vector-eval comment:\n-1\n"
+    assert (
+        Path(to_fs_path(shown.uri)).read_text()
+        == "@inverse with the arguments of the vector-eval comment:\nReturned:\n-1\n"
+    )
 
 
 async def test_a_plain_client_gets_a_message_and_no_snippets(client):
     await start(client, in_function('vector.print str "[a](command:b)"\n'), capabilities=types.ClientCapabilities())
     await execute(client, "vectorLsp.run", 0)
-    assert [each.message for each in client.messages] == ["[a] (command:b)"]
+    assert [each.message for each in client.messages] == ["Printed: | [a] (command:b)"]
     offered = await client.text_document_completion_async(types.CompletionParams(DOCUMENT, types.Position(2, 0)))
     assert {item.label: item.text_edit.new_text for item in offered}["vector.fma"] == "vector.fma"
     help_ = await client.text_document_signature_help_async(types.SignatureHelpParams(DOCUMENT, types.Position(1, 13)))
@@ -309,7 +315,7 @@ async def test_workspace_symbols_come_from_files_too_and_follow_the_disk(client,
 async def test_a_setting_of_the_wrong_type_is_named_and_ignored(client):
     await start(client, in_function("%r = arith.negf %x : f32"), sampleInputs="no", target="gfx1")
     assert [each.message.split()[0] for each in client.messages] == ["vectorLsp.sampleInputs", "vectorLsp.target"]
-    assert (await hint_labels(client))[1] == "= -2 (sample)"
+    assert (await hint_labels(client))[1] == "~ -2"
 
 
 async def test_a_large_file_is_run_where_the_user_looks(client):

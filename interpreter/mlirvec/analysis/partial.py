@@ -3,13 +3,15 @@
 import copy
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, NoReturn
 
 import numpy as np
 
+from mlirvec.analysis.provenance import outside_lanes
+from mlirvec.analysis.trips import ChosenTrips, Trips, counts_as_trip, starts_trip
 from mlirvec.dialects.shared.functions import is_direct_call
 from mlirvec.dialects.vector.compute import masked_op
 from mlirvec.interpreter.core.machine import Machine
@@ -50,14 +52,19 @@ _UNKNOWN = _Unknown()
 
 @dataclass(eq=False, slots=True)
 class Observation:
-    last: Lanes
+    value: Lanes
+    """That of the first visit in the chosen trips, or else of the first of all."""
     visits: int = 1
     varies: bool = False
     """Whether some visit gave another value."""
     is_counted: bool = True
     """Whether `visits` is exact. It is not in code that runs an unknown number of times."""
     masked_off: Mask | None = None
-    """The lanes of `last` that a mask kept the op from."""
+    """The lanes of `value` that a mask kept the op from."""
+    padded: Mask | None = None
+    """The lanes of `value` that lay outside the memory that was read."""
+    chosen_visits: int = 0
+    """Those in the chosen trips. A loop that is made of branches gives more than one."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,8 +120,9 @@ class PartialRun(Listener):
     """
 
     def __init__(
-        self, chunk: Chunk, function: Operation, vscale: int | None, checkpoint: Callable[[], None] = lambda: None
-    ) -> None:
+        self, chunk: Chunk, function: Operation, vscale: int | None, checkpoint: Callable[[], None] = lambda: None,
+        trips: ChosenTrips | None = None,
+    ) -> None:  # fmt: skip
         settings = RunSettings(vscale or 1, max_depth=_MOST_DEPTH, max_memory=_MOST_MEMORY)
         self._machine = Machine(chunk, settings, lambda text: None, [self])
         self.site = Site(function, self._machine)
@@ -127,6 +135,7 @@ class PartialRun(Listener):
         self._known_memory: set[Allocation] = set()
         self._all_memory: set[Allocation] = set()
         self._trips: dict[Operation, int] = {}
+        self._place = Trips(trips)
         self._calls: list[Operation] = []
         self._sought: Operation | None = None
         self._fault: Fault | None = None
@@ -150,10 +159,14 @@ class PartialRun(Listener):
                 self._machine.run_region(region, frame, [_UNKNOWN if each is None else each for each in given])
             except Fault:
                 self._explore(region.blocks[1:], frame)
-        seen = {key: found for key, found in self._seen.items() if found and (found.is_counted or not found.varies)}
+        seen = {
+            key: found
+            for key, found in self._seen.items()
+            if found and (not found.varies or (found.is_counted and found.chosen_visits))
+        }
         # Findings are kept for long, so the largest values may have to go.
-        by_size = sorted(seen, key=lambda key: seen[key].last.data.nbytes)
-        for key, total in zip(by_size, accumulate([seen[key].last.data.nbytes for key in by_size]), strict=True):
+        by_size = sorted(seen, key=lambda key: seen[key].value.data.nbytes)
+        for key, total in zip(by_size, accumulate([seen[key].value.data.nbytes for key in by_size]), strict=True):
             if total > 2 * _MOST_MEMORY:
                 del seen[key]
         return Findings(seen, self._fault, self._is_cut_short)
@@ -177,10 +190,13 @@ class PartialRun(Listener):
         if not isinstance(found, Lanes):
             self._seen[key] = None
         elif key not in self._seen:
-            self._seen[key] = Observation(found, is_counted=not self._exploring)
+            self._seen[key] = Observation(found, is_counted=not self._exploring, chosen_visits=self._place.are_chosen)
         elif before := self._seen[key]:
-            before.varies = before.varies or not _same(before.last, found)
-            before.last, before.visits = found, before.visits + 1
+            before.varies = before.varies or not _same(before.value, found)
+            if self._place.are_chosen and not before.chosen_visits:
+                before.value = found
+            before.visits += 1
+            before.chosen_visits += self._place.are_chosen
             before.is_counted &= not self._exploring
 
     def _record(self, values: Iterable[Value], frame: Frame) -> None:
@@ -194,10 +210,12 @@ class PartialRun(Listener):
 
     def wrap_block(self, block: Block, run: Step) -> Step:
         owner = block.region.op
-        is_trip = owner.has_trait(Trait.LOOP) and block in owner.regions[-1].blocks[:1]
+        is_trip, is_start = counts_as_trip(block), starts_trip(block)
 
         def observed(frame: Frame) -> Any:
             self._steps += len(block.ops) + 1
+            if is_start and self._machine.depth == 1:
+                self._place.start_trip(owner)
             self._record(block.arguments, frame)
             # An exploration runs each block once, so it needs no budget.
             is_free, self._next_is_free = self._next_is_free, False
@@ -238,6 +256,7 @@ class PartialRun(Listener):
         if is_direct_call(op) and not op.broken:
             step = self._calling(op, step)
         is_loop, is_print, (maker, masks) = op.has_trait(Trait.LOOP), _prints_memory(op), _masks_of(op)
+        may_pad = maker.kind == "vector.transfer_read" and not maker.broken
 
         def attempt(frame: Frame) -> Any:
             self._checkpoint()
@@ -251,10 +270,13 @@ class PartialRun(Listener):
                     self._stop_if_sought(op, frame)
                 if never_runs or is_late or not (is_pure or may_end_block or self._is_readable(memory)):
                     raise CannotRun("this op depends on what is not known")
-                outcome = step(frame)
                 if is_loop:
+                    with self._place.running(op) if self._machine.depth == 1 else nullcontext():
+                        outcome = step(frame)
                     self._observe(op, index_value(self._trips.get(op, 0)))
-                elif is_print:
+                else:
+                    outcome = step(frame)
+                if is_print:
                     self._observe(op, found.read_all() if isinstance(found := frame[sources[0]], MemRef) else found)
             except Fault as fault:
                 self._note(fault, op)
@@ -265,11 +287,21 @@ class PartialRun(Listener):
                     raise
                 outcome = None
             self._record(op.results, frame)
-            if masks and self._machine.depth == 1 and op.results and (seen := self._seen.get(op.results[0])):
-                seen.masked_off = _masked_off(maker, [frame[mask] for mask in masks], seen.last)
+            if masks or may_pad:
+                self._note_idle_lanes(op, maker, masks, frame)
             return outcome
 
         return attempt
+
+    def _note_idle_lanes(self, op: Operation, maker: Operation, masks: list[Value | None], frame: Frame) -> None:
+        seen = self._seen.get(op.results[0]) if op.results and self._machine.depth == 1 else None
+        if seen is None or not (seen.visits == 1 or (self._place.are_chosen and seen.chosen_visits == 1)):
+            return
+        if masks:
+            seen.masked_off = _masked_off(maker, [frame[mask] for mask in masks], seen.value)
+        if maker.kind == "vector.transfer_read":
+            base, *starts = (frame[use.value] for use in (*maker.operands["base"], *maker.operands["indices"]))
+            seen.padded = outside_lanes(maker, [int(each.data) for each in starts], base.shape, seen.value.shape)
 
     def _calling(self, op: Operation, step: Step) -> Step:
         def call(frame: Frame) -> Any:

@@ -20,7 +20,7 @@ from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType
 from mlirvec.numerics.faults import Fault
-from mlirvec.numerics.lanes import Lanes, Shape, index_value
+from mlirvec.numerics.lanes import Lanes, Mask, Shape, index_value
 
 MOST_LANES = 4096
 
@@ -34,6 +34,8 @@ class Provenance:
     """For each lane in row-major order, the lane or memory element that it comes from, or goes to."""
     is_write: bool = False
     caveat: str = ""
+    fallbacks: list[str] | None = None
+    """For a read, what each lane gets if it is masked off or out of bounds."""
 
 
 def _subscripted(name: object, indices: Sequence[object]) -> str:
@@ -89,6 +91,23 @@ def _steps(op: Operation, lane: Shape) -> list[int | str]:
     return steps
 
 
+def outside_lanes(op: Operation, starts: Sequence[int | None], sizes: Sequence[int | None], shape: Shape) -> Mask:
+    """The lanes of a transfer that are sure to lie outside its memory. None stands for a number that is not known."""
+    outside = np.zeros(shape, bool)
+    for place, axis in enumerate(permutation_map(op).positions):
+        if axis is not None and (start := starts[axis]) is not None and (size := sizes[axis]) is not None:
+            is_outside = [not 0 <= start + step < size for step in range(shape[place])]
+            outside |= np.array(is_outside, bool).reshape(-1, *[1] * (len(shape) - place - 1))
+    return outside
+
+
+def _fallbacks(op: Operation, shape: Shape, inside: int) -> list[str] | None:
+    if padding := op.operands.get("padding"):
+        return [_subscripted(padding[0], lane[len(lane) - inside :]) for lane in np.ndindex(shape)]
+    passed = op.operands.get("pass_thru")
+    return [_subscripted(passed[0], lane) for lane in np.ndindex(shape)] if passed else None
+
+
 def _accessed(site: Site) -> list[Provenance]:
     op, shape = site.op, site.shape("vector")
     inside = len(site.element_shape("base"))
@@ -100,6 +119,11 @@ def _accessed(site: Site) -> list[Provenance]:
         for lane in np.ndindex(shape)
     ]
     is_write = op.has_trait(Trait.WRITES)
+    fallbacks = None if is_write else _fallbacks(op, shape, inside)
+    if "transfer" in op.kind:
+        starts = [constant_integer(use) for use in op.operands["indices"]]
+        for lane in np.flatnonzero(outside_lanes(op, starts, op.shaped("base").shape, shape)):
+            places[lane] = fallbacks[lane] if fallbacks else "nowhere"
     masked = op.has("mask") or (op.parent is not None and op.parent.kind == "vector.mask")
     may_leave = "transfer" in op.kind and not all(op["in_bounds"] or [False] * len(permutation_map(op).selected))
     which = " or ".join(["masked off"] * masked + ["out of bounds"] * may_leave)
@@ -109,7 +133,7 @@ def _accessed(site: Site) -> list[Provenance]:
         else f"get {joined(op.operands.get('padding') or op.operands.get('pass_thru', []))}"
     )
     value = str(op.operands["vector"][0]) if is_write else op.results[0].name
-    return [Provenance(value, shape, places, is_write, which and f"lanes that are {which} {fallback}")]
+    return [Provenance(value, shape, places, is_write, which and f"lanes that are {which} {fallback}", fallbacks)]
 
 
 def provenance(chunk: Chunk, op: Operation, settings: RunSettings) -> list[Provenance]:

@@ -30,17 +30,23 @@ def placed_behind(chunk: Chunk, function: Operation) -> list[PlacedUnit]:
     return found
 
 
-def callers_of(program: Program, chunk: Chunk, function: Operation) -> list[Operation]:
-    """Gives the first few other functions that call this one.
+def callers_of(program: Program, chunk: Chunk, function: Operation, or_launches: bool = False) -> list[Operation]:
+    """Gives the first few other functions that call this one, or that launch it if that is asked for.
 
     A search of the text finds them, so no others are read.
     """
     name, (start, end) = symbol_name(function) or "", chunk.locate(function, function.span)
-    mention = re.compile(b"@" + re.escape(name.encode(errors="replace")) + rb"\s*\(")
+    mention = re.compile(
+        b"@" + re.escape(name.encode(errors="replace")) + (rb"(?![\w$.])" if or_launches else rb"\s*\(")
+    )
     stretches = (max(chunk.span[0], start - _REACH), start), (end, min(chunk.span[1], end + _REACH))
     callers = []
     for match in islice(chain(*(mention.finditer(program.source.text, *each) for each in stretches)), _MOST_MENTIONS):
         op = op_at(program, match.start())[1]
         if op.properties.get("callee") == name and chunk.lookup(op, name) is function:
             callers.append(function_of(op))
+        elif or_launches and op.kind == "gpu.launch_func" and not op.broken:
+            module = chunk.lookup(op, op["kernel"][0])
+            if module and chunk.member(module, op["kernel"][1]) is function:
+                callers.append(function_of(op))
     return [caller for caller in dict.fromkeys(callers) if caller]

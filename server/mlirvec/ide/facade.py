@@ -5,6 +5,7 @@ Offsets and spans count bytes. What needs NumPy is imported at the first questio
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from mlirvec.ide import cursor, fixes, formatting
@@ -13,6 +14,7 @@ from mlirvec.ide.completion.signatures import Signature, signature_at
 from mlirvec.ide.findings import Findings
 from mlirvec.ide.gpu.previews import Choice
 from mlirvec.ide.inline.faults import new_faults
+from mlirvec.ide.inline.focus import Axis
 from mlirvec.ide.lit.highlighting import with_directives
 from mlirvec.ide.markdown import plain_text
 from mlirvec.ide.navigation import folding, names, outline, trees
@@ -34,10 +36,11 @@ if TYPE_CHECKING:
     from mlirvec.ide.inline.evaluation import Values
     from mlirvec.ide.inline.hints import Hint
     from mlirvec.ide.inline.lanes import LaneView
+    from mlirvec.ide.inline.pickers import Picker
 
 __all__ = [
-    "TOKEN_TYPES", "Analysis", "CannotRename", "Choice", "EditorSettings", "Findings", "Function", "Name", "Symbol",
-    "has_letters", "in_line_ends_of", "plain_text", "scanned_symbols",
+    "TOKEN_TYPES", "Analysis", "Axis", "CannotRename", "Choice", "EditorSettings", "Findings", "Function", "Name",
+    "Symbol", "has_letters", "in_line_ends_of", "plain_text", "scanned_symbols",
 ]  # fmt: skip
 
 Function = tuple[Chunk, Operation]
@@ -122,6 +125,29 @@ class Analysis:
     def evaluate(self, function: Function) -> None:
         self._values.evaluate(self.program, *function, self.checkpoint)
 
+    def unlaunched(self, view: Span, distance: Callable[[Function], int], most: int) -> list[Function]:
+        """Gives those of the nearest kernels whose threads have no values yet."""
+        from mlirvec.ide.inline.starts import is_launched
+
+        kernels = (each for each in sorted(self.functions_in(view), key=distance) if is_launched(*each))
+        return [each for each in islice(kernels, most) if self._values.needs_launch(self.program, *each)]
+
+    def launch(self, function: Function) -> None:
+        runner = self._values.runner(self.program, function[0], self.diagnostics(), self.checkpoint)
+        self._values.launch(runner, function[1])
+
+    def pickers_on(self, line: int) -> "list[Picker]":
+        if not self.findings.has_values:
+            return []
+        from mlirvec.ide.inline.pickers import pickers_on
+
+        return pickers_on(self.program, self._values, line)
+
+    def choose(self, line: int, kind: Axis, number: int) -> bool:
+        from mlirvec.ide.inline.pickers import choose
+
+        return choose(self.program, self._values, line, kind, number)
+
     def hover(self, offset: int) -> "Hover | None":
         from mlirvec.ide.hover.hover import hover
 
@@ -141,7 +167,8 @@ class Analysis:
     def lanes_at(self, offset: int) -> "LaneView | None":
         from mlirvec.ide.inline.lanes import lanes_at
 
-        return lanes_at(self.program, self._values, offset, self.settings.choice.target, self.checkpoint)
+        target = self.settings.choice.target
+        return lanes_at(self.program, self._values, offset, target, self.checkpoint, self.diagnostics())
 
     def run(self, function: Function) -> str:
         """Runs the function to its end, and gives its output."""

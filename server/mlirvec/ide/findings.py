@@ -41,7 +41,7 @@ class Findings:
     def values(self, settings: EditorSettings) -> "Values":
         from mlirvec.ide.inline.evaluation import Values  # Imports NumPy, which a server's start must not wait for.
 
-        wanted = (settings.vscale, settings.sample_inputs)
-        if (values := self._values) is None or (values.vscale, values.uses_samples) != wanted:
+        wanted = (settings.vscale, settings.sample_inputs, settings.choice.target)
+        if (values := self._values) is None or (values.vscale, values.uses_samples, values.target) != wanted:
             values = self._values = Values(*wanted)
         return values

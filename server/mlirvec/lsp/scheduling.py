@@ -13,7 +13,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 T = TypeVar("T")
 Foreground = Literal["checking", "answering"]
-Background = Literal["evaluating", "running", "compiling", "searching", "surveying"]
+Background = Literal["evaluating", "launching", "inspecting", "running", "compiling", "searching", "surveying"]
 
 # How long a busy thread keeps the lock from one that wakes up. A request passes through four.
 _SWITCH_SECONDS = 0.0005

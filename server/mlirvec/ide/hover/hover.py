@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from mlirvec.amdgpu.targets import DEFAULT_TARGET
 from mlirvec.analysis.partial import Observation
 from mlirvec.analysis.provenance import provenance
+from mlirvec.analysis.watching import ThreadValues
 from mlirvec.ide.cursor import Target, function_of, op_at, owner_of, target_at
 from mlirvec.ide.gpu.descriptions import describe_code, describe_uniformity, is_gpu_code, matrix_fit
 from mlirvec.ide.gpu.previews import Choice, Previews
@@ -14,10 +15,11 @@ from mlirvec.ide.hover.device_functions import explain
 from mlirvec.ide.hover.grids import ELLIPSIS, grid_lines, provenance_text
 from mlirvec.ide.hover.type_facts import effect_of, shapes_of, size_of
 from mlirvec.ide.inline.evaluation import Values
+from mlirvec.ide.inline.remarks import remarks_on
 from mlirvec.ide.markdown import code, escaped, fenced
 from mlirvec.ide.navigation.trees import tree_of
 from mlirvec.interpreter.core.settings import RunSettings
-from mlirvec.interpreter.io.printing import lane_texts
+from mlirvec.interpreter.io.printing import lane_texts, summary
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation, Value, symbol_name
@@ -65,10 +67,16 @@ def _definition(program: Program, target: Target, value: Value) -> list[str]:
 
 def _value_grid(value: Value, seen: Observation) -> str:
     def cell(lane: int) -> str:
-        text = lane_texts(seen.last.lane(lane), value.type, signed_index=True)[0]
+        text = lane_texts(seen.value.lane(lane), value.type, signed_index=True)[0]
         return f"({text})" if seen.masked_off is not None and seen.masked_off.flat[lane] else text
 
-    return fenced("\n".join(grid_lines(cell, seen.last.shape, _MOST_SHOWN)), "text")
+    return fenced("\n".join(grid_lines(cell, seen.value.shape, _MOST_SHOWN)), "text")
+
+
+def _by_thread(value: Value, threads: ThreadValues, wave: int) -> str:
+    runs = threads.runs_from(wave, _MOST_VALUES + 1)
+    lines = [f"{name}: {summary(lanes, value.type, _MOST_SHOWN[1])}" for name, lanes in runs[:_MOST_VALUES]]
+    return fenced("\n".join(lines + [ELLIPSIS] * (len(lines) < len(runs))), "text")
 
 
 def _lanes(program: Program, chunk: Chunk, value: Value, values: Values) -> list[str]:
@@ -82,10 +90,13 @@ def _lanes(program: Program, chunk: Chunk, value: Value, values: Values) -> list
     found = seen.observation
     remarks = [
         "Lanes in parentheses are masked off." if found.masked_off is not None and found.masked_off.any() else "",
-        f"The last of {found.visits} values." if found.varies else "",
-        escaped(f"With {evaluation.label}.") if seen.inputs else "",
+        *map(escaped, remarks_on(seen, evaluation)),
     ]
-    return [_value_grid(value, found), " ".join(filter(None, remarks))]
+    threads = seen.differing
+    return [
+        _by_thread(value, threads, evaluation.focus.wave) if threads else _value_grid(value, found),
+        " ".join(filter(None, remarks)),
+    ]
 
 
 def _describe_value(program: Program, target: Target, value: Value, values: Values) -> list[str]:

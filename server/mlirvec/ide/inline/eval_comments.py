@@ -25,6 +25,8 @@ class EvalComment:
 class Options:
     arguments: list[str]
     vscale: int | None
+    grid: tuple[int, ...] | None = None
+    block: tuple[int, ...] | None = None
 
 
 def comment_of(program: Program, chunk: Chunk, function: Operation) -> EvalComment | None:
@@ -57,11 +59,12 @@ def read_options(text: str, function: Operation) -> Options:
         words = iter(shlex.split(text))
     except ValueError:
         raise ValueError("a quote or backslash is left open") from None
-    arguments, vscale = [], None
+    arguments, vscale, sizes = [], None, {}
     for word in words:
         flag, has_value, value = word.partition("=")
-        if flag not in ("--arg", "--vscale", "--entry"):
-            raise ValueError(f"it takes --arg, --vscale and --entry, not {word[:40]}; quote a value that has spaces")
+        if flag not in ("--arg", "--vscale", "--grid", "--block", "--entry"):
+            flags = "--arg, --vscale, --grid, --block and --entry"
+            raise ValueError(f"it takes {flags}, not {word[:40]}; quote a value that has spaces")
         if not (value := (value if has_value else next(words, "")).strip()):
             raise ValueError(f"{flag} needs a value")
         if flag == "--arg":
@@ -72,6 +75,10 @@ def read_options(text: str, function: Operation) -> Options:
             if not re.fullmatch("[1-9][0-9]{0,5}", value):
                 raise ValueError("--vscale must be from 1 to 999999")
             vscale = int(value)
+        elif flag in ("--grid", "--block"):
+            if not re.fullmatch("[1-9][0-9]{0,8}(,[1-9][0-9]{0,8}){0,2}", value):
+                raise ValueError(f"{flag} takes one to three positive sizes, as in {flag} 64,2")
+            sizes[flag] = (*map(int, value.split(",")), 1, 1)[:3]
         elif value.removeprefix("@") != symbol_name(function):
             raise ValueError(f"it stands at @{symbol_name(function)}, so it cannot be for another function")
-    return Options(arguments, vscale)
+    return Options(arguments, vscale, sizes.get("--grid"), sizes.get("--block"))

@@ -25,6 +25,8 @@ from mlirvec.numerics.lanes import Lanes
 Checkpoint = Callable[[], None]
 """Called before each op of a run. It may wait, or raise to cancel the run."""
 
+InputKind = Literal["comment", "caller", "sample"]
+
 _MOST_CALLERS = 2
 _LONGEST_CHAIN = 2
 
@@ -41,7 +43,7 @@ class Plan:
 
 @dataclass(frozen=True, slots=True)
 class Inputs:
-    kind: Literal["comment", "caller", "sample"]
+    kind: InputKind
     label: str
     arguments: Arguments
     vscale: int | None

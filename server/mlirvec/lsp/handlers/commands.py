@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast, get_args
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
@@ -11,12 +11,14 @@ from pygls.exceptions import JsonRpcInvalidParams
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.base.wording import joined
 from mlirvec.ide.facade import (
+    Axis,
     Choice,
 )
 from mlirvec.ir.operations import symbol_name
 from mlirvec.lsp import work
 from mlirvec.lsp.handlers.compiling import compile_function
-from mlirvec.lsp.handlers.requests import RUN, SHOW_PREVIEW
+from mlirvec.lsp.handlers.hover_and_hints import refresh_hints
+from mlirvec.lsp.handlers.requests import CHOOSE, RUN, SHOW_PREVIEW
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
 from mlirvec.lsp.snapshot import Snapshot
@@ -63,10 +65,26 @@ async def _run(ls: Session, uri: str, line: int) -> str | None:
 async def _lanes(ls: Session, uri: str, line: int, character: int) -> dict[str, Any] | None:
     def compute(snapshot: Snapshot) -> dict[str, Any] | None:
         offset = snapshot.convert.offset(types.Position(max(line, 0), max(character, 0)))
+        if function := snapshot.analysis.function_on(max(line, 0)):
+            snapshot.analysis.launch(function)
         found = snapshot.analysis.lanes_at(offset)
         return asdict(found) if found else None
 
-    return await work.on_latest(ls, uri, "evaluating", compute)
+    return await work.on_latest(ls, uri, "inspecting", compute)
+
+
+async def _choose(ls: Session, uri: str, line: int, kind: str, number: int) -> bool | None:
+    """Chooses the block, wave or trip whose values are shown."""
+    if kind not in get_args(Axis) or not 0 <= number < 1 << 31:
+        raise JsonRpcInvalidParams(f"it takes one of {joined(get_args(Axis))}, and a number from 0")
+
+    def compute(snapshot: Snapshot) -> bool:
+        return snapshot.analysis.choose(max(line, 0), cast(Axis, kind), number)
+
+    if not await work.on_latest(ls, uri, "evaluating", compute):
+        return None
+    refresh_hints(ls)
+    return True
 
 
 def _preview(session: Session, line: int, choice: Choice, snapshot: Snapshot) -> Preview | None:
@@ -104,6 +122,7 @@ async def _assembly(ls: Session, uri: str, line: int, target: str, wave: bool) -
 
 COMMANDS: dict[str, Callable[..., Any]] = {
     RUN: _run,
+    CHOOSE: _choose,
     SHOW_PREVIEW: _show_preview,
     "vectorLsp.lanes": _lanes,
     "vectorLsp.assembly": _assembly,

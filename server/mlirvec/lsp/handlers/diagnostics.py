@@ -13,6 +13,7 @@ from mlirvec.ide.facade import (
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.lsp import work
 from mlirvec.lsp.conversion import Json
+from mlirvec.lsp.handlers import launching
 from mlirvec.lsp.protocol import Plain
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
@@ -91,9 +92,12 @@ async def _report(session: Session, uri: str) -> None:
             raise
         except Exception:
             _log.exception("evaluating %s failed", uri)
-        if (found := await work.on_snapshot(session, snapshot, "evaluating", _faults)) != faults:
-            _push(session, uri, checked, found)
-            refresh(session)
+        for kernel in [None, *await launching.pending(session, snapshot, document.nearby)]:
+            if kernel:
+                await launching.launch(session, snapshot, kernel)
+            if (found := await work.on_snapshot(session, snapshot, "evaluating", _faults)) != faults:
+                _push(session, uri, checked, faults := found)
+                refresh(session)
 
 
 def report_soon(session: Session, uri: str) -> None:

@@ -21,6 +21,7 @@ from mlirvec.syntax.source import Span
 F = TypeVar("F", bound=Callable[..., Any])
 
 RUN = "vectorLsp.run"
+CHOOSE = "vectorLsp.choose"
 SHOW_PREVIEW = "vectorLsp.showPreview"
 LENS_REFRESH = "workspace.code_lens.refresh_support"
 
