@@ -58,7 +58,7 @@ def test_hints_show_the_first_threads_in_the_chosen_block_wave_and_trip():
     editor.choose(19, "trip", 2)
     hints = editor.hints()
     # Block (1, 1) starts at row and column 32. Thread 64 has y = 2, and the third trip adds 16 rows.
-    assert (hints[16], hints[19], hints[22]) == ("= 32", "trip 3 of 4", "= t64: 5032, t65: 5033, …")
+    assert (hints[16], hints[19], hints[22]) == ("= 32", "trip 3 of 4", "= t64: 5032, t65: 5033, t66: 5034, …")
     assert "t64: 5032\nt65: 5033" in editor.analysis.hover(TRANSPOSE.index("%element")).markdown
     pickers = [(each.kind, each.chosen, each.count) for each in editor.lanes("%element").pickers]
     assert pickers == [("block", 4, 6), ("wave", 1, 4), ("trip", 2, 4)]
@@ -115,7 +115,7 @@ def test_a_race_has_the_other_access_as_a_note():
 
 
 STORE = "%x = memref.load %m[%t] : memref<128xf32>\nmemref.store %x, %m[%i] : memref<128xf32>"
-NEXT = "%i = affine.apply affine_map<(t) -> (t + 1)>(%t)\n" + STORE
+NEXT = "%i = affine.apply affine_map<(t) -> (t + 1)>(%t)\n%x = memref.load %m[%i] : memref<128xf32>"
 ONE_BLOCK = "known_block_size = array<i32: 128, 1, 1>, known_grid_size = array<i32: 1, 1, 1>"
 LOOKED_UP = "%n = memref.load %p[%t] : memref<128xi1>\n%i = arith.index_castui %n : i1 to index\n" + STORE
 

@@ -144,8 +144,9 @@ def _buffer_view(runner: Runner, evaluation: Evaluation, op: Operation, memref: 
         return replace(view, note=_stop(runner, outcome) or "Its elements do not follow from constants.")
     lines = {op: line_of(program, chunk, op) for op in {each.op for each in state.writers if each}}
     writers = [
-        each
-        and LastWrite(
+        None
+        if each is None
+        else LastWrite(
             each.thread,
             each.thread // each.grid.wave_size,
             list(map(int, place_in(each.grid.blocks, each.block))),

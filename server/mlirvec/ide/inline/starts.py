@@ -17,12 +17,13 @@ from mlirvec.interpreter.core.steps import Listener
 from mlirvec.interpreter.entry import Entry, WrongArgument
 from mlirvec.interpreter.io.arguments import example, parse_argument, samples
 from mlirvec.interpreter.io.bindings import BindingType
-from mlirvec.ir.operations import Operation, Value
+from mlirvec.interpreter.io.pointers import takes_memory
+from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.program.units import Unit
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import INDEX, FloatType, ShapedType
+from mlirvec.ir.types import INDEX, FloatType, ShapedType, Type
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, DataRace, Fault
 from mlirvec.numerics.formats import scalar_of
 
@@ -80,9 +81,10 @@ def starts_for(program: Program, chunk: Chunk, function: Operation) -> tuple[Sta
         function = callers[0]
 
 
-def _sample(site: Site, place: int, parameter: Value, usual: str) -> str:
+def _sample(site: Site, place: int, type_: Type, usual: str) -> str:
     """Of a kernel. Counting would overflow the narrow floats of a dispatch's large buffers."""
-    type_ = parameter.type
+    if takes_memory(type_):
+        return f"dense<0> : tensor<{_OPEN_BINDING}xi32>"
     if isinstance(type_, BindingType):
         form = f"random:{place}" if isinstance(type_.element, FloatType) else "iota"
         if type_.is_static:
@@ -106,6 +108,7 @@ def _is_steered_by_data(entry: Entry) -> bool:
             has_integer = any(not isinstance(scalar_of(each), FloatType) for each in given)
             is_control = op.has_trait(Trait.BRANCH) or op.has_trait(Trait.CALL) or bool(op.regions)
             is_address = any(use.value in loaded for name in ("mask", "offsets") for use in op.operands.get(name, ()))
+            is_address |= any(takes_memory(value.type) for value in op.results)
             divides = any(word in op.kind for word in ("div", "rem"))
             if is_address or INDEX in map(scalar_of, given) or (has_integer and (is_control or divides)):
                 return True
@@ -151,14 +154,19 @@ def begin(
     settings, assumed = _with_sizes(entry, settings)
     site = entry.start(settings, write, listeners)
     is_sample = texts is None and bool(parameters)
-    if texts is None:
-        texts = samples(site, parameters)
-        if is_launched(entry.chunk, entry.function):
-            texts = [_sample(site, place, *each) for place, each in enumerate(zip(parameters, texts, strict=True))]
+    is_for_threads = is_sample and is_launched(entry.chunk, entry.function)
+    texts = samples(site, parameters) if texts is None else texts
+
+    def read(site: Site, place: int, type_: Type) -> Any:
+        """The type of a binding is settled only once the push constants have been read."""
+        if is_for_threads:
+            texts[place] = _sample(site, place, type_, texts[place])
+        return parse_argument(site, texts[place], type_)
+
     if len(texts) != len(parameters):
         raise BadComment(f"@{entry.name} takes {count(len(parameters), 'argument')}, but gets {len(texts)}")
     try:
-        arguments = entry.arguments(site, texts, parse_argument)
+        arguments = entry.arguments(site, range(len(texts)), read)
     except WrongArgument as error:
         if is_sample:
             raise CannotRun(f"there is no sample for {error.parameter.name}; give a vector-eval comment") from None
