@@ -7,7 +7,7 @@ from typing import Any
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, Target
 from mlirvec.dialects.shared.kernels import is_kernel
 from mlirvec.ide.inline.eval_comments import comment_of
-from mlirvec.ide.inline.inputs import BadComment, Checkpoint, given_inputs, parameters_of, plan_for, sample_inputs
+from mlirvec.ide.inline.inputs import BadComment, Checkpoint, given_inputs, plan_for, sample_inputs
 from mlirvec.ide.inline.starts import begin
 from mlirvec.interpreter.core.budget import Checkpoints
 from mlirvec.interpreter.core.memory import MemRef
@@ -68,7 +68,7 @@ def _start(
     if inputs is None or None in inputs.arguments:
         inputs = sample_inputs(chunk, function, vscale)
     arguments = list(inputs.arguments) if inputs else []
-    if len(arguments) != len(parameters_of(function)) or None in arguments:
+    if len(arguments) != len(entry.parameters) or None in arguments:
         raise CannotRun(f"there are no samples for all arguments of @{entry.name}; give them in a vector-eval comment")
     if inputs:
         output.line(f"@{entry.name} with {inputs.label}:")

@@ -10,11 +10,12 @@ from mlirvec.dialects.shared.dispatches import bare_kernel
 from mlirvec.dialects.shared.kernels import is_kernel
 from mlirvec.ide.dependencies import callers_of, placed_behind
 from mlirvec.ide.inline.eval_comments import comment_of, read_options
-from mlirvec.ide.inline.inputs import BadComment, InputKind, parameters_of
+from mlirvec.ide.inline.inputs import BadComment, InputKind
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Listener
-from mlirvec.interpreter.entry import Entry, WrongArgument
+from mlirvec.interpreter.dispatch.arguments import WrongArgument, parameters_of, read_all
+from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.arguments import example, parse_argument, samples
 from mlirvec.interpreter.io.bindings import BindingType
 from mlirvec.interpreter.io.pointers import takes_memory
@@ -75,7 +76,7 @@ def starts_for(program: Program, chunk: Chunk, function: Operation) -> tuple[Sta
         found.insert(0, Start(function, units, comment.text if comment else None))
         if comment or len(found) > _LONGEST_CHAIN or function.broken or dispatch_of(chunk, function):
             return tuple(found)
-        needs_caller = parameters_of(function) or is_launched(chunk, function)
+        needs_caller = parameters_of(chunk, function) or is_launched(chunk, function)
         if not needs_caller or not (callers := callers_of(program, chunk, function, or_launches=True)):
             return tuple(found)
         function = callers[0]
@@ -140,8 +141,6 @@ def begin(
     write: Callable[[str], object] = str,
 ) -> Started:  # fmt: skip
     """Makes a machine and the function's arguments. Raises `BadComment`, or a `Fault` if there are no samples."""
-    if entry.dispatch and entry.dispatch.unreadable:
-        raise CannotRun(f"{entry.dispatch.unreadable.name} cannot be evaluated as it is written")
     parameters, texts = entry.parameters, None
     if comment is not None:
         try:
@@ -166,7 +165,7 @@ def begin(
     if len(texts) != len(parameters):
         raise BadComment(f"@{entry.name} takes {count(len(parameters), 'argument')}, but gets {len(texts)}")
     try:
-        arguments = entry.arguments(site, range(len(texts)), read)
+        arguments = read_all(site, range(len(texts)), read)
     except WrongArgument as error:
         if is_sample:
             raise CannotRun(f"there is no sample for {error.parameter.name}; give a vector-eval comment") from None

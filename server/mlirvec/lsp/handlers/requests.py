@@ -79,6 +79,16 @@ def _commands(snapshot: Snapshot, view: Span) -> Iterator[tuple[types.Range, typ
             yield where, types.Command("Show AMDGPU preview", SHOW_PREVIEW, arguments=arguments)
 
 
+def _choices(snapshot: Snapshot, line: int) -> Iterator[types.Command]:
+    """Yields the commands that step through the blocks and waves of a kernel, or the trips of a loop."""
+    for each in snapshot.analysis.pickers_on(line):
+        numbers = {each.chosen + 1: "next", each.chosen - 1: "previous", 0: "first", each.count - 1: "last"}
+        for number, word in numbers.items():
+            if number != each.chosen and (0 <= number < each.count or not number):
+                arguments = [snapshot.convert.uri, line, each.kind, number]
+                yield types.Command(f"Show values in the {word} {each.kind}", CHOOSE, arguments=arguments)
+
+
 @_answers(types.TEXT_DOCUMENT_CODE_LENS)
 def _code_lenses(snapshot: Snapshot, params: types.CodeLensParams) -> list[types.CodeLens]:
     snapshot.document.has_lenses = True
@@ -118,7 +128,8 @@ def _code_actions(snapshot: Snapshot, params: types.CodeActionParams) -> list[ty
     """Gives quick fixes, and the commands of the code lenses too, since Helix and Emacs show no lenses."""
     source, first = snapshot.program.source, params.range.start.line
     line = (source.offset(first, 0), source.offset(first, len(source.text), "utf-8"))
-    return actions.code_actions(snapshot, params, (each for _, each in _commands(snapshot, line)))
+    commands = [each for _, each in _commands(snapshot, line)]
+    return actions.code_actions(snapshot, params, [*commands, *_choices(snapshot, first)])
 
 
 @_answers(types.TEXT_DOCUMENT_DEFINITION)
