@@ -9,6 +9,7 @@ from mlirvec.dialects.foreign import current_rows
 from mlirvec.ide.completion.completion import completions
 from mlirvec.ide.completion.signatures import signature_at
 from mlirvec.ide.completion.templates import snippet_of, template_of
+from mlirvec.ir.codes import CODES
 from tests.support import read
 
 SURROUNDINGS = """\
@@ -23,15 +24,19 @@ func.func @f(%m: memref<?x?xf32>, %i: index, %x: f32, %k: vector<2x3xi1>, %v: ve
   return
 }
 """
-MISSHAPEN = {"syntax", "missing-attribute", "attribute-value", "operand-count", "type-count", "region-count"}
+# These are for the names that the user fills in, and for what stands around or inside the op.
+NOT_THE_SNIPPETS = {
+    "undefined-value", "undefined-symbol", "undefined-block", "misplaced-op", "wrong-terminator", "missing-terminator",
+    "yield-mismatch", "unused-value", "newer-mlir",
+}  # fmt: skip
 
 
 @pytest.mark.parametrize("name", [row.name for row in current_rows(ROWS)])
-def test_a_snippet_expands_to_its_op_with_nothing_missing(name):
+def test_a_snippet_expands_to_its_op_and_passes_the_checks(name):
     short = re.sub(r"\$\{\d+(?::(.*?)|\|(\w+).*?\|)\}|\$\d+", lambda stop: stop[1] or stop[2] or "", snippet_of(name))
     full = name + "".join(piece.examples[0] if piece.examples else piece.text for piece in template_of(name))
-    for statement, faults in ((short, MISSHAPEN), (full, {"syntax"})):
-        program = read(SURROUNDINGS.replace("HERE", statement))
+    for statement, faults in ((short, CODES.keys() - NOT_THE_SNIPPETS), (full, {"syntax"})):
+        program = read(f"#map = affine_map<(d0) -> (d0)>\nfunc.func @f() {{\n  {statement}\n  return\n}}")
         assert [each.message for each in program.diagnostics() if each.code in faults] == [], statement
         assert name in {op.kind for _, placed in program.units() for op in placed.unit.root.walk()}
 

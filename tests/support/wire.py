@@ -126,7 +126,8 @@ class Wire:
         return self.answer(self._count)
 
     def start(self, **settings: object) -> Self:
-        self.ask("initialize", {"capabilities": {}, "initializationOptions": settings})
+        capabilities = {"textDocument": {"hover": {"contentFormat": ["markdown"]}}}
+        self.ask("initialize", {"capabilities": capabilities, "initializationOptions": settings})
         return self
 
     def open(self, text: str) -> None:

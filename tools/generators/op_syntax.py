@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from generators.examples import with_sound_examples
 from mlirvec.dialects import ROWS
 from mlirvec.dialects.foreign import current_rows
 from mlirvec.ir.reading.types import Aliases
@@ -72,10 +73,17 @@ _IRREGULAR = {
 _MENDS = {
     "affine.if": ("map|#map", "set|affine_set<(d0) : (d0 >= 0)>"),
     "amdgpu.dpp": ("`kind|", "`kind|row_mirror|"),
+    "amdgpu.gather_to_lds": (
+        "`type(source)|memref<?xf32>`, `type(destination)|memref<?xf32>`, `type|f32`",
+        "`transfer type|f32`, `type(source)|memref<?xf32>`, `type(destination)|memref<?xf32>`",
+    ),
     "amdgpu.make_gather_dma_descriptor": (" -> ", ", `type(indices)|vector<4xi32>` -> "),
     "amdgpu.packed_scaled_trunc": ("~", ""),
     "amdgpu.packed_stoch_round_fp8": ("~", ""),
     "amdgpu.packed_trunc_2xfp8": ("~", ""),
+    "amdgpu.scaled_mfma": ("16x16x16", "16x16x128"),
+    "amdgpu.scaled_wmma": ("16x16x16", "16x16x128"),
+    "amdgpu.sparse_mfma": ("16x16x16", "16x16x32"),
     "bufferization.materialize_in_destination": (
         "vector<4xf32>`) -> ()",
         "tensor<4xf32>`) -> `type(result)|tensor<4xf32>`",
@@ -89,12 +97,15 @@ _MENDS = {
         "(`types...|f32`) -> (`types...|f32`)",
         "(`type(value)|f32`, `type(base)|memref<?xf32>`) -> `type(result)|f32`",
     ),
+    "memref.expand_shape": ("~ output_shape [`sizes...|4`]~", " output_shape [`sizes...|2, 2`]"),
     "scf.while": ("~", ""),
     "spirv.CompositeExtract": ("|0`", "|0 : i32`"),
     "spirv.CompositeInsert": ("|0`", "|0 : i32`"),
     "spirv.VectorShuffle": ("|0`", "|0 : i32, 1 : i32, 2 : i32, 3 : i32`"),
     "spirv.func": ('"text"', '"None"'),
+    "tensor.expand_shape": ("~ output_shape [`sizes...|4`]~", " output_shape [`sizes...|2, 2`]"),
     "tensor.from_elements": ("<4x", "<1x"),
+    "tensor.scatter": ("]) :", "]) unique :"),
     "vector.from_elements": ("<4x", "<1x"),
 }
 """Where the derived form parses, but its parts do not go together: a text in it, and what takes its place."""
@@ -291,7 +302,7 @@ def _entries() -> Iterator[tuple[str, tuple[str, tuple[str, ...]]]]:
         if row.name.startswith("amdgpu.raw_buffer_"):
             rest += ", `type(indices)...|i32`"
         rest = _IRREGULAR.get(row.name, rest.replace(*_MENDS.get(row.name, ("", ""))))
-        yield row.name, (rest, tuple(entry.name for entry in writer.in_dictionary))
+        yield row.name, (with_sound_examples(row.name, rest), tuple(entry.name for entry in writer.in_dictionary))
 
 
 def op_syntax_module() -> str:

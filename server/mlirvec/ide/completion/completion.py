@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from mlirvec.dialects import ROWS
-from mlirvec.dialects.foreign import current_rows
 from mlirvec.dialects.shared.properties import COMBINING_KINDS
 from mlirvec.ide.completion.inference import endings
+from mlirvec.ide.completion.op_names import ops_for, region_at
 from mlirvec.ide.completion.op_syntax import SYNTAX
 from mlirvec.ide.completion.properties import takes
-from mlirvec.ide.completion.templates import Draft, draft_at, snippet_of, template_of
+from mlirvec.ide.completion.templates import Draft, draft_at, template_of
 from mlirvec.ide.cursor import op_at, user_at
-from mlirvec.ir.operations import Operation, Value, symbol_name
+from mlirvec.ir.operations import Operation, Region, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.schema.constraints import ANY, CONSTRAINTS
@@ -29,6 +29,8 @@ _PREVIOUS_OPERAND = re.compile(rb"(%[\w$.#-]+)\s*,\s*$")
 _NESTED = re.compile(r"\[[^][]*\]|\([^()]*\)|<(?:->|[^<>])*+>")
 _NOT_CODE = re.compile(rb'(?:[^"/]|/(?!/)|"(?:[^"\\]|\\.)*")*+.')
 _REST_OF_LINE = re.compile(rb"[ \t]*(?:[\r\n}]|//|\Z)")
+_REST_OF_WORD = re.compile(rb"[\w$.]*")
+_REST_OF_TYPES = re.compile(rb"[^\r\n]*?(?=[ \t]*(?:[\r\n{}]|//|\bloc\(|\Z))")
 _LOOK_BACK = 400
 
 
@@ -39,6 +41,8 @@ class Completion:
     """`op`, `value`, `type`, `attribute`, `keyword`, `symbol`, `alias` or `label`."""
     detail: str = ""
     snippet: str = ""
+    end: int = 0
+    """Where the text that it replaces ends, if that is past the word under the cursor."""
 
 
 def _values_in_scope(op: Operation, inside: int, line_start: int) -> Iterator[Value]:
@@ -115,16 +119,41 @@ def _attributes(draft: Draft) -> list[Completion]:
     return [Completion(each.name, "attribute", takes(each)) for each in draft.row.properties if each.name in keys]
 
 
-def _in_op(chunk: Chunk, op: Operation, start: int, draft: Draft) -> list[Completion]:
+def _type_end(text: bytes, start: int, limit: int) -> int:
+    depth = 0
+    for at in range(start, limit):
+        if depth == 0 and text[at] in b" \t,)":
+            return at
+        depth += (text[at] == ord("<")) - (text[at] == ord(">") and text[at - 1] != ord("-"))
+    return limit
+
+
+def _types(program: Program, chunk: Chunk, op: Operation, start: int, draft: Draft) -> Iterator[Completion]:
+    """Yields what the operands call for. It replaces the types that stand there, such as a snippet's."""
+    text = program.source.text
+    rest = _REST_OF_TYPES.match(text, start, start + _LOOK_BACK)
+    assert rest
+    for ending in endings(draft, _visible(chunk, op, start, draft.start), chunk.skeleton.unit.aliases.meanings):
+        is_one = _type_end(ending.encode(), 0, len(ending.encode())) == len(ending.encode())
+        yield Completion(ending, "type", end=_type_end(text, start, rest.end()) if is_one else rest.end())
+
+
+def _in_op(program: Program, chunk: Chunk, op: Operation, start: int, draft: Draft) -> list[Completion]:
     if draft.open_group:
         return _keywords(draft) or _attributes(draft)
-    types = endings(draft, _visible(chunk, op, start, draft.start), chunk.skeleton.unit.aliases.meanings)
-    return _keywords(draft) or [Completion(text, "type") for text in types]
+    return _keywords(draft) or list(_types(program, chunk, op, start, draft))
 
 
-def _ops(is_alone: bool) -> list[Completion]:
-    """Gives all op names. They get snippets only if nothing follows on the line, where the rest of the op may be."""
-    return [Completion(row.name, "op", row.doc, snippet_of(row.name) if is_alone else "") for row in current_rows(ROWS)]
+def _ops(region: Region | None, typed: str, is_alone: bool) -> list[Completion]:
+    """Gives the op names that fit, with one that is typed in full first, even if it does not fit.
+
+    They get snippets only if nothing follows on the line, where the rest of the op may be.
+    """
+    found = [Completion(name, "op", row.doc, snippet if is_alone else "") for name, row, snippet in ops_for(region)]
+    if typed and (row := ROWS.get(typed)):
+        own = next((each for each in found if each.text == typed), Completion(typed, "op", row.doc))
+        return [own, *(each for each in found if each is not own)]
+    return found
 
 
 def _labels(op: Operation) -> list[Completion]:
@@ -150,6 +179,8 @@ def completions(program: Program, offset: int) -> tuple[Span, list[Completion]]:
     word = _WORD.search(line)
     assert word
     start, before, sigil = offset - len(word[0]), line[: word.start()], word[0][:1]
+    rest = _REST_OF_WORD.match(source.text, offset, offset + _LOOK_BACK)
+    end = rest.end() if rest and word[0] else offset
     chunk, op = op_at(program, start)
     found: list[Completion] = []
     is_quoted = before.endswith(b'"') and not _NOT_CODE.match(before[:-1])
@@ -172,8 +203,9 @@ def completions(program: Program, offset: int) -> tuple[Span, list[Completion]]:
     elif _BEFORE_KIND.search(before):
         found = [Completion(kind, "keyword") for kind in COMBINING_KINDS.split()]
     else:
-        found = _in_op(chunk, op, start, draft) if draft else []
+        found = _in_op(program, chunk, op, start, draft) if draft else []
         is_in_attribute = draft is not None and draft.open_group
         if not found and not is_in_attribute and _BEFORE_OP.search(before):
-            found = _ops(bool(_REST_OF_LINE.match(source.text, offset)))
-    return (start, offset), found
+            region = region_at(op, chunk.placed(op).piece.from_file(start))
+            found = _ops(region, source.text[start:end].decode(), bool(_REST_OF_LINE.match(source.text, end)))
+    return (start, end), found

@@ -57,11 +57,16 @@ def template_of(name: str) -> tuple[Piece, ...]:
     return tuple(pieces)
 
 
+def escaped(text: str) -> str:
+    return re.sub(r"[$}\\]", r"\\\g<0>", text)
+
+
+@cache
 def snippet_of(name: str) -> str:
     """Gives the op's shortest form, in the snippet notation that editors share."""
 
     def filled(piece: Piece, number: int) -> str:
-        first, *others = (re.sub(r"[$}\\]", r"\\\g<0>", example) for example in piece.examples)
+        first, *others = map(escaped, piece.examples)
         if not first:
             return f"\n\t${number}\n"
         return f"${{{number}|{','.join([first, *others])}|}}" if others else f"${{{number}:{first}}}"

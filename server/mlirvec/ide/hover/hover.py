@@ -99,14 +99,25 @@ def _lanes(program: Program, chunk: Chunk, value: Value, values: Values) -> list
     ]
 
 
+def _annotation_of(target: Target, op: Operation) -> str:
+    """Gives the types that follow the last colon of a foreign op, as they are written."""
+    node = tree_of(target.chunk.placed(op)).descendant_for_byte_range(*op.name_span)
+    while node and node.end_byte < op.span[1]:
+        node = node.parent
+    found = [part for part in node.children if part.type == "type_annotation"] if node else []
+    return " ".join(text_of(found[-1]).removeprefix(":").split())[:_LONGEST_TYPE] if found else ""
+
+
 def _describe_value(program: Program, target: Target, value: Value, values: Values) -> list[str]:
     if value.type == UNKNOWN:
-        used_as = next((use.type for use in value.uses if use.type != UNKNOWN), None)
-        sections = [
-            fenced(value.name, "mlir"),
-            "Its definition does not tell its type" + (". It is used as:" if used_as else "."),
-        ]
-        return sections + ([fenced(str(used_as)[:_LONGEST_TYPE], "mlir")] if used_as else [])
+        sections = [fenced(value.name, "mlir"), "Its definition does not tell its type."]
+        if value.op and not value.op.row and (written := _annotation_of(target, value.op)):
+            # Only the op's own parser knows which of these is the result's: `i32` on a comparison is not.
+            heading = fenced(f"{value.name} = {value.op.name} {ELLIPSIS} : {written}", "mlir")
+            sections = [heading, f"The types are those on its line; {code(value.op.name)} is not checked."]
+        if used_as := next((use.type for use in value.uses if use.type != UNKNOWN), None):
+            return [sections[0], f"{sections[1]} It is used as:", fenced(str(used_as)[:_LONGEST_TYPE], "mlir")]
+        return sections
     heading = fenced(f"{value.name} : {str(value.type)[:_LONGEST_TYPE]}", "mlir")
     return [heading, *_lanes(program, target.chunk, value, values)]
 

@@ -251,7 +251,10 @@ def _completion(snapshot: Snapshot, params: types.CompletionParams) -> list[type
             kind=kinds[each.kind],
             detail=each.detail,
             sort_text=f"{rank:06}",
-            text_edit=types.TextEdit(where, each.snippet if takes_snippets and each.snippet else each.text),
+            text_edit=types.TextEdit(
+                snapshot.convert.range((span[0], each.end)) if each.end > span[1] else where,
+                each.snippet if takes_snippets and each.snippet else each.text,
+            ),
             insert_text_format=types.InsertTextFormat.Snippet if takes_snippets and each.snippet else None,
         )
         for rank, each in enumerate(found)
