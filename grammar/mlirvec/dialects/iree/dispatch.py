@@ -225,12 +225,7 @@ def _target(chunk: Chunk, function: Operation) -> str | None:
 def _swizzle(allocation: Operation) -> Swizzle | None:
     written = str(allocation.attributes[_SWIZZLE].value)
     sizes = [int(each) for each in re.findall(r"\d{1,9}", written)]
-    if (
-        "xor_shuffle" not in written
-        or "=" in written
-        or not 2 <= len(sizes) <= 4
-        or len(allocation.memref("result").shape) != 1
-    ):
+    if "xor_shuffle" not in written or "=" in written or not 2 <= len(sizes) <= 4:
         return None
     row, run, stride, phase = [*sizes, 0, 0][:4]
     return Swizzle(row, run, (stride or row) * (phase or 1)) if 0 < run <= row else None

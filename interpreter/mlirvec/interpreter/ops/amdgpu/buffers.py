@@ -147,7 +147,8 @@ def _gather_to_lds(site: Site, source: Any, start: list[Any], destination: Any, 
         zeros = Lanes(np.zeros((*source.threads, padded - length), value.data.dtype))
         first, skipped = starts(target), lane.data * padded
         if swizzle:
-            skipped = swizzle.swapped(first[0] + skipped) - first[0]
+            place = destination.places(first, destination.threads)
+            skipped = swizzle.swapped(place + skipped) - place
         reach = _run_of(destination, first, padded, "writes", skipped)
         reach.write(move(lambda data, rest: np.concatenate([data, rest], axis=-1), value, zeros))
 
