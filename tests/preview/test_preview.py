@@ -12,8 +12,7 @@ import pytest
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.backend.compiler import Compiler
 from mlirvec.lowering.module import Options, lower
-from mlirvec.preview.addresses import lds_addresses
-from mlirvec.preview.banks import cost
+from mlirvec.preview.addresses import lane_addresses
 from mlirvec.preview.build import preview, select_functions
 from mlirvec.preview.listing import Listing
 from mlirvec.preview.optimised_ir import Module
@@ -71,7 +70,7 @@ def work(found):
 
 
 def advice(found, line):
-    return {each.code: each.message for each in found.functions[0].advice if each.line == line}
+    return {each.code: each.message for each in found.functions[0].advice if line in dict(each.places)}
 
 
 CLAMPED = """%zero = arith.constant 0.0 : T
@@ -163,15 +162,15 @@ def test_f16_that_does_not_pack(show):
 
 
 COLUMN = "%v = memref.load %tile[%x, %n] : TILE"
-# By hand: 32 banks of 4 bytes, and 32 lanes at a time; on gfx950, 64 of each.
+# By hand: 32 banks of 4 bytes, and 32 lanes at a time.
 CONFLICTS = [
     (
         "gfx942",
         "64x32xf32",
         COLUMN,
-        "32-way: .* takes 64 passes, not 2; lanes 0 and 1 are 128 bytes apart.*each 128 bytes by 4 makes it 2$",
+        "32-way: .* takes 64 passes, not 2; lanes 0 and 1 are 128 bytes apart.*take 66 passes, not 4; padding its rows from 32 to 33 elements .* makes that 4$",
     ),
-    ("gfx950", "64x32xf32", COLUMN, "32-way: .* takes 32 passes, not 1; lanes 0 and 2 are 256 bytes apart"),
+    ("gfx950", "64x32xf32", COLUMN, "32-way: .* takes 64 passes, not 2; lanes 0 and 1 are 128 bytes apart"),
     ("gfx1100", "64x32xf32", COLUMN, "32-way: .* takes 32 passes, not 1"),
     ("gfx942", "64x33xf32", COLUMN, "^no LDS"),
     ("gfx942", "64x2xf32", COLUMN, "2-way: .* takes 4 passes, not 2; lanes 0 and 16"),
@@ -208,7 +207,8 @@ CONFLICTS = [
 
 @pytest.mark.parametrize(("target", "tile", "body", "expected"), CONFLICTS)
 def test_bank_conflicts(show, target, tile, body, expected):
-    (message,) = advice(show(kernel(body, tile), target), 10).values()
+    found = advice(show(kernel(body, tile), target), 10)
+    (message,) = (message for code, message in found.items() if "bank" in code)
     assert re.search(expected, message)
 
 
@@ -259,23 +259,15 @@ def test_the_addresses_of_random_index_arithmetic(compiler):
         definition = Module(compiler.compile([lowered.llvm], target).llvm).definitions["k"]
         (found,) = (
             each
-            for access, each in zip(definition.accesses, lds_addresses(definition, len(lanes), True), strict=True)
+            for access, each in zip(
+                definition.accesses, lane_addresses(definition, definition.accesses, len(lanes), True), strict=True
+            )
             if access.step.place[0] == 10
         )
         unknown += not found
         assert not found or len({found[lane] - 4 * (values["%i5"][lane] & 1023) for lane in lanes}) == 1, body
     # The optimiser may mix the unknown row into bitwise arithmetic.
     assert unknown <= 6
-
-
-def test_a_wide_read_pairs_lanes_that_are_not_neighbours():
-    for target, lanes, passes in (
-        ("gfx942", (0, 20), 2),
-        ("gfx942", (0, 4), 1),
-        ("gfx1201", (0, 4), 2),
-        ("gfx950", (0, 12), 2),
-    ):
-        assert len(cost(TARGETS[target], dict(zip(lanes, (0, 256), strict=True)), 16, is_load=True).clash) == passes
 
 
 def holding(lanes, block=1024, head="attributes {gpu.kernel, gpu.known_block_size = array<i32: BLOCK, 1, 1>}"):

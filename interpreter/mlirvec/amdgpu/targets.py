@@ -24,6 +24,11 @@ class Target:
     def is_cdna(self) -> bool:
         return self.family.startswith("CDNA")
 
+    @property
+    def cache_line(self) -> int:
+        """The bytes in a line of the first vector cache."""
+        return 64 if self.family == "CDNA2" else 128
+
 
 TARGETS = {
     target.name: target

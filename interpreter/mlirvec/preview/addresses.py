@@ -1,4 +1,4 @@
-"""The LDS address that each lane of a wave uses, from the integer arithmetic of the optimised IR.
+"""The address that each lane of a wave uses, from the integer arithmetic of the optimised IR.
 
 This follows the first workgroup, and the first trip of each loop. What is known only at run time stays a symbol.
 """
@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 from mlirvec.base.graphs import reached, reverse_postorder, reversed_graph
-from mlirvec.preview.optimised_ir import LDS, NAME, PRIVATE, Definition, Step, split_operands, stride_of, typed
+from mlirvec.preview.optimised_ir import NAME, PRIVATE, Access, Definition, Step, split_operands, stride_of, typed
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ _UNSIGNED: dict[str, Callable[[int, int], int]] = {
 }  # fmt: skip
 _CASTS = ("zext", "sext", "trunc", "ptrtoint", "inttoptr", "addrspacecast", "freeze")
 _UNIFORM_CALLS = re.compile(
-    r"llvm\.(?!amdgcn)|llvm\.amdgcn\.(implicitarg|dispatch|read(first)?lane|ballot|wave\.reduce)"
+    r"llvm\.(?!amdgcn)|llvm\.amdgcn\.(implicitarg|dispatch|read(first)?lane|ballot|make\.buffer|wave\.reduce)"
 )
 
 
@@ -269,7 +269,7 @@ class _Wave:
             self._block = label
             steps, lanes = self._blocks[label], set[int]().union(*self._entering[label].values())
             for step in steps if lanes else ():
-                if step.opcode in ("load", "store") and step.operands[1].startswith(f"ptr addrspace({LDS})"):
+                if step.opcode in ("load", "store"):
                     address = self._read(step.operands[1])[0]
                     found[id(step)] = {lane: address.lanes[lane] for lane in sorted(lanes)} if address else None
                 if step.result:
@@ -279,15 +279,17 @@ class _Wave:
         return found
 
 
-def lds_addresses(definition: Definition, wave_size: int, has_uniform_arguments: bool) -> list[dict[int, int] | None]:
-    """Gives, for each access of the definition, the byte address of each active lane, less an addend that all share.
+def lane_addresses(
+    definition: Definition, accesses: Sequence[Access], wave_size: int, has_uniform_arguments: bool
+) -> list[dict[int, int] | None]:
+    """Gives, for each access, the byte address of each active lane, less an addend that all share.
 
-    The addresses are those of the first wave to get there. An access that is not known, or not in LDS, gets None.
+    The addresses are those of the first wave to get there. An access that is not known gets None.
     """
-    wanted = {id(access.step) for access in definition.accesses if access.space == LDS}
+    wanted = {id(access.step) for access in accesses}
     found: dict[int, dict[int, int] | None] = {}
     for number in range(-(-math.prod(definition.workgroup_size or [1]) // wave_size)):
         if wanted <= found.keys():
             break
         found = _Wave(definition, wave_size, number, has_uniform_arguments).run() | found
-    return [found.get(id(access.step)) for access in definition.accesses]
+    return [found.get(id(access.step)) for access in accesses]

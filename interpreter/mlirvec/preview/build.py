@@ -11,16 +11,21 @@ from mlirvec.amdgpu.matrix.fitting import CONTRACTIONS
 from mlirvec.analysis.uniformity import divergence
 from mlirvec.backend.compiler import BackEndFailure, Compiled, Compiler
 from mlirvec.base.wording import count
+from mlirvec.interpreter.entry import Entry
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
 from mlirvec.lowering.module import Function, Lowered, Options, lower, lowerable_functions
 from mlirvec.lowering.wave.plan import Plan
-from mlirvec.preview.advice import Subject, advise
+from mlirvec.preview.advice import advise
 from mlirvec.preview.listing import Listing, Statement
 from mlirvec.preview.optimised_ir import Module
+from mlirvec.preview.ranking import ranked
 from mlirvec.preview.records import FunctionPreview, Instruction, Place, Preview, Remark, Uniformity
 from mlirvec.preview.resources import read_resources
+from mlirvec.preview.run.sampling import sample_run
+from mlirvec.preview.subject import Subject
+from mlirvec.preview.work import summarise
 
 # How long the search for the functions at fault may go on.
 _MOST_TIMEOUTS = 3
@@ -173,14 +178,20 @@ class _Builder:
         ops = {part.places[each]: each for each in op.walk() if each in part.places}
         # And what was inlined.
         ops |= {at: part.lowered.ops[at] for _, _, at, _ in routine.statements if at and at in part.lowered.ops}
+        definition, run = module.definitions[symbol], None
+        if function.is_kernel and not (self._options.wave and any(each.kind in CONTRACTIONS for each in ops.values())):
+            block = definition.workgroup_size or (self._target.wave_size, 1, 1)
+            entry = Entry(self._program, part.chunk, op)
+            run = sample_run(entry, self._target, self._options, block, self._is_cancelled)
         subject = Subject(
-            place, function.is_kernel, ops, module.definitions[symbol], routine, resources, self._target, self._options
-        )
+            place, function.is_kernel, ops, definition, routine, resources, self._target, self._options, self._program,
+            part.chunk, run,
+        )  # fmt: skip
         advice = advise(subject) + self._notes(part, ops.values())
         values = self._values(part.chunk, function)
         return FunctionPreview(
             symbol_name(op) or function.symbol, symbol, function.is_kernel, place[0], end[0], instructions, resources,
-            tuple(sorted(advice, key=_position)), tuple(sorted(values, key=_position)),
+            ranked(advice), tuple(sorted(values, key=_position)), summarise(subject) if function.is_kernel else None,
         )  # fmt: skip
 
     def _functions(self, parts: Sequence[Part], compiled: Compiled) -> Iterator[FunctionPreview]:
@@ -203,12 +214,13 @@ class _Builder:
         notes = [note for part in parts for note in self._notes(part, part.notes)]
         parts, compiled, failures = self._compile_what_can_be([part for part in parts if part.lowered.functions])
         functions = tuple(sorted(self._functions(parts, compiled), key=lambda function: function.line))
-        placed = {remark for function in functions for remark in function.advice}
+        placed = {(r.message, place) for function in functions for r in function.advice for place in r.places}
         dialects = {op.kind.partition(".")[0] for part in parts for op in part.lowered.ops.values()}
         model: Literal["thread", "wave"] = "wave" if self._options.wave else "thread"
         return Preview(
             self._target.name, self._target.wave_size, model, functions,
-            tuple(sorted(errors + failures, key=_position)), tuple(note for note in notes if note not in placed),
+            tuple(sorted(errors + failures, key=_position)),
+            tuple(note for note in notes if (note.message, _position(note)) not in placed),
             compiled.assembly, dialects <= {"llvm", "rocdl"} and bool(dialects),
         )  # fmt: skip
 

@@ -43,12 +43,83 @@ class Resources:
 
 
 @dataclass(frozen=True, slots=True)
+class Replacement:
+    """New text for some characters of one line."""
+
+    line: int
+    column: int
+    length: int
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    title: str
+    edits: tuple[Replacement, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """Where one lane's access goes."""
+
+    lane: int
+    address: int
+    """In bytes from the start of the buffer, or from an unknown byte that is the same for all lanes."""
+    group: int
+    """Only the lanes of one group compete for banks. For cache lines it is 0."""
+    slots: tuple[int, ...]
+    """The banks, or the cache lines counted through those that the wave touches."""
+
+
+@dataclass(frozen=True, slots=True)
+class Picture:
+    """The worst access of a wave."""
+
+    unit: Literal["bank", "cache line"]
+    slots: int
+    hits: tuple[Hit, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Remark:
     code: str
     severity: Literal["error", "warning", "info"]
     message: str
     line: int
     column: int
+    also: tuple[Place, ...] = ()
+    """The other ops that it is about."""
+    cost: int = 0
+    """The passes of LDS, cache lines or instructions that could be saved, over all those ops."""
+    fix: Fix | None = None
+    picture: Picture | None = None
+
+    @property
+    def places(self) -> tuple[Place, ...]:
+        return (self.line, self.column), *self.also
+
+
+@dataclass(frozen=True, slots=True)
+class Work:
+    """What the first block of a kernel asks for."""
+
+    global_bytes_read: int
+    global_bytes_written: int
+    lds_bytes_moved: int
+    operations: int
+    """Those on floats, and all of the matrix cores. A multiply-add is two."""
+    matrix_operations: int
+    sampled: bool
+    """Whether the figures depend on the sample inputs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """A kernel as a whole."""
+
+    work: Work | None
+    """None if the block did not run to its end."""
+    sentences: tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,7 +142,10 @@ class FunctionPreview:
     instructions: tuple[Instruction, ...]
     resources: Resources
     advice: tuple[Remark, ...]
+    """The warnings come first, from the costliest down."""
     values: tuple[Uniformity, ...]
+    summary: Summary | None = None
+    """None for a device function."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,6 +12,8 @@ _TOKEN = re.compile(r"[\w.$]+|\S")
 _REGISTERS = re.compile(r"\b([vsa])(?:(\d+)|\[(\d+):(\d+)\])")
 _ARGUMENT_REGISTERS = {"v": 32, "a": 0, "s": 30}
 _SGPRS_FOR_ALL_WAVES = 100
+SIMDS = 4
+"""Of the unit that a block runs on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,20 @@ class RegisterFile:
 
 def register_file(target: Target) -> RegisterFile:
     return RegisterFile(512, 8, 8) if target.is_cdna else RegisterFile(1536, 24, 16)
+
+
+def resident_blocks(target: Target, resources: Resources, threads: int, lds_bytes: int) -> dict[str, int]:
+    """Gives the most blocks that a compute unit, or RDNA's pair of them, holds at once, by each thing that it has."""
+    file, waves = register_file(target), -(-threads // target.wave_size)
+    found = {
+        "wave slots": SIMDS * file.waves // waves,
+        "vector registers": SIMDS * file.occupancy(vector_registers(resources.vgprs, resources.agprs)) // waves,
+    }
+    if has_too_many_sgprs(target, resources.sgprs):
+        found["scalar registers"] = SIMDS * (file.waves - 1) // waves
+    if lds_bytes:
+        found["LDS"] = target.lds_bytes * (1 if target.is_cdna else 2) // lds_bytes
+    return found
 
 
 def _round_up(number: int, step: int) -> int:

@@ -1,6 +1,9 @@
 """A preview's figures in words."""
 
-from mlirvec.preview.records import Preview, Resources
+from mlirvec.base.wording import joined
+from mlirvec.preview.records import Preview, Remark, Resources
+
+_MOST_LINES = 6
 
 
 def resource_rows(resources: Resources) -> list[tuple[str, str]]:
@@ -28,3 +31,10 @@ def describe_model(preview: Preview) -> str:
     if preview.model == "wave":
         return f"whole-wave model: the {preview.wave_size} lanes share each contraction, on the matrix cores"
     return f"per-thread model: each of the {preview.wave_size} lanes computes whole vectors of its own"
+
+
+def describe_others(remark: Remark) -> str:
+    """Names the other lines that a remark is about, as the end of its message."""
+    lines = sorted({line for line, _ in remark.also} - {remark.line})
+    more = f" and {len(lines) - _MOST_LINES} more" * (len(lines) > _MOST_LINES)
+    return f" (also line{'s' * (len(lines) > 1)} {joined(lines[:_MOST_LINES])}{more})" if lines else ""

@@ -9,7 +9,7 @@ from mlirvec.base.wording import count, joined
 from mlirvec.ide.terminal import printable
 from mlirvec.preview.listing import Listing
 from mlirvec.preview.records import FunctionPreview, Instruction, Preview, Remark
-from mlirvec.preview.summaries import describe_model, describe_resources, resource_rows
+from mlirvec.preview.summaries import describe_model, describe_others, describe_resources, resource_rows
 from mlirvec.syntax.source import Source
 
 _WIDTH = 118
@@ -36,7 +36,7 @@ def _source_line(source: Source, line: int | None) -> str:
 
 def _remarks(remarks: Iterable[Remark], prefix: str = "") -> Iterator[str]:
     for remark in remarks:
-        yield from _wrapped(f"{prefix}line {remark.line}: {remark.severity}: {remark.message}")
+        yield from _wrapped(f"{prefix}line {remark.line}: {remark.severity}: {remark.message}{describe_others(remark)}")
 
 
 def _by_line(instructions: Sequence[Instruction]) -> dict[int | None, list[Instruction]]:
@@ -54,6 +54,8 @@ def _heading(function: FunctionPreview, is_brief: bool) -> Iterator[str]:
     yield ""
     yield comment(f"{_title(function)}: {count(len(function.instructions), 'instruction')}")
     yield from _wrapped(describe_resources(function.resources))
+    for sentence in function.summary.sentences if function.summary else ():
+        yield from _wrapped(sentence)
     counts = (f"{line or 'none'}={len(each)}" for line, each in _by_line(function.instructions).items())
     yield from _wrapped(f"instructions by line: {joined(counts)}")
     names = Counter(value.name for value in function.values)

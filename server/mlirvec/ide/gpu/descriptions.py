@@ -49,12 +49,13 @@ def describe_code(program: Program, chunk: Chunk, op: Operation, preview: Previe
         if op.regions and function.line == place[0]:
             total = count(len(function.instructions), "instruction")
             yield f"{title} {total}; {escaped(describe_resources(function.resources))}"
+            yield from map(escaped, function.summary.sentences if function.summary else ())
         elif own:
             yield f"{title} {count(len(own), 'instruction')}"
             yield _listing(own)
         elif is_gpu_code(op):
             yield f"{title} no instruction of its own"
-        yield from (escaped(each.message) for each in function.advice if (each.line, each.column) == place)
+        yield from (escaped(each.message) for each in function.advice if place in each.places)
 
 
 def describe_uniformity(program: Program, chunk: Chunk, owner: Operation, value: Value, preview: Preview) -> list[str]:

@@ -1,0 +1,1 @@
+"""Runs the first block of a kernel on sample inputs, to see what its waves do."""
