@@ -14,6 +14,7 @@ from mlirvec.interpreter.core.binding import step_of
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.dispatch.arguments import read_all
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.io.arrays import from_array
 from mlirvec.interpreter.io.bindings import BindingType, memory_type
@@ -85,7 +86,7 @@ def _attempt(entry: Entry, settings: RunSettings, recorder: Recorder, is_cancell
     if entry.function.kind == "gpu.launch":
         _run_launch(site)
     else:
-        run(site, entry.arguments(site, entry.parameters, _sample))
+        run(site, read_all(site, entry.parameters, _sample))
     raise CannotRun("it has no blocks")
 
 
