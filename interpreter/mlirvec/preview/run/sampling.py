@@ -28,7 +28,7 @@ from mlirvec.preview.run.recording import BlockEnded, Recorder, Recording
 
 SAMPLE_SIZE = 256
 """Stands for each dynamic size and each integer argument."""
-MOST_STEPS = 400_000
+MOST_STEPS = 100_000
 _MOST_BYTES = 256 << 20
 _ELEMENTS_BEHIND_A_POINTER = 1 << 24
 _ONE_BLOCK = (1, 1, 1)
