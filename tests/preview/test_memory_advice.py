@@ -143,7 +143,7 @@ def test_no_fix_where_a_size_can_be_seen(show):
 
 
 def test_the_summary(show):
-    found = show(TRANSPOSE).summary
+    found = show(TRANSPOSE).overview
     # A tile of 32 x 32 x 4 bytes goes in and out, and through LDS.
     assert (found.work.global_bytes_read, found.work.global_bytes_written, found.work.lds_bytes_moved) == (
         4096,
@@ -154,10 +154,10 @@ def test_the_summary(show):
     body = """%a = vector.load %m[%x, %c0] : memref<64x4xf32>, vector<4xf32> %e = vector.extract %a[0] : f32 from vector<4xf32>
 %d = amdgpu.mfma 16x16x4 %e * %e + %a blgp = none : f32, f32, vector<4xf32> %f = vector.fma %d, %d, %a : vector<4xf32>
 vector.store %f, %m[%x, %c0] : memref<64x4xf32>, vector<4xf32>"""
-    work = show(kernel("%m: memref<64x4xf32>", body)).summary.work
+    work = show(kernel("%m: memref<64x4xf32>", body)).overview.work
     assert (work.matrix_operations, work.operations) == (2 * 16 * 16 * 4, 2 * 16 * 16 * 4 + 64 * 4 * 2)
     # Of 32 slots, blocks of 12 waves fill 24.
-    assert "2 blocks of 768 threads, which is 6 of 8 waves" in show(kernel("", "", threads=768)).summary.sentences[1]
+    assert "2 blocks of 768 threads, which is 6 of 8 waves" in show(kernel("", "", threads=768)).overview.sentences[1]
 
 
 def test_a_long_run_stops_at_its_budget_and_keeps_what_it_saw(show):
@@ -165,7 +165,7 @@ def test_a_long_run_stops_at_its_budget_and_keeps_what_it_saw(show):
 scf.for %i = %c0 to %many step %c1 { %v = memref.load %m[%x, %c0] : memref<64x64xf32>
 memref.store %v, %m[%x, %c1] : memref<64x64xf32> gpu.barrier }"""
     found = show(kernel("%m: memref<64x64xf32>", body))
-    assert found.summary.work is None and "budget" in found.summary.sentences[0]
+    assert found.overview.work is None and "budget" in found.overview.sentences[0]
     assert len(remarks(found, "uncoalesced")) == 2
 
 
@@ -177,7 +177,7 @@ gpu.launch blocks(%a, %b, %c) in (%d = %c64, %e = %c1, %f = %c1) threads(%x, %y,
 gpu.terminator }
 return }"""
     found = show(text)
-    assert (found.summary.work.global_bytes_read, found.summary.work.operations) == (256, 64)
+    assert (found.overview.work.global_bytes_read, found.overview.work.operations) == (256, 64)
     assert len(remarks(found, "uncoalesced")) == 2
 
 

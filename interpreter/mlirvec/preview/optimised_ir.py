@@ -107,7 +107,7 @@ class Definition:
                 found.append(Access(step, step.opcode == "load", step.operands[1], number, size, alignment))
         return found
 
-    @property
+    @cached_property
     def workgroup_size(self) -> tuple[int, ...] | None:
         required = re.search(r"!reqd_work_group_size (!\d+)", self.head)
         sizes = required and re.search(

@@ -114,7 +114,7 @@ class Work:
 
 
 @dataclass(frozen=True, slots=True)
-class Summary:
+class Overview:
     """A kernel as a whole."""
 
     work: Work | None
@@ -144,7 +144,7 @@ class FunctionPreview:
     advice: tuple[Remark, ...]
     """The warnings come first, from the costliest down."""
     values: tuple[Uniformity, ...]
-    summary: Summary | None = None
+    overview: Overview | None = None
     """None for a device function."""
 
 

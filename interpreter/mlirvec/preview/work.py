@@ -8,7 +8,7 @@ from mlirvec.base.wording import count
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FloatType, Type, VectorType, element_of
-from mlirvec.preview.records import Summary, Work
+from mlirvec.preview.records import Overview, Work
 from mlirvec.preview.resources import SIMDS, resident_blocks
 from mlirvec.preview.run.origins import Origin
 from mlirvec.preview.run.recording import IDLE
@@ -94,7 +94,7 @@ def _describe_residence(subject: Subject) -> list[str]:
     ]
 
 
-def summarise(subject: Subject) -> Summary:
+def summarise(subject: Subject) -> Overview:
     run, work, sentences = subject.run, None, []
     if run and run.stop:
         where = (
@@ -106,4 +106,4 @@ def summarise(subject: Subject) -> Summary:
     elif run:
         work = _work(subject, run)
         sentences.append(_describe_work(work, subject))
-    return Summary(work, (*sentences, *_describe_residence(subject)))
+    return Overview(work, (*sentences, *_describe_residence(subject)))

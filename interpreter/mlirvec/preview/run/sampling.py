@@ -18,8 +18,9 @@ from mlirvec.interpreter.dispatch.arguments import read_all
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.io.arrays import from_array
 from mlirvec.interpreter.io.bindings import BindingType, memory_type
+from mlirvec.interpreter.io.pointers import takes_memory
 from mlirvec.ir.operations import Operation, Value
-from mlirvec.ir.types import INDEX, IntegerType, MemRefType, Type
+from mlirvec.ir.types import I8, INDEX, IntegerType, MemRefType, Type
 from mlirvec.lowering.core.signatures import is_constant
 from mlirvec.lowering.module import Options
 from mlirvec.numerics.faults import CannotRun, Fault, Interrupted, LimitReached
@@ -45,6 +46,8 @@ class Run:
 
 def _sample(site: Site, _: object, type_: Type) -> Any:
     """Buffers hold zeros."""
+    if takes_memory(type_):
+        type_ = MemRefType((), I8, ranked=False)
     if not isinstance(type_, MemRefType):
         is_size = type_ == INDEX or (isinstance(type_, IntegerType) and type_.width > 8)
         return from_array(site, SAMPLE_SIZE if is_size else 1, type_)

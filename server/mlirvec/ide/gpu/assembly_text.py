@@ -54,7 +54,7 @@ def _heading(function: FunctionPreview, is_brief: bool) -> Iterator[str]:
     yield ""
     yield comment(f"{_title(function)}: {count(len(function.instructions), 'instruction')}")
     yield from _wrapped(describe_resources(function.resources))
-    for sentence in function.summary.sentences if function.summary else ():
+    for sentence in function.overview.sentences if function.overview else ():
         yield from _wrapped(sentence)
     counts = (f"{line or 'none'}={len(each)}" for line, each in _by_line(function.instructions).items())
     yield from _wrapped(f"instructions by line: {joined(counts)}")

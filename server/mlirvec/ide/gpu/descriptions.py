@@ -49,7 +49,7 @@ def describe_code(program: Program, chunk: Chunk, op: Operation, preview: Previe
         if op.regions and function.line == place[0]:
             total = count(len(function.instructions), "instruction")
             yield f"{title} {total}; {escaped(describe_resources(function.resources))}"
-            yield from map(escaped, function.summary.sentences if function.summary else ())
+            yield from map(escaped, function.overview.sentences if function.overview else ())
         elif own:
             yield f"{title} {count(len(own), 'instruction')}"
             yield _listing(own)
