@@ -41,7 +41,7 @@ def test_lines_resources_and_explanations_are_comments():
 
 def test_json():
     found = json.loads(lower(TWO, "--json", "--target", "gfx1100").stdout)
-    assert list(found) == ["target", "wave_size", "model", "functions", "errors", "notes"]
+    assert list(found) == ["target", "wave_size", "model", "functions", "errors", "notes", "is_lowered"]
     function = found["functions"][1]
     assert (found["wave_size"], function["name"], function["line"], function["end_line"]) == (32, "other", 5, 8)
     (multiply,) = (each for each in function["instructions"] if each["line"] == 6)
