@@ -41,10 +41,15 @@ def with_shape_check(site: Site, evaluate: Evaluator) -> Evaluator:
     return checked
 
 
+def ruled_out(site: Site) -> list[np.ufunc]:
+    """The tests for the floats that the op's `nnan` and `ninf` promise not to meet."""
+    flags = site.op.properties.get("fastmath", ())
+    return [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in flags or "fast" in flags]
+
+
 def _with_assumptions(site: Site, evaluate: Evaluator) -> Evaluator:
     """With `nnan` or `ninf`, such an operand or result makes the lane poison."""
-    flags = site.op.properties.get("fastmath", ())
-    tests = [test for flag, test in (("nnan", np.isnan), ("ninf", np.isinf)) if flag in flags or "fast" in flags]
+    tests = ruled_out(site)
     if not tests or len(site.op.results) != 1:
         return evaluate
 

@@ -21,11 +21,12 @@ from mlirvec.interpreter.launch.varying import (
     within,
 )
 from mlirvec.interpreter.ops.shared.control import yield_all
+from mlirvec.interpreter.ops.shared.elementwise import ruled_out
 from mlirvec.interpreter.ops.vector.memory import in_vector_order
 from mlirvec.ir.types import dimensions_of
 from mlirvec.numerics.conversions import converter
 from mlirvec.numerics.faults import CannotRun
-from mlirvec.numerics.floats import FloatFormat
+from mlirvec.numerics.floats import FloatFormat, widened
 from mlirvec.numerics.formats import format_of
 from mlirvec.numerics.lanes import (
     Lanes,
@@ -53,7 +54,13 @@ def _reduce_masked(site: Site, terms: Lanes, axes: Sequence[int], acc: Lanes | N
 
 @evaluates("vector.reduction", threads=with_leading_axis)
 def _reduction(site: Site, source: Lanes, acc: Lanes | None) -> Lanes:
-    return _reduce_masked(site, source, range(_lead(site, source, "source"), len(source.shape)), acc)
+    def promised(value: Lanes) -> Lanes:
+        for test in ruled_out(site):
+            value = value.poisoned(test(widened(value.data)))
+        return value
+
+    axes = range(_lead(site, source, "source"), len(source.shape))
+    return promised(_reduce_masked(site, promised(source), axes, acc and promised(acc)))
 
 
 @evaluates("vector.multi_reduction", threads=with_leading_axis)

@@ -89,10 +89,8 @@ def _place(site: Site, position: list[Lanes], shape: Shape, verb: str) -> Shape 
     if any(entry.poison is not None for entry in position):
         return None
     place = tuple(merged(site.op.constants("static_position"), position))
-    if -1 in place:
-        return None
-    check_place(place, shape, verb)
-    return place
+    check_place([0 if entry == -1 else entry for entry in place], shape, verb)
+    return None if -1 in place else place
 
 
 @evaluates("vector.extract")
