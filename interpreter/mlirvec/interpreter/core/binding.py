@@ -12,7 +12,7 @@ from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame, Step
 from mlirvec.interpreter.core.storage import Monitor
 from mlirvec.ir.operations import Use
-from mlirvec.ir.types import ShapedType, Type
+from mlirvec.ir.types import UNKNOWN, ShapedType, Type
 from mlirvec.numerics.causes import UNTRACED, Cause
 from mlirvec.numerics.faults import CannotRun, Fault
 from mlirvec.numerics.lanes import Lanes
@@ -23,7 +23,7 @@ def step_of(site: Site, bind: Callable[[Site, Evaluator], Step] | None = None) -
     try:
         if op.kind not in BUILDERS or not op.row:
             raise CannotRun(f"{op.name} cannot be evaluated")
-        if op.broken or any(use.value is None or use.value.type != use.type for use in op.uses()):
+        if op.broken or any(use.value is None or use.value.type not in (use.type, UNKNOWN) for use in op.uses()):
             raise CannotRun(f"{op.name} cannot be evaluated as it is written")
         for value in op.results:
             check_rank(_rank_of(value.type))

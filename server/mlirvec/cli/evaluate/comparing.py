@@ -1,71 +1,91 @@
-"""`vector-eval --compare`."""
+"""`vector-eval --compare`, of one function."""
 
 import argparse
-import shlex
+import json
 import sys
-from dataclasses import replace
+from contextlib import closing, suppress
+from itertools import count
 
-from mlirvec.analysis.comparison import Comparison, FaultIn, compare
-from mlirvec.base.wording import count
-from mlirvec.cli.evaluate.opening import HasErrors, open_entry, settings_of
-from mlirvec.cli.report import render
+from mlirvec.analysis.comparison.files import compare
+from mlirvec.analysis.comparison.verdicts import Verdict
+from mlirvec.cli.evaluate.opening import HasErrors, entry_in, open_entry, open_program, settings_of
+from mlirvec.cli.evaluate.verdicts import (
+    Text,
+    agreement,
+    details,
+    error_text,
+    indented,
+    plan_of,
+    repeat_command,
+    verdict_as_json,
+)
+from mlirvec.cli.progress import Progress
 from mlirvec.cli.status import FINE, INPUT_ERROR, Refusal
+from mlirvec.dialects.shared.compilers import drives_dispatches
 from mlirvec.ide.terminal import printable
-from mlirvec.interpreter.entry import Entry
-from mlirvec.interpreter.io.printing import exact_texts, nested
+from mlirvec.interpreter.entry import Entry, NoEntry, find_entries
+from mlirvec.syntax.source import Source
 
-_GENERATE = "_"
-# An edge value can make a loop all but endless, and there are many trials.
-_STEPS_PER_TRIAL = 1_000_000
+QUIET_SECONDS = 1
 
 
-def _report(options: argparse.Namespace, before: Entry, after: Entry, outcome: Comparison) -> int:
-    if difference := outcome.difference:
-        print(
-            f"{options.file} and {options.compare} differ on input {difference.trial + 1}:"
-            f" {printable(difference.description)}"
-        )
-        for parameter, value in zip(before.parameters, difference.inputs, strict=True):
-            text = nested(exact_texts(value, parameter.type), value.shape, "[", "]")
-            print(f"  {parameter.name}: --arg={shlex.quote(text)}")
-        if difference.fault:
-            sys.stdout.flush()
-            print(render(options.compare, after.program.source, after.describe(difference.fault)), file=sys.stderr)
-        return INPUT_ERROR
-    if not outcome.agreed:
-        print(
-            f"{options.file}: error: nothing was compared, since it stops on every input; fix some with --arg",
-            file=sys.stderr,
-        )
-        return HasErrors(options.file, before.program, [before.describe(outcome.skipped[0])]).report()
-    skipped = (
-        f"; {len(outcome.skipped)} more were left out, since {options.file} stops on them" if outcome.skipped else ""
-    )
-    print(f"no difference on {count(outcome.agreed, 'input')}{skipped}")
-    return FINE
+def _counterpart(options: argparse.Namespace, first: Entry) -> Entry:
+    """Its namesake or, where a compiler has made a kernel of it, that kernel."""
+    program, name = open_program(options.compare), options.entry
+    namesakes: list[Entry] = []
+    with suppress(NoEntry):
+        namesakes = find_entries(program, first.name)
+    if namesakes and (namesakes[0].dispatch or not drives_dispatches(namesakes[0].function)):
+        name = first.name
+    elif name:
+        with suppress(NoEntry):
+            name = None if find_entries(program, None)[0].dispatch else name
+    return entry_in(options.compare, program, name, options.link)
+
+
+def _report(options: argparse.Namespace, verdict: Verdict, texts: list[Text]) -> int:
+    mode = ["--compare", options.compare, *(["--entry", options.entry] if options.entry else [])]
+    command = repeat_command(options, mode, verdict.witness) if verdict.witness else None
+    rest = indented(details(verdict, texts, command))
+    if options.json:
+        print(json.dumps(verdict_as_json(verdict, texts, command)))
+    elif verdict.witness:
+        where = f"{options.file} and {options.compare} differ on input {verdict.witness.number}"
+        print(f"{where}: {printable(verdict.message)}{rest}")
+    elif verdict.verdict == "same":
+        print(agreement(verdict, options.file) + rest)
+    else:
+        print(f"{options.file}: error: nothing was compared, since {printable(verdict.message)}{rest}", file=sys.stderr)
+    if error := error_text(verdict, texts):
+        sys.stdout.flush()
+        print(error, file=sys.stderr)
+    return FINE if verdict.verdict == "same" else INPUT_ERROR
 
 
 def compare_files(options: argparse.Namespace) -> int:
-    settings = settings_of(options)
-    if options.max_steps is None:
-        settings = replace(settings, max_steps=_STEPS_PER_TRIAL)
+    texts = [Text(name, Source(b"")) for name in (options.file, options.compare)]
+    side = 0
     try:
-        before = open_entry(options.file, options.entry, options.link)
-        after = open_entry(options.compare, options.entry, options.link)
+        first, side = open_entry(options.file, options.entry, options.link), 1
+        second = _counterpart(options, first)
     except HasErrors as failure:
-        return failure.report()
-    try:
-        if before.signature != after.signature:
-            message = f"@{after.name} has the type {after.signature}, but in {options.file} it is {before.signature}"
-            raise Refusal(options.compare, printable(message), INPUT_ERROR)
-        spare = len(before.parameters) - len(options.arg)
-        if spare < 0:
-            raise Refusal(options.file, f"@{before.name} takes {count(len(before.parameters), 'argument')}")
-        fixed = [None if text == _GENERATE else text for text in options.arg] + [None] * spare
-        outcome = compare(before, after, settings, fixed, options.trials, options.seed, options.ulp)
-    except ValueError as error:
-        raise Refusal(options.file, printable(f"an --arg does not suit its parameter: {error}")) from None
-    except FaultIn as failure:
-        name = options.file if failure.entry is before else options.compare
-        return HasErrors(name, failure.entry.program, [failure.entry.describe(failure.fault)]).report()
-    return _report(options, before, after, outcome)
+        if not options.json:
+            print(f"{failure.name}: error: nothing was compared, since it has errors", file=sys.stderr)
+            return failure.report()
+        texts[side] = Text(failure.name, failure.program.source)
+        verdict = Verdict(options.entry or "", "unknown", f"{failure.name} has errors", error=(side, failure.errors[0]))
+        return _report(options, verdict, texts)
+    texts = [Text(options.file, first.program.source), Text(options.compare, second.program.source)]
+    with closing(Progress(QUIET_SECONDS)) as progress:
+        numbers = count(1)
+        try:
+            verdict = compare(
+                first,
+                second,
+                settings_of(options),
+                plan_of(options),
+                lambda: progress.show(next(numbers), "inputs tried"),
+            )
+        except ValueError as error:
+            raise Refusal(options.file, printable(f"an --arg does not suit its parameter: {error}")) from None
+    return _report(options, verdict, texts)

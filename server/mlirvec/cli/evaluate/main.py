@@ -24,6 +24,14 @@ def _run_natively(options: argparse.Namespace) -> int:
 
 def _evaluate() -> int:
     options = parse_options()
+    if options.bisect:
+        from mlirvec.cli.evaluate.bisecting import bisect_log
+
+        return bisect_log(options)
+    if options.all:
+        from mlirvec.cli.evaluate.comparing_all import compare_all
+
+        return compare_all(options)
     if options.compare:
         from mlirvec.cli.evaluate.comparing import compare_files
 

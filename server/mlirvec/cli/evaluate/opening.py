@@ -40,7 +40,7 @@ def settings_of(options: argparse.Namespace) -> RunSettings:
     given = {name: limit for name, limit in limits.items() if limit is not None}
     given |= {"grid": options.grid, "block": options.block, "is_target_chosen": options.target is not None}
     return RunSettings(
-        options.vscale,
+        options.vscale or 1,
         options.matrix_layout == "row-major",
         options.hex,
         target=TARGETS.get(options.target, DEFAULT_TARGET),
@@ -71,15 +71,22 @@ def _entry_of_run_lines(name: str, program: Program) -> str | None:
 def _linked(name: str, entry: Entry, libraries: Sequence[str]) -> Entry:
     from mlirvec.ir.program.linking import link  # Most runs link nothing.
 
-    programs = [(each, read_to_run(to_source(each, read_raw(each)))) for each in dict.fromkeys(libraries)]
+    programs = [(each, open_program(each)) for each in dict.fromkeys(libraries)]
     program, chunk, errors = link(name, entry.program, entry.chunk, programs)
     if errors:
         raise HasErrors(name, program, errors)
     return replace(entry, program=program, chunk=chunk)
 
 
+def open_program(name: str) -> Program:
+    return read_to_run(to_source(name, read_raw(name)))
+
+
 def open_entry(name: str, entry_name: str | None, libraries: Sequence[str] = ()) -> Entry:
-    program = read_to_run(to_source(name, read_raw(name)))
+    return entry_in(name, open_program(name), entry_name, libraries)
+
+
+def entry_in(name: str, program: Program, entry_name: str | None, libraries: Sequence[str] = ()) -> Entry:
     try:
         entry, *others = find_entries(program, entry_name or _entry_of_run_lines(name, program))
     except NoEntry as error:

@@ -6,6 +6,14 @@ import sys
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.cli.options import at_least, new_parser
 
+_CLASHES = {
+    "compare": "trace save",
+    "provenance": "trace json save compare",
+    "bisect": "trace save compare provenance link",
+    "all": "entry arg link",
+    "exact": "reassociate",
+}
+
 
 def _with_attached_values(words: list[str]) -> list[str]:
     """Joins each `--arg` to its value, since argparse takes the `-inf` of `--arg -inf` for an option."""
@@ -19,6 +27,12 @@ def _sizes(text: str) -> tuple[int, ...]:
     return (*map(at_least(1), sizes), 1, 1)[:3]
 
 
+def _tolerance(text: str) -> float:
+    if not 0 <= float(text) < float("inf"):
+        raise argparse.ArgumentTypeError("must be a finite number, 0 or more")
+    return float(text)
+
+
 def parse_options() -> argparse.Namespace:
     parser = new_parser("vector-eval", "Runs an MLIR function, and prints what mlir-runner would.")
     add = parser.add_argument
@@ -29,7 +43,7 @@ def parse_options() -> argparse.Namespace:
         help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
     )  # fmt: skip
     add("--link", action="append", default=[], metavar="FILE", help="a file with the bodies of declared functions")
-    add("--vscale", type=at_least(1), default=1, metavar="N", help="the factor of scalable dimensions (default: 1)")
+    add("--vscale", type=at_least(1), metavar="N", help="the factor of scalable dimensions (default: 1)")
     add("--engine", choices=["numpy", "native"], default="numpy", help="native is compiled: fast, but unchecked")
     add("--target", choices=list(TARGETS), help=f"for launches (default: the file's, or {DEFAULT_TARGET.name})")
     add(
@@ -48,8 +62,16 @@ def parse_options() -> argparse.Namespace:
 
     add = parser.add_argument_group("comparing").add_argument
     add("--compare", metavar="FILE", help="run this file too, on the same inputs; `--arg _` has an input generated")
+    add("--all", action="store_true", help="compare each function with its namesake")
+    add("--bisect", action="store_true", help="FILE is a log of --mlir-print-ir-after-all: name the pass that broke it")
+    add("--reassociate", action="store_true", help="let the arithmetic on floats be reordered and fused")
+    add("--exact", action="store_true", help="do not allow for rounding, as --bisect does by default")
+    add("--atol", type=_tolerance, default=0.0, metavar="X", help="how far apart floats may be (default: 0)")
+    add("--rtol", type=_tolerance, default=0.0, metavar="X", help="and by what share of the first (default: 0)")
+    add("--no-alias", action="store_true", help="never let memref arguments share a buffer")
+    add("--contiguous", action="store_true", help="never give a memref argument gaps or an offset")
     add("--ulp", type=at_least(0), default=0, metavar="N", help="how many floats apart results may be (default: 0)")
-    add("--trials", type=at_least(1), default=100, metavar="N", help="how many inputs to try (default: 100)")
+    add("--trials", type=at_least(1), metavar="N", help="how many inputs to try (default: 100, or fewer long runs)")
     add("--seed", type=at_least(0), default=0, metavar="N", help="for the random inputs (default: 0)")
 
     add = parser.add_argument_group("limits").add_argument
@@ -57,11 +79,14 @@ def parse_options() -> argparse.Namespace:
     add("--max-depth", type=at_least(1), metavar="N", help="nested calls (default: 1000)")
     add("--max-memory", type=at_least(1), metavar="MIB", help="for all buffers, and for one value (default: 4096)")
     options = parser.parse_args(_with_attached_values(sys.argv[1:]))
-    for mode in ("compare", "provenance"):
-        clashing = [name for name in ("trace", "json", "save", "compare") if name != mode and getattr(options, name)]
-        if getattr(options, mode) and clashing:
+    for mode, others in _CLASHES.items():
+        if getattr(options, mode) and (clashing := [name for name in others.split() if getattr(options, name)]):
             parser.error(f"--{mode} does not go with --{clashing[0]}")
-    checked = ("trace", "compare", "provenance", "max_steps", "max_depth")
+    if options.all and not options.compare:
+        parser.error("--all needs --compare")
+    if options.file == options.compare == "-":
+        parser.error("only one of the two files can be standard input")
+    checked = ("trace", "compare", "bisect", "provenance", "max_steps", "max_depth")
     if options.engine == "native" and (clashing := [name for name in checked if getattr(options, name)]):
         parser.error(f"--engine native does not go with --{clashing[0].replace('_', '-')}")
     return options

@@ -1,0 +1,1 @@
+"""Finds the first pass in a compiler's log after which a function computes something else."""
