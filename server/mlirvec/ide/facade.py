@@ -12,6 +12,7 @@ from mlirvec.ide import cursor, fixes, formatting
 from mlirvec.ide.completion.completion import Completion, completions
 from mlirvec.ide.completion.signatures import Signature, signature_at
 from mlirvec.ide.findings import Findings
+from mlirvec.ide.gpu.marks import Mark, marks
 from mlirvec.ide.gpu.previews import Choice
 from mlirvec.ide.inline.faults import new_faults
 from mlirvec.ide.inline.focus import Axis
@@ -45,6 +46,7 @@ __all__ = [
 
 Function = tuple[Chunk, Operation]
 """A function with a body, and the chunk that it is in."""
+_MOST_MARKED = 8
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,6 +185,28 @@ class Analysis:
 
     def keep_preview(self, function: Function, choice: Choice, preview: Preview) -> None:
         self.findings.previews.keep(self.program, *function, choice, preview)
+
+    def is_kernel(self, function: Function) -> bool:
+        from mlirvec.ide.inline.starts import is_launched
+
+        return is_launched(*function)
+
+    def marked_kernels(self, view: Span) -> list[Function]:
+        """Gives the first kernels in view, once the user has asked for any code of the document."""
+        if not self.findings.previews.are_followed:
+            return []
+        return list(islice(filter(self.is_kernel, self.functions_in(view)), _MOST_MARKED))
+
+    def known_marks(self, view: Span) -> list[Mark]:
+        """Gives the advice on those of them that have been compiled."""
+        previews = (self.known_preview(each, self.settings.choice) for each in self.marked_kernels(view))
+        return list(dict.fromkeys(mark for each in previews if each for mark in marks(self.program.source, each)))
+
+    def advice_fixes(self, view: Span, lines: range) -> list[fixes.Fix]:
+        here = (
+            each for each in self.known_marks(view) if self.program.source.line_of(each.diagnostic.span[0]) in lines
+        )
+        return list({m.edits: fixes.Fix(m.fix_title, m.edits, m.diagnostic) for m in here if m.edits}.values())
 
     def forget_failed_previews(self) -> None:
         self.findings.previews.forget_failures()

@@ -27,6 +27,8 @@ class Previews:
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, Preview] = {}
+        self.are_followed = False
+        """Whether the user has asked for one, from when on the kernels in view are compiled after each edit."""
 
     @staticmethod
     def _key(program: Program, chunk: Chunk, function: Operation, choice: Choice) -> Hashable:

@@ -28,7 +28,8 @@ def _fixes(snapshot: Snapshot, params: types.CodeActionParams) -> Iterator[types
     first, last = params.range.start.line, params.range.end.line
     here = [each for each in analysis.diagnostics() if first <= source.line_of(each.span[0]) <= last]
     takes_preference = snapshot.supports("text_document.code_action.is_preferred_support")
-    for fix in analysis.quick_fixes(here) if _is_asked_for(quick, params) else ():
+    advised = analysis.advice_fixes(snapshot.document.nearby, range(first, last + 1))
+    for fix in analysis.quick_fixes(here) + advised if _is_asked_for(quick, params) else ():
         is_preferred = (fix.is_preferred and takes_preference) or None
         diagnostics = [convert.typed_diagnostic(fix.diagnostic)]
         yield types.CodeAction(fix.title, quick, diagnostics, is_preferred=is_preferred, edit=change(fix.edits))

@@ -17,6 +17,7 @@ from mlirvec.ide.facade import (
 from mlirvec.ir.operations import symbol_name
 from mlirvec.lsp import work
 from mlirvec.lsp.handlers.compiling import compile_function
+from mlirvec.lsp.handlers.diagnostics import follow_advice
 from mlirvec.lsp.handlers.hover_and_hints import refresh_hints
 from mlirvec.lsp.handlers.requests import CHOOSE, RUN, SHOW_PREVIEW
 from mlirvec.lsp.scheduling import Outdated
@@ -104,6 +105,7 @@ async def _show_preview(ls: Session, uri: str, line: int) -> str | None:
     if (result := await work.on_latest(ls, uri, "compiling", compute)) is None:
         ls.tell(_NO_FUNCTION)
         return None
+    follow_advice(ls, uri)
     _show(ls, *result)
     return result[1]
 
@@ -114,6 +116,7 @@ async def _assembly(ls: Session, uri: str, line: int, target: str, wave: bool) -
     choice = replace(ls.settings.choice, target=TARGETS[target], wave=wave)
     if (found := await work.on_latest(ls, uri, "compiling", partial(_preview, ls, line, choice))) is None:
         return None
+    follow_advice(ls, uri)
     answer: dict[str, Any] = as_json(found) | {"description": describe_model(found)}
     for plain, function in zip(answer["functions"], found.functions, strict=True):
         plain["summary"] = resource_rows(function.resources)

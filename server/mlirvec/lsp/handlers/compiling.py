@@ -46,7 +46,8 @@ def compile_function(compiler: Compiler, function: Function, choice: Choice, sna
     return found
 
 
-async def _compile(session: Session, snapshot: Snapshot, function: Function) -> bool:
+async def compile_quietly(session: Session, snapshot: Snapshot, function: Function) -> bool:
+    """Tells whether the function's code is known now."""
     compute = partial(compile_function, session.compiler, function, snapshot.settings.choice)
     try:
         with suppress(Outdated):
@@ -68,7 +69,7 @@ async def compile_briefly(
     tasks, started = snapshot.document.compiling, []
     for function in functions:
         if (key := (snapshot.program, function, snapshot.settings.choice)) not in tasks:
-            tasks[key] = task = asyncio.ensure_future(_compile(session, snapshot, function))
+            tasks[key] = task = asyncio.ensure_future(compile_quietly(session, snapshot, function))
             task.add_done_callback(partial(lambda key, _: tasks.pop(key), key))
             started.append(task)
     if started and (late := (await asyncio.wait(started, timeout=seconds))[1]):

@@ -14,6 +14,7 @@ from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.lsp import work
 from mlirvec.lsp.conversion import Json
 from mlirvec.lsp.handlers import launching
+from mlirvec.lsp.handlers.compiling import compile_quietly
 from mlirvec.lsp.protocol import Plain
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
@@ -27,8 +28,10 @@ Diagnostics = list[Json]
 
 
 def _faults(snapshot: Snapshot) -> Diagnostics:
-    """Gives the faults that the evaluations so far have found."""
-    return list(map(snapshot.convert.diagnostic, snapshot.analysis.known_faults(snapshot.document.nearby)))
+    """Gives the faults that the evaluations so far have found, and the advice on the kernels compiled so far."""
+    analysis, view = snapshot.analysis, snapshot.document.nearby
+    found = analysis.known_faults(view) + [mark.diagnostic for mark in analysis.known_marks(view)]
+    return list(map(snapshot.convert.diagnostic, found))
 
 
 def _check(snapshot: Snapshot) -> tuple[Diagnostics, Diagnostics]:
@@ -92,12 +95,31 @@ async def _report(session: Session, uri: str) -> None:
             raise
         except Exception:
             _log.exception("evaluating %s failed", uri)
-        for kernel in [None, *await launching.pending(session, snapshot, document.nearby)]:
-            if kernel:
-                await launching.launch(session, snapshot, kernel)
-            if (found := await work.on_snapshot(session, snapshot, "evaluating", _faults)) != faults:
-                _push(session, uri, checked, faults := found)
+
+        async def push_news(known: Diagnostics) -> Diagnostics:
+            if (found := await work.on_snapshot(session, snapshot, "evaluating", _faults)) != known:
+                _push(session, uri, checked, found)
                 refresh(session)
+            return found
+
+        faults = await push_news(faults)
+        for kernel in await launching.pending(session, snapshot, document.nearby):
+            await launching.launch(session, snapshot, kernel)
+            faults = await push_news(faults)
+        for kernel in await work.on_snapshot(session, snapshot, "evaluating", _marked_kernels):
+            await compile_quietly(session, snapshot, kernel)
+            faults = await push_news(faults)
+
+
+def _marked_kernels(snapshot: Snapshot) -> list[Function]:
+    return snapshot.analysis.marked_kernels(snapshot.document.nearby)
+
+
+def follow_advice(session: Session, uri: str) -> None:
+    """The user has asked for AMDGPU code, so the document's kernels get marks from now on."""
+    if (document := session.documents.get(uri)) and not document.findings.previews.are_followed:
+        document.findings.previews.are_followed = True
+        report_soon(session, uri)
 
 
 def report_soon(session: Session, uri: str) -> None:

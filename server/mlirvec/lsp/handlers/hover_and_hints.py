@@ -46,6 +46,8 @@ async def hover(ls: Session, params: types.HoverParams) -> types.Hover | None:
     found = await ls.scheduler.at_once("answering", compute)
     if found and found.uncompiled:
         await compile_briefly(ls, snapshot, [found.uncompiled], _HOVER_PATIENCE)
+        if snapshot.analysis.is_kernel(found.uncompiled):
+            diagnostics.follow_advice(ls, uri)
         found = await ls.scheduler.at_once("answering", compute)
     if found is None:
         return None
