@@ -101,6 +101,19 @@ def test_a_label_may_give_the_name_bare_or_in_part_and_another_chunk_keeps_its_o
     assert editor.renamed("new").partition("\n")[2] == chunk.format(after, "new") + other
 
 
+def test_a_bare_name_is_renamed_above_its_function_and_in_a_label_below(editor):
+    text = RUN + "// CHECK: old\nfunc.func private @¦old()\n// CHECK-LABEL: old\n"
+    assert (
+        editor.show(text + "// CHECK: old").renamed("new")
+        == text.replace("¦", "").replace("old", "new") + "// CHECK: old"
+    )
+
+
+def test_a_label_that_starts_a_longer_name_stays(editor):
+    other = "// CHECK-LABEL: @old\nfunc.func private @old_too()\n"
+    assert editor.show(f"{RUN}func.func private @¦old()\n{other}").renamed("new").endswith(f"@new()\n{other}")
+
+
 def test_commands_and_directives_are_highlighted(editor):
     data = editor.show(TEST).about("semanticTokens/full")["data"]
     line, column, found = 0, 0, set()

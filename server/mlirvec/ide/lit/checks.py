@@ -7,15 +7,17 @@ from functools import cache
 from operator import attrgetter
 
 from mlirvec.base.wording import did_you_mean, nearest
-from mlirvec.ide.lit.directives import PREFIX_OPTION, SUFFIXES, Script, read_script
+from mlirvec.ide.lit.directives import PREFIX_OPTION, SUFFIXES, Script, mentions_in, read_script
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.syntax.source import Source, difference
 
 _FIRST_WORD = re.compile(rb"//[ \t]*+([A-Z][A-Za-z0-9_-]*+)(\{LITERAL\})?([ \t]*:|;)?")
 _COUNT = re.compile(r"COUNT[-_]?(\d+)")
-_MAY_MATTER = re.compile(rb"//|[A-Z0-9}]:")
+_LANDMARK = re.compile(rb"//|[A-Z][\w{}-]{0,80}:")
+_OF_A_COMMAND = re.compile(rb"RUN:|DEFINE:|-check-prefix")
 _SHORTEST_GUESSED_PREFIX = 5
 _MOST_GUESSES = 20
+_LONGEST_EDIT = 4000
 
 
 def _undefined(script: Script) -> Iterator[Diagnostic]:
@@ -93,14 +95,25 @@ def _misspelt(text: bytes, script: Script) -> Iterator[Diagnostic]:
                 yield Diagnostic("misspelt-directive", message, span, "warning", suggestion=suggestion)
 
 
+def _gist(lines: bytes) -> object:
+    """Gives all that the warnings about other lines, or the lack of any on these, depend on."""
+    if _OF_A_COMMAND.search(lines):
+        return lines
+    variables = [
+        (each.name, each.is_definition) for line in lines.splitlines() for each in mentions_in(line, 0, len(line))
+    ]
+    return _FIRST_WORD.findall(lines), _LANDMARK.findall(lines), variables
+
+
 def lit_warnings(source: Source, earlier: tuple[Source, list[Diagnostic]] | None = None) -> list[Diagnostic]:
-    """Checks the directives. After an edit of lines that hold only code, the `earlier` warnings are just moved."""
+    """Checks the directives. An edit that changes no keyword or variable only moves the `earlier` warnings."""
     text = source.text
     if earlier:
         old, found = earlier[0].text, earlier[1]
         (start, end), growth = difference(old, text), len(text) - len(old)
         first, last = old.rfind(b"\n", 0, start) + 1, old.find(b"\n", end) + 1 or len(old)
-        if not _MAY_MATTER.search(old, first, last) and not _MAY_MATTER.search(text, first, last + growth):
+        is_clear = last - first < _LONGEST_EDIT and not any(first <= each.span[0] < last for each in found)
+        if is_clear and growth < _LONGEST_EDIT and _gist(old[first:last]) == _gist(text[first : last + growth]):
             return [
                 replace(each, span=(each.span[0] + growth, each.span[1] + growth)) if each.span[0] >= end else each
                 for each in found

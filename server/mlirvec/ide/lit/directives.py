@@ -84,7 +84,7 @@ def blocks(text: bytes, start: int, end: int) -> Iterator[Span]:
         yield opener.start(), start
 
 
-def _mentions(text: bytes, start: int, end: int) -> Iterator[Mention]:
+def mentions_in(text: bytes, start: int, end: int) -> Iterator[Mention]:
     for first, last in blocks(text, start, end):
         found: list[re.Match[bytes] | None] = []
         if text.startswith(b"[[#", first):
@@ -109,7 +109,7 @@ def _script_of(text: bytes) -> Script:
     for match in re.finditer(pattern.encode(), text):
         if match["prefix"]:
             start, end = match.span("pattern")
-            mentions = () if match["literal"] else tuple(_mentions(text, start, end))
+            mentions = () if match["literal"] else tuple(mentions_in(text, start, end))
             prefix, suffix = match["prefix"].decode(), (match["suffix"] or b"").decode()
             found.append(Directive(prefix, suffix, (match.start(), start), end, mentions))
     return Script(runs, tuple(found))

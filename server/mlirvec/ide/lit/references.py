@@ -7,6 +7,7 @@ from mlirvec.ide.lit.directives import Mention, Script, blocks, read_script
 from mlirvec.syntax.source import Span
 
 _WORD = re.compile(rb"@?[A-Za-z_][\w$.]*")
+_NEXT_DEFINED = re.compile(rb"(?:\s|//[^\r\n]*)*+[\w. ]*@([\w$.]+)")
 _ENTRY = (
     rb"\b(?:RUN|DEFINE|REDEFINE):[^\r\n]*?(?:\s--?e[ =]|entry-(?:point|function)=|%%\{entry\w*\} *=)"
     rb""" *["']?(%b)(?![\w$.])"""
@@ -63,11 +64,17 @@ def symbol_mentions(text: bytes, name: bytes, within: Span, own: Span) -> list[S
         start, end = directive.keyword[1], directive.end
         if not within[0] <= start < within[1]:
             continue
-        is_label = directive.suffix == "LABEL" and own[0] <= start < own[1]
+        is_label, is_own = directive.suffix == "LABEL", own[0] <= start < own[1]
+        following = _NEXT_DEFINED.match(text, end) if is_label and not is_own else None
+        if following and following[1] != name and following[1].startswith(name):
+            # It gives the start of that symbol's name.
+            continue
         skipped = list(blocks(text, start, end))
         words = [w for w in _WORD.finditer(text, start, end) if not any(a <= w.start() < b for a, b in skipped)]
         spans = [(word.start() + 1, word.end()) for word in words if word[0] == b"@" + name]
-        if is_label and not spans and words:
+        if (is_label or is_own) and [word[0] for word in words] == [name]:
+            spans = [words[0].span()]
+        elif is_label and is_own and not spans and words:
             last, bare = words[-1], words[-1][0].removeprefix(b"@")
             is_start = last[0] != bare and name.startswith(bare) and not text[last.end() : end].strip()
             spans = (
