@@ -66,7 +66,7 @@ def test_check_shows_the_line_and_a_caret():
     )
     assert json.loads(command("vector-check", "--json", "-", EXAMPLES / "matmul.mlir", stdin=text).stdout) == [
         {"file": "-", "line": 2, "column": 15, "end_line": 2, "end_column": 17, "severity": "error",
-         "code": "undefined-value", "message": "%n is not defined"}
+         "code": "undefined-value", "message": "%n is not defined", "notes": []}
     ]  # fmt: skip
 
 
