@@ -12,6 +12,7 @@ from tests.support import ROOT, read
 from tests.support.builtin_cases import OPS
 from tests.support.cases import OP_FILES, REJECTED, UPGRADES, WARNED, as_file
 from tests.support.dispatch_cases import DISPATCHES
+from tests.support.op_cases import CASES
 
 NEWER_THAN_22 = {"arith.convertf", "arith.flush_denormals", "arith.subui_extended"}
 NEWER_THAN_22 |= {"arith.maximumnumf", "arith.minimumnumf"}
@@ -32,7 +33,7 @@ def test_every_field_of_a_row_is_one_of_the_grammar():
 
 def test_every_op_has_an_evaluator_unless_no_target_has_it():
     declarations = {"builtin.module", "func.func", "memref.global", "gpu.module", "gpu.module_end", "gpu.func"}
-    declarations |= {"spirv.module", "spirv.func", "util.func", "hal.executable.variant"}
+    declarations |= {"llvm.func", "llvm.mlir.global", "spirv.module", "spirv.func", "util.func", "hal.executable.variant"}
     # These say how to compute a grid.
     declarations |= {"hal.executable.export", "stream.executable.export", "iree_codegen.dispatch_config"}
     declarations |= {"hal.return", "stream.return", "iree_codegen.yield"}
@@ -43,6 +44,7 @@ def test_every_op_has_an_evaluator_unless_no_target_has_it():
 def test_every_op_is_parsed_in_a_test():
     texts = [path.read_text() for path in OP_FILES] + [as_file(before) for before, _ in UPGRADES]
     texts += [f"spirv.{case.head}" for case in OPS] + [case.text for case in DISPATCHES.values()]
+    texts += [case.text for case in CASES if "llvm." in case.text or "rocdl." in case.text]
     seen = {op.kind for text in texts for _, placed in read(text).units() for op in placed.unit.root.walk()}
     # support/linalg_cases.py has those of linalg.
     assert {row.name for row in ROWS.values() if not row.name.startswith("linalg.")} - seen == NEWER_THAN_22

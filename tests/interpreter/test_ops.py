@@ -9,7 +9,7 @@ from mlirvec.interpreter.core.steps import Listener
 from mlirvec.interpreter.entry import Entry
 from mlirvec.lowering.core.registry import LOWERINGS
 from mlirvec.lowering.module import Options, lower, lowerable_functions
-from mlirvec.numerics.faults import UndefinedBehaviour
+from mlirvec.numerics.faults import AssertionFailed, UndefinedBehaviour
 from tests.support import command, read
 from tests.support.op_cases import CASES, FAULTS, VSCALE, check_fault, spirv_cases
 
@@ -52,9 +52,9 @@ class Completions(Listener):
         def noted(*arguments):
             try:
                 outcome = step(*arguments)
-            except UndefinedBehaviour:
-                # That is all that `ub.unreachable` does.
-                if op.row.terminator:
+            except (UndefinedBehaviour, AssertionFailed):
+                # That is all that `ub.unreachable` and a trap do.
+                if op.row.terminator or op.kind == "llvm.intr.trap":
                     self.names.add(op.kind)
                 raise
             self.names.add(op.kind)

@@ -2,6 +2,7 @@
 
 import copy
 import io
+import re
 from contextlib import ExitStack
 from unittest.mock import patch
 
@@ -97,7 +98,8 @@ def compare_runs(monkeypatch, native):
         with np.errstate(all="ignore"):
             for value, type_, model in triples:
                 assert defined_lanes(value, type_, model) == defined_lanes(model, type_, model)
-        assert POISON in output.getvalue() or native_output.getvalue() == output.getvalue()
+        ours, theirs = (re.sub("base@ = 0x[0-9a-f]+", "", each.getvalue()) for each in (native_output, output))
+        assert POISON in theirs or ours == theirs
         compared.append(entry)
         return expected
 

@@ -26,7 +26,7 @@ import pytest
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
 from mlirvec.interpreter import MlirError, loads
-from tests.support import DATA, builtin_cases, linalg_cases, printed
+from tests.support import DATA, builtin_cases, linalg_cases, llvm_cases, printed
 from tests.support.cases import PROGRAMS, lines_of
 from tests.support.dispatch_cases import DISPATCHES
 from tests.support.launching import launch
@@ -120,6 +120,7 @@ def _from_spirv_line(case):
 
 
 CASES = [
+    *map(_from_line, llvm_cases.lines()),
     *(_from_line(line) for path in sorted(DATA.glob("values/*.txt")) for line in lines_of(path)),
     *(OpCase(path.name, path.read_text(), partial(_prints, path.with_suffix(".out").read_text())) for path in PROGRAMS),
     *(

@@ -9,6 +9,7 @@ from mlirvec.dialects.llvm.types import space_of
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.launch.forms import with_leading_axis
+from mlirvec.ir.operations import Value
 from mlirvec.ir.types import I1, with_element
 from mlirvec.numerics.conversions import converter, recast
 from mlirvec.numerics.floats import widened
@@ -75,7 +76,7 @@ def _sincos(site: Site) -> Evaluator:
     functions = []
     for name in ("math.sin", "math.cos"):
         op = stand_in(site.op, name)
-        op.types = {"operand": [type_], "result": [type_]}
+        op.types, op.results = {"operand": [type_], "result": [type_]}, [Value("", op.span, type_)]
         functions.append(BUILDERS[name](Site(op, site.machine)))
     return lambda value: Struct((type_, type_), tuple(function(value) for function in functions))
 

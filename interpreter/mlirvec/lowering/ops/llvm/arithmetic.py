@@ -3,6 +3,7 @@
 from typing import Any
 
 from mlirvec.dialects.llvm.arithmetic import COUNTERPARTS, POISON_FLAGS, stand_in
+from mlirvec.ir.operations import Value
 from mlirvec.ir.types import element_of
 from mlirvec.lowering.core.registry import LOWERINGS, lowers
 from mlirvec.lowering.core.representation import Rows
@@ -70,7 +71,7 @@ def _class_test(site: CodeSite, operand: Rows) -> Reg:
 @lowers("llvm.intr.sincos")
 def _sincos(site: CodeSite, operand: Rows) -> Struct:
     op, type_ = stand_in(site.op, "math.sincos"), site.op.type("operand")
-    op.results = [use.value for use in op.uses() * 2 if use.value]
+    op.results = [Value("", op.span, type_)] * 2
     return Struct((type_, type_), tuple(LOWERINGS[op.kind](CodeSite(op, site.scope), operand)))
 
 
