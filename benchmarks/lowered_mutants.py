@@ -43,12 +43,20 @@ def _mutant(text: bytes, pool: dict[bytes, list[bytes]], chance: random.Random) 
     alike = [each for each in TOKEN.findall(text) if kind_of(each) == kind] if kind in b"% ^ @".split() else pool[kind]
     old, tokens[place] = tokens[place], chance.choice([each for each in alike if each != tokens[place]] or alike)
     lines[number] = b"".join(tokens)
-    return b"\n".join(lines), f"{lines[number].strip()[:200].decode()}  ({old.decode()} became {tokens[place].decode()})"
+    change = f"{lines[number].strip()[:200].decode()}  ({old.decode()} became {tokens[place].decode()})"
+    return b"\n".join(lines), change
 
 
 def _verdicts(texts: list[bytes]) -> list[str | None]:
     """MLIR's first error for each, which is empty if there is none, and None if it crashes."""
-    command = ["prlimit", "--as=4000000000", "--core=0", "mlir-opt-22", "--split-input-file", "--mlir-disable-threading"]
+    command = [
+        "prlimit",
+        "--as=4000000000",
+        "--core=0",
+        "mlir-opt-22",
+        "--split-input-file",
+        "--mlir-disable-threading",
+    ]
     done = subprocess.run(command, input=b"\n// -----\n".join(texts), capture_output=True, timeout=300)
     if done.returncode not in (0, 1):
         return [None] if len(texts) == 1 else [each for text in texts for each in _verdicts([text])]

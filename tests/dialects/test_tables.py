@@ -33,7 +33,14 @@ def test_every_field_of_a_row_is_one_of_the_grammar():
 
 def test_every_op_has_an_evaluator_unless_no_target_has_it():
     declarations = {"builtin.module", "func.func", "memref.global", "gpu.module", "gpu.module_end", "gpu.func"}
-    declarations |= {"llvm.func", "llvm.mlir.global", "spirv.module", "spirv.func", "util.func", "hal.executable.variant"}
+    declarations |= {
+        "llvm.func",
+        "llvm.mlir.global",
+        "spirv.module",
+        "spirv.func",
+        "util.func",
+        "hal.executable.variant",
+    }
     # These say how to compute a grid.
     declarations |= {"hal.executable.export", "stream.executable.export", "iree_codegen.dispatch_config"}
     declarations |= {"hal.return", "stream.return", "iree_codegen.yield"}

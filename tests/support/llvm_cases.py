@@ -8,7 +8,7 @@ from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.ir.types import FLOAT_WIDTHS
 
 _ON_A_HALF = {
-    **{name: getattr(math, name)(0.5) for name in "acos asin atan cos cosh exp log log10 sin sinh sqrt tan tanh".split()},
+    **{name: getattr(math, name)(0.5) for name in ["acos", "asin", "atan", "cos", "cosh", "exp", "log", "log10", "sin", "sinh", "sqrt", "tan", "tanh"]},
     "exp2": 2**0.5, "log2": -1.0, "fabs": 0.5, "ceil": 1.0, "floor": 0.0, "trunc": 0.0, "round": 1.0, "roundeven": 0.0,
     "rint": 0.0, "nearbyint": 0.0,
 }  # fmt: skip
@@ -79,7 +79,10 @@ def _ones(name, element, length, instruction):
 def _matrix(target, instruction):
     """Ones times ones plus one is K + 1, or half of K if A is sparse."""
     elements = (instruction.lhs, instruction.rhs, instruction.acc)
-    made = [_ones(*each, layout.length, instruction) for *each, layout in zip("abd", elements, instruction.layouts.values(), strict=True)]
+    made = [
+        _ones(*each, layout.length, instruction)
+        for *each, layout in zip("abd", elements, instruction.layouts.values(), strict=True)
+    ]
     extra = [] if instruction.is_wmma else ["%i68", "%i0", "%i0"] if instruction.is_sparse else ["%i0"] * 3
     extra += ["%i0"] * 3 * instruction.has_scales
     name = re.sub(r"(wmma.*[fb][pf]8)\.", r"\1_", instruction.intrinsic.replace("llvm.amdgcn", "rocdl"))

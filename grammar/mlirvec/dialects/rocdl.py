@@ -9,6 +9,7 @@ from typing import Any
 from mlirvec.base.wording import count, joined
 from mlirvec.dialects.amdgpu.lanes import SCHEDULING_BITS
 from mlirvec.dialects.amdgpu.matrix import PERMUTATIONS
+from mlirvec.dialects.llvm.rows import doubt_result
 from mlirvec.dialects.llvm.types import StructType, is_unread
 from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.ir.attributes import UNIT, ArrayAttribute, NumberAttribute, OpaqueAttribute
@@ -32,6 +33,7 @@ _WORDS = {
     "glc": 1, "slc": 2, "dlc": 4, "swz": 8, "sc0": 1, "nt": 2, "sc1": 16,
 }  # fmt: skip
 """The bits of each word that releases after MLIR 22 write in place of a number."""
+_IN_WORDS = ("mask", "aux", "cbsz", "blgp")
 
 
 @dataclass(frozen=True, slots=True)
@@ -285,8 +287,11 @@ def _take_controls(op: Operation, parameters: Sequence[Parameter]) -> None:
     if len(given) != len(names) or (op.has("controls") and op.operands["controls"] is not given):
         wanted = joined(each.name for each in parameters)
         raise Violation("operand-count", f"{op.name} takes {count(len(parameters), 'argument')}: {wanted}")
+    for name, item in zip(names, listed, strict=False):
+        if _number(item) is None and (name not in _IN_WORDS or "." in str(item)):
+            raise Violation("attribute-value", f"the {name} of {op.name} must be a number, not {item}", "immediates")
     if None in given:
-        raise Unreadable
+        raise Unreadable  # A word of a release that we do not know.
     op.properties["controls"] = dict(zip(names, given, strict=True))
 
 
@@ -340,6 +345,8 @@ def _row(intrinsic: Intrinsic) -> Row:
             raise Unreadable
         _take_types(op)
         _take_controls(op, parameters)
+        if intrinsic.result not in ("", "?", "i32"):
+            doubt_result(op)
 
     return Row(
         f"rocdl.{intrinsic.name}", intrinsic.doc, f"{joined(groups)} -> {result}",

@@ -27,14 +27,16 @@ from mlirvec.interpreter.ops.vector.memory import in_vector_order
 from mlirvec.ir.operations import Block, Operation, Value, symbol_name
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.schema.traits import Trait
+from mlirvec.ir.types import DialectType, MemRefType, Type, element_of
 from mlirvec.numerics.faults import AssertionFailed, CannotRun, Fault, UndefinedBehaviour
-from mlirvec.numerics.lanes import Lanes, Mask, index_value
+from mlirvec.numerics.lanes import Lanes, Mask, Struct, index_value
 
 _MOST_STEPS = 50_000
 # Of this thread's processor time, so that a busy machine shows the same values.
 _MOST_SECONDS = 0.5
 _MOST_MEMORY = 16 << 20
 _MOST_DEPTH = 20
+_ALLOCATORS = [("llvm.call", name) for name in ("malloc", "aligned_alloc", "free")]
 
 Arguments = Sequence[Lanes | MemRef | None]
 """A function's arguments, with None for each that is not known."""
@@ -98,6 +100,13 @@ def _prints_memory(op: Operation) -> bool:
     return name.startswith("printMemref") and "Shape" not in name and len(op.uses()) == 1
 
 
+def _holds_addresses(type_: Type) -> bool:
+    element = element_of(type_)
+    if not isinstance(element, DialectType) or isinstance(type_, MemRefType):
+        return False
+    return element.name == "!llvm.ptr" or any(map(_holds_addresses, getattr(element, "held", ())))
+
+
 def _masks_of(op: Operation) -> tuple[Operation, list[Value | None]]:
     """The op that makes the result, and the masks that govern it lane by lane."""
     inner = (masked_op(op) if op.kind == "vector.mask" else None) or op
@@ -151,6 +160,7 @@ class PartialRun(Listener):
             return Findings()
         arguments = arguments and hand_over(self.site, [_UNKNOWN if each is None else each for each in arguments])
         given = [*(arguments or ()), *[None] * len(region.blocks[0].arguments)][: len(region.blocks[0].arguments)]
+        given = self._machine.passed(self.site.op, given)
         self._deadline = time.thread_time() + _MOST_SECONDS
         self._machine.depth = 1
         frame: Frame = {}
@@ -199,14 +209,29 @@ class PartialRun(Listener):
             before.chosen_visits += self._place.are_chosen
             before.is_counted &= not self._exploring
 
+    def _memory_behind(self, value: Value, found: object) -> set[Allocation]:
+        """Of a memref, or of pointers, alone or in a struct."""
+        if isinstance(found, MemRef):
+            return {found.buffer.allocation}
+        if not _holds_addresses(value.type):
+            return set()
+        pending, pointees = [found], []
+        for each in pending:
+            if isinstance(each, Struct):
+                pending += each.parts
+            elif isinstance(each, Lanes) and each.data.dtype == np.int64:
+                pointees += map(self._machine.heap.addresses.find, np.unique(each.data).tolist())
+        return {each.owner for each in pointees if each and isinstance(each.owner, Allocation)}
+
     def _record(self, values: Iterable[Value], frame: Frame) -> None:
         for value in values:
             found = frame[value]
-            if isinstance(found, MemRef) and (allocation := found.buffer.allocation) not in self._all_memory:
+            for allocation in self._memory_behind(value, found) - self._all_memory:
                 self._all_memory.add(allocation)
                 if allocation.kind != "global" or allocation.is_constant or self._knows_globals:
                     self._known_memory.add(allocation)
-            self._observe(value, found)
+            # An address is the machine's choice, so it is not shown.
+            self._observe(value, None if _holds_addresses(value.type) else found)
 
     def wrap_block(self, block: Block, run: Step) -> Step:
         owner = block.region.op
@@ -241,9 +266,12 @@ class PartialRun(Listener):
             return True
         if op.has_trait(Trait.CALL) and not op.broken:
             callee = self._machine.chunk.lookup(op, op["callee"]) if is_direct_call(op) else None
-            return callee is None or not (
-                callee.region("body") or is_builtin(callee) or (symbol_name(callee) or "").startswith("printMemref")
-            )
+            return (
+                callee is None
+                or not (
+                    callee.region("body") or is_builtin(callee) or (symbol_name(callee) or "").startswith("printMemref")
+                )
+            ) and (op.kind, op.properties.get("callee")) not in _ALLOCATORS
         return op.kind == "memref.extract_aligned_pointer_as_index" or op.kind.startswith(("gpu.", "amdgpu."))
 
     def wrap_step(self, op: Operation, step: Step) -> Step:
@@ -260,7 +288,7 @@ class PartialRun(Listener):
 
         def attempt(frame: Frame) -> Any:
             self._checkpoint()
-            memory = {found.buffer.allocation for value in sources if isinstance(found := frame.get(value), MemRef)}
+            memory = {each for value in sources for each in self._memory_behind(value, frame.get(value))}
             is_late = time.thread_time() > self._deadline + _MOST_SECONDS
             self._is_cut_short |= is_late
             if is_loop and self._machine.depth == 1:
@@ -268,7 +296,12 @@ class PartialRun(Listener):
             try:
                 if self._sought and is_direct_call(op):
                     self._stop_if_sought(op, frame)
-                if never_runs or is_late or not (is_pure or may_end_block or self._is_readable(memory)):
+                if (
+                    (memory and op.kind == "llvm.ptrtoint")
+                    or never_runs
+                    or is_late
+                    or not (is_pure or may_end_block or self._is_readable(memory))
+                ):
                     raise CannotRun("this op depends on what is not known")
                 if is_loop:
                     with self._place.running(op) if self._machine.depth == 1 else nullcontext():
@@ -326,7 +359,9 @@ class PartialRun(Listener):
             return found if isinstance(found, Lanes) else None
 
         # A copy, since leaving the callers ends their allocas.
-        arguments = copy.deepcopy([known(frame.get(use.value)) for use in op.uses()])
+        arguments = copy.deepcopy(
+            [None if _holds_addresses(use.type) else known(frame.get(use.value)) for use in op.uses()]
+        )
         for memory in (each for each in arguments if isinstance(each, MemRef)):
             memory.buffer.allocation.kind = memory.buffer.allocation.kind.replace("global", "argument")
         if any(each is not None for each in arguments):
@@ -344,7 +379,11 @@ class PartialRun(Listener):
     def _give_up(self, op: Operation, memory: set[Allocation], frame: Frame) -> None:
         self._known_memory -= memory
         frame.update(dict.fromkeys(op.results, _UNKNOWN))
-        if op.regions or not op.row or op.has_trait(Trait.CALL):
+        # A pointer that is not known may reach any memory, and so may a memref that is made of it.
+        reaches_any = any(_holds_addresses(use.type) for use in op.uses()) and (
+            op.may_write or any(isinstance(value.type, MemRefType) for value in op.results)
+        )
+        if op.regions or not op.row or op.has_trait(Trait.CALL) or reaches_any:
             self._forget_memory()
         # The op in a mask means something else without it, and a foreign op's regions may not be code at all.
         if op.row and op.kind != "vector.mask" and not op.row.isolated and self._machine.depth == 1:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirvec.base.wording import count
-from mlirvec.dialects.llvm.rows import FASTMATH_FLAGS, numbered_flags, operands, require, row
+from mlirvec.dialects.llvm.rows import FASTMATH_FLAGS, doubt_result, numbered_flags, operands, require, row
 from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.llvm.types import StructType, is_pointer, space_of
 from mlirvec.dialects.shared.elementwise import check_same_shape
-from mlirvec.dialects.shared.properties import INTEGER_PREDICATES, flag
+from mlirvec.dialects.shared.properties import INTEGER_PREDICATES, flag, i32
 from mlirvec.dialects.table import ROWS as ALL_ROWS
 from mlirvec.ir.diagnostics import Doubt, Violation
 from mlirvec.ir.operations import Operation
@@ -73,7 +73,15 @@ def _like(name: str, constraint: str, properties: Sequence[Property] = ()) -> Ro
     if poison := POISON_FLAGS.get(f"llvm.{name}"):
         properties = [Property(poison, decoders.boolean)]
     written = FUNCTIONAL if name.startswith("intr.") else "result"
-    return row(name, model.doc, signature, written, properties, traits=model.traits)
+    return row(
+        name,
+        model.doc,
+        signature,
+        written,
+        properties,
+        traits=model.traits,
+        prepare=doubt_result if name == "intr.abs" else None,
+    )
 
 
 def _comparison(name: str, constraint: str, predicates: str, *properties: Property) -> Row:
@@ -185,12 +193,13 @@ ROWS = [
     _cast("inttoptr", "integers", "pointers", doc="The pointer to an address."),
     _cast("addrspacecast", "pointers", "pointers", _verify_space_cast, doc="The same place in another address space."),
     row(
-        "intr.powi", ALL_ROWS["math.fpowi"].doc, operands("lhs: llvm_floats", "rhs: llvm_integer") + " -> result: =lhs",
-        FUNCTIONAL, [FASTMATH_FLAGS], traits=Trait.ELEMENTWISE,
+        "intr.powi", ALL_ROWS["math.fpowi"].doc,
+        operands("lhs: =result", "rhs: llvm_integer") + " -> result: llvm_floats",
+        FUNCTIONAL, [FASTMATH_FLAGS], prepare=doubt_result, traits=Trait.ELEMENTWISE,
     ),
     row(
         "intr.is.fpclass", "Whether a float is in one of the classes that the bits name.",
-        "operand@operands: llvm_floats -> result: llvm_bools", FUNCTIONAL, [Property("bit", decoders.integer)],
+        "operand@operands: llvm_floats -> result: llvm_bools", FUNCTIONAL, [i32("bit")], prepare=doubt_result,
         verify=_verify_class_test, traits=Trait.ELEMENTWISE,
     ),
     row(

@@ -5,6 +5,7 @@ from mlirvec.dialects.llvm.rows import (
     ALIGNMENT,
     BUNDLES,
     check_index,
+    doubt_result,
     numbered_flags,
     operands,
     require,
@@ -56,7 +57,10 @@ _ORDERING = Property("ordering", _ORDERINGS, None)
 _SCOPE = Property("syncscope", decoders.string, None)
 _VOLATILE = flag("volatile_", "volatile")
 _ACCESS = [ALIGNMENT, _ORDERING, _SCOPE, _VOLATILE, flag("nontemporal")]
-_MATRIX = [i32("rows", decoders.positive), i32("columns", decoders.positive), flag("is_volatile")]
+_MATRIX = [i32("rows"), i32("columns"), flag("is_volatile")]
+# It has 32 bits up to MLIR 22, and 64 after.
+_LANE_ALIGNMENT = Property("alignment", decoders.integer, None)
+_IS_VOLATILE = Property("isVolatile", decoders.boolean)
 _ELEMENT = Property("elem_type", decoders.type_, None, "type")
 
 
@@ -169,7 +173,7 @@ def _verify_masked(op: Operation) -> None:
 
 def _verify_strided(op: Operation) -> None:
     vector, size = op.vector("value" if op.has("value") else "result"), op["rows"] * op["columns"]
-    if vector.lanes != size:
+    if vector.lanes != size or op["rows"] < 0:
         raise Doubt(f"a {op['rows']}x{op['columns']} matrix has {count(size, 'element')}, but this is {vector}")
 
 
@@ -242,13 +246,13 @@ ROWS = [
         row(
             f"intr.masked.{name}", doc,
             operands(place, _MASK, f"pass_thru{arity}: llvm_vector") + " -> result: llvm_vector",
-            FUNCTIONAL, [ALIGNMENT], verify=_verify_masked, traits=Trait.LOAD,
+            FUNCTIONAL, [_LANE_ALIGNMENT], prepare=doubt_result, verify=_verify_masked, traits=Trait.LOAD,
         )
         for name, (doc, place, arity) in _MASKED_READS.items()
     ),
     *(
         row(
-            f"intr.masked.{name}", doc, operands(_VALUE, place, _MASK) + " ->", written, [ALIGNMENT],
+            f"intr.masked.{name}", doc, operands(_VALUE, place, _MASK) + " ->", written, [_LANE_ALIGNMENT],
             verify=_verify_masked, traits=Trait.STORE,
         )
         for name, (doc, place, written) in _MASKED_WRITES.items()
@@ -256,7 +260,7 @@ ROWS = [
     row(
         "intr.matrix.column.major.load", "Reads a matrix whose columns start `stride` elements apart.",
         operands(_POINTER, "stride: llvm_integer") + " -> result: llvm_vector", "result pointer stride", _MATRIX,
-        verify=_verify_strided, traits=Trait.LOAD,
+        prepare=doubt_result, verify=_verify_strided, traits=Trait.LOAD,
     ),
     row(
         "intr.matrix.column.major.store", "Writes a matrix whose columns start `stride` elements apart.",
@@ -264,23 +268,26 @@ ROWS = [
         verify=_verify_strided, traits=Trait.STORE,
     ),
     row(
-        "intr.memcpy", "Copies bytes between places that do not overlap.", _COPY, FUNCTIONAL,
+        "intr.memcpy", "Copies bytes between places that do not overlap.", _COPY, FUNCTIONAL, [_IS_VOLATILE],
         traits=Trait.LOAD | Trait.WRITES,
     ),
     row(
-        "intr.memmove", "Copies bytes between places that may overlap.", _COPY, FUNCTIONAL,
+        "intr.memmove", "Copies bytes between places that may overlap.", _COPY, FUNCTIONAL, [_IS_VOLATILE],
         traits=Trait.LOAD | Trait.WRITES,
     ),
     row(
         "intr.memset", "Fills bytes with one value.",
-        operands("destination: llvm_pointer", "value: i8", "length: llvm_integer") + " ->", FUNCTIONAL,
+        operands("destination: llvm_pointer", "value: i8", "length: llvm_integer") + " ->", FUNCTIONAL, [_IS_VOLATILE],
         traits=Trait.STORE,
     ),
     row(
         "intr.prefetch", "Hints at a coming access.", operands(_POINTER) + " ->", FUNCTIONAL,
         [i32("rw"), i32("hint"), i32("cache")],
     ),
-    row("intr.stacksave", "Marks the top of the stack.", "-> result: llvm_pointer", "result", traits=Trait.NONE),
+    row(
+        "intr.stacksave", "Marks the top of the stack.", "-> result: llvm_pointer", "result", prepare=doubt_result,
+        traits=Trait.NONE,
+    ),
     row(
         "intr.stackrestore", "Ends the allocas since the mark.", operands(_POINTER) + " ->", "pointer",
         traits=Trait.NONE,

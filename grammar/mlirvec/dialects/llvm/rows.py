@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirvec.base.wording import count, did_you_mean, nearest
-from mlirvec.dialects.llvm.types import is_unread
+from mlirvec.dialects.llvm.types import is_unread, is_value
 from mlirvec.dialects.shared.properties import FASTMATH
 from mlirvec.ir.attributes import ArrayAttribute, StringAttribute
-from mlirvec.ir.diagnostics import Unreadable, Violation
+from mlirvec.ir.diagnostics import Doubt, Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
-from mlirvec.ir.schema.rows import Check, Property, Row
+from mlirvec.ir.schema.rows import FUNCTIONAL, Check, Property, Row
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import Attribute, Type
+from mlirvec.ir.types import I64, Attribute, Type
 
 FASTMATH_FLAGS = Property("fastmathFlags", FASTMATH.decode, frozenset(), "fastmath")
-ALIGNMENT = Property("alignment", decoders.integer, None)
+ALIGNMENT = Property("alignment", decoders.of_type(I64), None)
 BUNDLES = "bundles*: any"
 """The operands that only tell the optimiser something."""
 
@@ -47,6 +47,22 @@ def require(op: Operation, *names: str) -> None:
     """For properties that the custom form writes as a word."""
     if missing := [name for name in names if op[name] is None]:
         raise Violation("missing-attribute", f"{op.name} needs its {missing[0].replace('_', ' ')}")
+
+
+def doubt_result(op: Operation) -> None:
+    """For an intrinsic whose result MLIR lets be any value. One that is not the intrinsic's has no meaning."""
+    assert op.row
+    is_last = op.generic or op.row.written == FUNCTIONAL
+    forms = ([group.name for group in form] for form in op.row.annotations if len(form) == len(op.written))
+    names = ["result"] * len(op.written) if is_last else next(forms, [])
+    if "result" not in names or not is_value((stated := op.written[names.index("result")]).type):
+        return
+    constraint, groups = op.row.groups["result"].constraint, op.row.operands
+    if not constraint.accepts(stated.type):
+        raise Doubt(f"the result of {op.name} must be {constraint.description}, not {stated.type}", stated.span)
+    alike = [use for group in groups if group.other == "result" for use in op.operands[group.name] if use.type_span]
+    if alike and alike[0].type != stated.type and constraint.accepts(alike[0].type):
+        raise Doubt(f"the result of this {op.name} must be {alike[0].type}, as its operand is", stated.span)
 
 
 def row(

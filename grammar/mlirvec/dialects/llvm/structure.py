@@ -13,11 +13,12 @@ from mlirvec.dialects.llvm.types import (
     is_compatible,
     is_pointer,
     is_unread,
+    is_value,
     space_of,
 )
 from mlirvec.dialects.shared.functions import function_body, returned
 from mlirvec.dialects.shared.jumps import verify_branch, verify_switch
-from mlirvec.dialects.shared.properties import SYMBOL_NAME, flag
+from mlirvec.dialects.shared.properties import SYMBOL_NAME, flag, i32
 from mlirvec.dialects.table import ROWS as ALL_ROWS
 from mlirvec.ir.attributes import UNIT, StringAttribute, TypeAttribute
 from mlirvec.ir.checking.regions import check_passed
@@ -26,7 +27,7 @@ from mlirvec.ir.operations import Operation, WrittenAttribute
 from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import Body, Property, Row
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import I8, Attribute, FunctionType, Type, VectorType, element_of, width_of
+from mlirvec.ir.types import I8, Attribute, FunctionType, Type, VectorType
 
 _LINKAGES = (
     "private internal available_externally linkonce weak common appending extern_weak linkonce_odr weak_odr external"
@@ -90,6 +91,8 @@ def _prepare_call(op: Operation) -> None:
 
 
 def _verify_indirect_call(op: Operation) -> None:
+    if (stated := op["var_callee_type"]) and list(stated.results) != op.types["results"]:
+        raise Violation("call-signature", f"the results must be those of {stated}", "var_callee_type")
     if op["callee"] is None and not (op.has("operands") and is_pointer(op.type("operands"))):
         raise Violation("type-kind", "a call needs the name of a function, or a pointer to one", "operands")
 
@@ -121,8 +124,10 @@ def _prepare_global(op: Operation) -> None:
 
 def _verify_global(op: Operation) -> None:
     type_, value = op["global_type"], op["value"]
-    if type_ == VOID or isinstance(type_, SignatureType) or not (is_compatible(type_) or width_of(element_of(type_))):
+    if type_ == VOID or not (is_value(type_) or is_unread(type_) or isinstance(type_, SignatureType)):
         raise Violation("type-kind", f"a global cannot be {type_}", "global_type")
+    if not is_compatible(type_):
+        raise Doubt(f"LLVM has no values of type {type_}", "global_type")
     if value is not None and op.region("body"):
         raise Violation("region-count", "a global has either a value or a region that gives one", "value")
     if value is not None and not is_unread(type_):
@@ -181,7 +186,9 @@ ROWS = [
     ),
     row(
         "call", "Calls a function by name, or through the pointer that is its first operand.", _CALLED,
-        "operands results", [Property("callee", decoders.symbol, None), FASTMATH_FLAGS], words=None,
+        "operands results",
+        [Property("callee", decoders.symbol, None), Property("var_callee_type", _signature, None), FASTMATH_FLAGS],
+        words=None,
         prepare=_prepare_call, split=without_bundles, verify=_verify_indirect_call, symbol="callee",
         verify_symbol=_verify_call, traits=Trait.CALL | Trait.UNIFORM,
     ),
@@ -199,7 +206,7 @@ ROWS = [
         "mlir.global", "A variable or a constant of the module.", "->", "",
         [
             SYMBOL_NAME, _LINKAGE, ALIGNMENT, flag("constant"), Property("global_type", _global_type, None, "type"),
-            Property("value", decoders.anything, None), Property("addr_space", decoders.between(0, 2**31 - 1), 0),
+            Property("value", decoders.anything, None), i32("addr_space", decoders.between(0, 2**31 - 1), 0),
         ],
         words=_SYMBOL_WORDS, prepare=_prepare_global, verify=_verify_global, verify_in_context=_verify_initialiser,
         isolated=True,

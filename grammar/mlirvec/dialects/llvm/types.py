@@ -135,10 +135,12 @@ def _member(text: str, aliases: Aliases) -> Type:
 
 def _pointer(body: str, aliases: Aliases) -> Type | None:
     if not re.fullmatch(r"-?\d*", body):
-        return None  # Up to MLIR 17 it could name what it points to.
-    if len(body) > 10 or not 0 <= int(body or 0) <= _HIGHEST_SPACE:
+        # Up to MLIR 17 it could name what it points to.
+        _inner(_entries(body)[0], aliases)
+        return None
+    if body == "-" or len(body) > 10 or abs(int(body or 0)) > _HIGHEST_SPACE:
         raise ValueError(f"an address space is a number from 0 to {_HIGHEST_SPACE}")
-    return PointerType(int(body or 0))
+    return PointerType(int(body or 0) & _HIGHEST_SPACE)
 
 
 def _array(body: str, aliases: Aliases) -> Type:
@@ -218,14 +220,15 @@ def _is_vector(type_: Type, of: Callable[[Type], bool] = _is_scalar) -> bool:
 
 
 def is_value(type_: Type) -> bool:
-    """Whether LLVM has values of the type. Like MLIR's ops, it does not look inside a struct or an array."""
-    return _is_scalar(type_) or _is_vector(type_) or isinstance(type_, ArrayType | StructType)
+    """Whether LLVM has values of the type. Like MLIR's ops, it does not look inside a vector, a struct or an array."""
+    return _is_scalar(type_) or _is_vector(type_, lambda _: True) or isinstance(type_, ArrayType | StructType)
 
 
 @lru_cache(maxsize=1024)
 def is_compatible(type_: Type) -> bool:
     """The same, with all that is inside."""
     inside = type_.held if isinstance(type_, ArrayType | StructType) else ()
+    inside = (type_.element,) if isinstance(type_, VectorType) else inside
     return is_unread(type_) or (is_value(type_) and all(map(is_compatible, inside)))
 
 

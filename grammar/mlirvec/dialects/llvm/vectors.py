@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from mlirvec.dialects.llvm.rows import FASTMATH_FLAGS, check_index, operands, row
+from mlirvec.dialects.llvm.rows import FASTMATH_FLAGS, check_index, doubt_result, operands, row
 from mlirvec.dialects.llvm.stand_ins import as_op
 from mlirvec.dialects.llvm.types import ArrayType, StructType, is_unread, part_of, parts_of
-from mlirvec.dialects.shared.checks import check_same_element
 from mlirvec.ir.diagnostics import Doubt, Unreadable, Violation
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.schema import decoders
@@ -80,7 +79,8 @@ def _one_position(attribute: Attribute) -> int:
 
 def _verify_part(op: Operation) -> None:
     part, whole = ("source", "result") if op.has("destination") else ("result", "source")
-    check_same_element(op, whole, part)
+    if op.vector(part).element != op.vector(whole).element:
+        raise Doubt(f"the {part} must have the elements of {op.type(whole)}", part)
     if op.vector(part).is_scalable and not op.vector(whole).is_scalable:
         raise Violation("scalable-dimension", "a scalable vector cannot be part of a fixed one", part)
 
@@ -165,10 +165,11 @@ ROWS = [
         "source@operands: llvm_vector -> result: llvm_value", FUNCTIONAL, verify=_verify_deinterleave,
     ),
     row("intr.stepvector", "The numbers of the lanes.", "-> result: llvm_integer_vector", "result"),
-    row("intr.vscale", "The factor of scalable vectors.", "-> result: llvm_integer", FUNCTIONAL),
+    row("intr.vscale", "The factor of scalable vectors.", "-> result: llvm_integer", FUNCTIONAL, prepare=doubt_result),
     row(
         "intr.get.active.lane.mask", "Sets each lane whose number plus the base is below the limit, without a sign.",
         operands("base: llvm_integer", "limit: llvm_integer") + " -> result: llvm_mask", "base limit result",
+        prepare=doubt_result,
     ),
     *(_reduction(name, kind) for name, kind in (REDUCTIONS | PREDICATED).items()),
 ]  # fmt: skip

@@ -2,32 +2,39 @@
 
 from mlirvec.dialects.shared.checks import check_same_element
 from mlirvec.dialects.shared.properties import i32
-from mlirvec.ir.diagnostics import Diagnostic, Doubt
+from mlirvec.ir.diagnostics import Diagnostic, Doubt, Violation
 from mlirvec.ir.operations import Operation
-from mlirvec.ir.schema import decoders
 from mlirvec.ir.schema.rows import FUNCTIONAL, Property, Row
 from mlirvec.ir.schema.spellings import OpText, old, renamed
 from mlirvec.ir.schema.traits import Trait
 
 
 def _check_matrix(op: Operation, group: str, rows: str, columns: str) -> None:
-    if op.vector(group).lanes != op[rows] * op[columns]:
+    if op.vector(group).lanes != op[rows] * op[columns] or op[rows] < 0:
         message = (
             f"a {op[rows]}x{op[columns]} matrix has {op[rows] * op[columns]} elements, but this is {op.type(group)}"
         )
         raise Doubt(message, group)
 
 
+def _check_element(op: Operation, first: str, second: str) -> None:
+    """MLIR checked this only while the op was one of `vector`."""
+    try:
+        check_same_element(op, first, second)
+    except Violation as violation:
+        raise Doubt(violation.message, second) if op.name == op.kind else violation from None
+
+
 def _verify_matrix_multiply(op: Operation) -> None:
-    check_same_element(op, "lhs", "rhs")
-    check_same_element(op, "lhs", "result")
+    _check_element(op, "lhs", "rhs")
+    _check_element(op, "lhs", "result")
     _check_matrix(op, "lhs", "lhs_rows", "lhs_columns")
     _check_matrix(op, "rhs", "lhs_columns", "rhs_columns")
     _check_matrix(op, "result", "lhs_rows", "rhs_columns")
 
 
 def _verify_flat_transpose(op: Operation) -> None:
-    check_same_element(op, "matrix", "result")
+    _check_element(op, "matrix", "result")
     _check_matrix(op, "matrix", "rows", "columns")
     _check_matrix(op, "result", "rows", "columns")
 
@@ -41,7 +48,7 @@ def _upgrade_flat_transpose(op: Operation, text: OpText) -> Diagnostic | None:
 
 
 def _sizes(*names: str) -> list[Property]:
-    return [i32(name, decoders.positive) for name in names]
+    return [i32(name) for name in names]
 
 
 ROWS = [

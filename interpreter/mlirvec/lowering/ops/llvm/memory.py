@@ -16,7 +16,6 @@ from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, constant, i32, pointer_type, quoted, struct_of
 from mlirvec.lowering.ops.llvm.values import from_slots
 
-_FALSE = constant("i1", 0)
 _SCOPES = re.compile(r"(singlethread|wavefront|workgroup|agent)?-?(one-as)?")
 
 
@@ -212,7 +211,7 @@ def _store_matrix(site: CodeSite, value: Rows, pointer: Rows, stride: Rows) -> N
 
 @lowers("llvm.intr.memcpy", "llvm.intr.memmove", "llvm.intr.memset")
 def _move_bytes(site: CodeSite, *operands: Rows) -> None:
-    site.code.call(_intrinsic(site), None, *(each.reg for each in operands), _FALSE)
+    site.code.call(_intrinsic(site), None, *(each.reg for each in operands), constant("i1", site["isVolatile"]))
 
 
 @lowers("llvm.intr.prefetch")
