@@ -36,6 +36,8 @@ class Pointee:
     """Its first address."""
     owner: Allocation | Operation
     window: Window | None = None
+    user: str = ""
+    """`pointer` once it is accessed through one, and `memref` once it is a memref that LLVM would lay out otherwise."""
     _buffers: dict[tuple[Any, int], Buffer] = field(default_factory=dict)
 
     @property
@@ -43,6 +45,14 @@ class Pointee:
         if isinstance(self.owner, Operation):
             raise UndefinedBehaviour(f"this pointer is that of the function @{self.owner['sym_name']}, and not of data")
         return self.owner
+
+    def claim(self, user: str) -> None:
+        if self.user not in ("", user):
+            raise CannotRun(
+                "LLVM pads or packs the vectors in this memory, so it cannot be evaluated both as a memref and through"
+                " a pointer; lower the ops on both sides"
+            )
+        self.user = user
 
     def buffer(self, dtype: np.dtype[Any], skipped: int = 0) -> Buffer:
         """Its memory as scalars of one type, from some bytes after its first address on."""

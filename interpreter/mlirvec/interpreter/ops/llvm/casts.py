@@ -46,7 +46,7 @@ def conversion(site: Site) -> Evaluator:
             strides = bare_strides(op.memref("results")) or ()
             return lambda sources: [from_descriptor(site, sources[0], op.memref("results"), strides)]
         case "to_pointer":
-            return lambda sources: [aligned_pointer(site, sources[0])]
+            return lambda sources: [aligned_pointer(site, sources[0], op.memref("sources"))]
         case "to_descriptor":
             memref, struct = op.type("sources"), op.type("results")
             assert isinstance(memref, MemRefType) and isinstance(struct, StructType)

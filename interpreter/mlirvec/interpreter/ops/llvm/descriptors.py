@@ -15,17 +15,20 @@ from mlirvec.interpreter.ops.llvm.memory import on_stack
 from mlirvec.interpreter.ops.llvm.pointers import Access, addresses, pointer_to, window_on
 from mlirvec.ir.types import MemRefType, Type
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
-from mlirvec.numerics.formats import dtype_of
+from mlirvec.numerics.formats import dtype_of, format_of
 from mlirvec.numerics.lanes import Lanes, Shape, Struct, as_int, defined, index_value
 
 _MOST_DIMENSIONS = 24
 
 
-def _element_shape(site: Site, element: Type) -> Shape:
-    shape = site.shape(element)
-    if shape and shape[-1].bit_count() != 1:
-        raise CannotRun(f"LLVM pads each {element} in memory, so a pointer to those cannot be evaluated")
-    return shape
+def _claim(site: Site, memory: MemRef, type_: MemRefType, is_from_llvm: bool) -> None:
+    """A memref's vectors have no padding and a byte or more for each lane, so some suit memref ops alone."""
+    known, is_packed = site.machine.heap.addresses, format_of(type_).width < 8
+    if memory.element_shape and (is_packed or memory.element_shape[-1].bit_count() != 1):
+        pointee = known.pointee(known.of(memory.buffer.allocation))
+        if is_from_llvm and is_packed and pointee.user != "memref":
+            raise CannotRun(f"LLVM packs each {type_.element}, so its memory cannot be evaluated as a memref")
+        pointee.claim("memref")
 
 
 def _memref(
@@ -54,17 +57,19 @@ def read_unranked(site: Site, rank: Lanes, pointer: Lanes, dtype: np.dtype[Any],
 
 def from_descriptor(site: Site, value: Any, type_: MemRefType, strides: Sequence[int] = ()) -> MemRef:
     """Takes a struct, or a bare pointer to a memref with these strides."""
-    dtype, inner = dtype_of(type_), _element_shape(site, type_.element)
+    dtype, inner = dtype_of(type_), site.shape(type_.element)
     if not isinstance(value, Struct):
-        return _memref(site, value, 0, site.shape(type_), tuple(strides), dtype, inner)
-    return (
-        _unpacked(site, value, dtype, inner)
-        if type_.ranked
-        else read_unranked(site, value.parts[0], value.parts[1], dtype, inner)
-    )
+        memory = _memref(site, value, 0, site.shape(type_), tuple(strides), dtype, inner)
+    elif type_.ranked:
+        memory = _unpacked(site, value, dtype, inner)
+    else:
+        memory = read_unranked(site, value.parts[0], value.parts[1], dtype, inner)
+    _claim(site, memory, type_, is_from_llvm=True)
+    return memory
 
 
-def aligned_pointer(site: Site, memory: MemRef) -> Lanes:
+def aligned_pointer(site: Site, memory: MemRef, type_: MemRefType) -> Lanes:
+    _claim(site, memory, type_, is_from_llvm=False)
     if not isinstance(memory, Descriptor):
         return pointer_to(site, memory.buffer)
     bounds = memory.bounds
@@ -76,8 +81,7 @@ def aligned_pointer(site: Site, memory: MemRef) -> Lanes:
 
 def to_descriptor(site: Site, memory: MemRef, type_: MemRefType, types: tuple[Type, ...]) -> Struct:
     """`types` are those of the struct's members."""
-    _element_shape(site, type_.element)
-    pointer, ranked = aligned_pointer(site, memory), descriptor_type(len(memory.shape))
+    pointer, ranked = aligned_pointer(site, memory, type_), descriptor_type(len(memory.shape))
     lists = [Lanes(np.array(each, np.int64)) for each in (memory.shape, memory.strides) if memory.shape]
     parts = (pointer, pointer, index_value(memory.offset), *lists)
     if type_.ranked:

@@ -64,6 +64,7 @@ def _reach(
     """All active addresses lie in the range of `first`, and whole scalars away from it."""
     pointee, width = site.machine.heap.addresses.pointee(first), dtype.itemsize
     pointee.allocation.check_alive()
+    pointee.claim("pointer")
     skipped = (first - pointee.base) % width
     buffer, places = pointee.buffer(dtype, skipped), np.asarray((at - (pointee.base + skipped)) // width)
     memory = window_on(

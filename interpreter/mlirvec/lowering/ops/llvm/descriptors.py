@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mlirvec.dialects.llvm.casts import cast_kind
-from mlirvec.ir.types import MemRefType, Type
+from mlirvec.ir.types import MemRefType, Type, element_of, width_of
 from mlirvec.lowering.core.representation import FLAT, MOST_DIMENSIONS, PRIVATE, CannotLower, View
 from mlirvec.lowering.core.site import CodeSite
 from mlirvec.lowering.llvm.code import Reg, i64, pointer_type
@@ -67,8 +67,11 @@ def _lanes_as(site: CodeSite, value: Reg, like: Reg) -> Reg:
 def conversion(site: CodeSite, sources: list[Any]) -> list[Any]:
     op, code, types, kind = site.op, site.code, site.types, cast_kind(site.op)
     memref = next((each for each in (*op.types["sources"], *site.result_types) if isinstance(each, MemRefType)), None)
-    if memref and (types.shape(memref.element) or (1,))[-1].bit_count() != 1:
-        raise CannotLower(f"LLVM pads each {memref.element} in memory, so a pointer to those cannot be lowered")
+    lanes = types.shape(memref.element) if memref else ()
+    if memref and lanes and (lanes[-1].bit_count() != 1 or width_of(element_of(memref.element)) < 8):
+        raise CannotLower(
+            f"LLVM pads or packs each {memref.element} in memory, so a pointer to those cannot be lowered"
+        )
     slots = types.slots(site.result_types)
     if kind in ("to_descriptor", "to_pointer"):
         view: View = sources[0]
