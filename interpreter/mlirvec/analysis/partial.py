@@ -14,6 +14,7 @@ from mlirvec.analysis.provenance import outside_lanes
 from mlirvec.analysis.trips import ChosenTrips, Trips, counts_as_trip, starts_trip
 from mlirvec.dialects.shared.functions import is_direct_call
 from mlirvec.dialects.vector.compute import masked_op
+from mlirvec.interpreter.core.addresses import Pointee
 from mlirvec.interpreter.core.machine import Machine
 from mlirvec.interpreter.core.memory import MemRef
 from mlirvec.interpreter.core.settings import RunSettings
@@ -215,7 +216,7 @@ class PartialRun(Listener):
             return {found.buffer.allocation}
         if not _holds_addresses(value.type):
             return set()
-        pending, pointees = [found], []
+        pending, pointees = [found], list[Pointee | None]()
         for each in pending:
             if isinstance(each, Struct):
                 pending += each.parts

@@ -140,7 +140,7 @@ class Passing:
         if slot.form == "memref":
             return [memory]
         if slot.form == "pointer":
-            return [aligned_pointer(site, memory)]
+            return [aligned_pointer(site, memory, _as_memref(self._types[place]))]
         members = slot.types if len(slot.types) > 1 else members_of(slot.types[0])
         descriptor = to_descriptor(site, memory, _as_memref(self._types[place]), members)
         if len(slot.types) == 1:
