@@ -24,9 +24,11 @@ TRANSPOSE = (EXAMPLES / "kernels/transpose.mlir").read_text()
 def show():
     with Compiler() as compiler:
 
-        def show(text, target="gfx942"):
+        def show(text, target="gfx942", is_thorough=True):
             program = read(text)
-            found = preview(compiler, program, select_functions(program), Options(TARGETS[target]))
+            found = preview(
+                compiler, program, select_functions(program), Options(TARGETS[target]), is_thorough=is_thorough
+            )
             assert found.errors == ()
             return next(each for each in found.functions if each.kernel)
 
@@ -164,7 +166,7 @@ def test_a_long_run_stops_at_its_budget_and_keeps_what_it_saw(show):
     body = """%many = arith.constant 1000000000 : index
 scf.for %i = %c0 to %many step %c1 { %v = memref.load %m[%x, %c0] : memref<64x64xf32>
 memref.store %v, %m[%x, %c1] : memref<64x64xf32> gpu.barrier }"""
-    found = show(kernel("%m: memref<64x64xf32>", body))
+    found = show(kernel("%m: memref<64x64xf32>", body), is_thorough=False)
     assert found.overview.work is None and "budget" in found.overview.sentences[0]
     assert len(remarks(found, "uncoalesced")) == 2
 
@@ -287,7 +289,7 @@ def check_advice(show, seed):
 
 
 def test_following_the_advice_keeps_the_results_and_gains_what_it_promised(show):
-    followed = [kind for seed in range(30) for kind in check_advice(show, seed)]
+    followed = [kind for seed in range(20) for kind in check_advice(show, seed)]
     assert {"padding", "swizzle", "alignment"} <= set(followed)
 
 

@@ -97,7 +97,12 @@ def lower_selection(program: Program, functions: Selection, options: Options) ->
 
 class _Builder:
     def __init__(
-        self, compiler: Compiler, program: Program, options: Options, is_cancelled: Callable[[], bool]
+        self,
+        compiler: Compiler,
+        program: Program,
+        options: Options,
+        is_cancelled: Callable[[], bool],
+        is_thorough: bool,
     ) -> None:
         assert options.target
         self._compiler = compiler
@@ -105,6 +110,7 @@ class _Builder:
         self._options = options
         self._target = options.target
         self._is_cancelled = is_cancelled
+        self._is_thorough = is_thorough
 
     def _compile(self, parts: Sequence[Part]) -> Compiled:
         if not parts:
@@ -182,7 +188,7 @@ class _Builder:
         if function.is_kernel and not (self._options.wave and any(each.kind in CONTRACTIONS for each in ops.values())):
             block = definition.workgroup_size or (self._target.wave_size, 1, 1)
             entry = Entry(self._program, part.chunk, op)
-            run = sample_run(entry, self._target, self._options, block, self._is_cancelled)
+            run = sample_run(entry, self._options, block, self._is_thorough, self._is_cancelled)
         subject = Subject(
             place, function.is_kernel, ops, definition, routine, resources, self._target, self._options, self._program,
             part.chunk, run,
@@ -240,6 +246,10 @@ def preview(
     functions: Selection,
     options: Options,
     is_cancelled: Callable[[], bool] = lambda: False,
+    is_thorough: bool = False,
 ) -> Preview:
-    """Lowers and compiles the functions. Failures go into its `errors`, but cancelling raises `Cancelled`."""
-    return _Builder(compiler, program, options, is_cancelled).build(functions)
+    """Lowers and compiles the functions. Failures go into its `errors`, but cancelling raises `Cancelled`.
+
+    `is_thorough` gives the run of each kernel a larger budget than an editor can wait for after each edit.
+    """
+    return _Builder(compiler, program, options, is_cancelled, is_thorough).build(functions)

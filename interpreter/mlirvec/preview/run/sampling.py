@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.amdgpu.targets import Target
 from mlirvec.backend.compiler import Cancelled
 from mlirvec.dialects.shared.kernels import known_size
 from mlirvec.interpreter.core.allocation import allocate
@@ -29,7 +28,9 @@ from mlirvec.preview.run.recording import BlockEnded, Recorder, Recording
 
 SAMPLE_SIZE = 256
 """Stands for each dynamic size and each integer argument."""
-MOST_STEPS = 100_000
+_MOST_STEPS = 100_000
+# A quick run should cost a fraction of the compilation, which grows with the ops too.
+_QUICK_STEPS, _QUICK_STEPS_FOR_AN_OP = 2000, 40
 _MOST_BYTES = 256 << 20
 _ELEMENTS_BEHIND_A_POINTER = 1 << 24
 _ONE_BLOCK = (1, 1, 1)
@@ -95,7 +96,7 @@ def _attempt(entry: Entry, settings: RunSettings, recorder: Recorder, is_cancell
 
 @np.errstate(all="ignore")
 def sample_run(
-    entry: Entry, target: Target, options: Options, block: Sequence[int], is_cancelled: Callable[[], bool]
+    entry: Entry, options: Options, block: Sequence[int], is_thorough: bool, is_cancelled: Callable[[], bool]
 ) -> Run:
     """Runs the first block of the file's grid, or else of a grid of one."""
     kernel, recorder, dispatch = entry.function, Recorder(entry.function), entry.dispatch
@@ -105,9 +106,11 @@ def sample_run(
     origins = Origins(kernel, parameters, bool(dispatch and dispatch.constants))
     if dispatch and dispatch.runs_per == "grid":
         return Run(recorder.recording, origins, "its work is not dealt to threads yet")
+    assert options.target
+    quick = min(_QUICK_STEPS + _QUICK_STEPS_FOR_AN_OP * sum(1 for _ in kernel.walk()), _MOST_STEPS)
     settings = RunSettings(
-        options.vscale, options.row_major_matrices, max_steps=MOST_STEPS, max_memory=_MOST_BYTES, target=target,
-        is_target_chosen=True, block=tuple(block), check_races=False,
+        options.vscale, options.row_major_matrices, max_steps=_MOST_STEPS if is_thorough else quick,
+        max_memory=_MOST_BYTES, target=options.target, is_target_chosen=True, block=tuple(block), check_races=False,
     )  # fmt: skip
     stop, where = None, None
     has_grid = dispatch.grids if dispatch else known_size(kernel, "grid")
@@ -119,7 +122,8 @@ def sample_run(
         except Interrupted:
             raise KeyboardInterrupt from None
         except LimitReached:
-            return Run(recorder.recording, origins, "it would pass the budget of a run for advice")
+            hint = "" if is_thorough else ", which is larger in vector-lower"
+            return Run(recorder.recording, origins, f"it would pass its budget{hint}")
         except Fault as fault:
             stop, where = fault.message, fault.op
         except ValueError as error:

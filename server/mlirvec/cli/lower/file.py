@@ -83,7 +83,7 @@ def _print_llvm(
 
 def _print_isa(options: argparse.Namespace, compiler: Compiler, program: Program, functions: Selection) -> list[Remark]:
     settings = [_settings(options, target) for target in (options.target, options.compare) if target]
-    previews = [preview(compiler, program, functions, each) for each in settings]
+    previews = [preview(compiler, program, functions, each, is_thorough=True) for each in settings]
     lines: Iterable[str]
     if options.json:
         lines = [json.dumps(as_json(tuple(previews) if options.compare else previews[0]), indent=1)]
