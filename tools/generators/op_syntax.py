@@ -93,6 +93,8 @@ _MENDS = {
     "gpu.all_reduce": (" `%value|%value` {`body|`}", " `kind|add` `%value|%value` {}"),
     "gpu.launch_func": ("@name", "@module::@kernel"),
     "index.bool.constant": ("|0", "|true|false"),
+    "llvm.intr.matrix.multiply": ("|0 :", "|1 :"),
+    "llvm.intr.matrix.transpose": ("|0 :", "|1 :"),
     "memref.atomic_rmw": (
         "(`types...|f32`) -> (`types...|f32`)",
         "(`type(value)|f32`, `type(base)|memref<?xf32>`) -> `type(result)|f32`",
