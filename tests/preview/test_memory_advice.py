@@ -203,6 +203,8 @@ class RandomKernel:
             # This is zero, which LLVM does not see.
             hidden = " + x mod 3 + (x + 1) mod 3 + (x + 2) mod 3 - 3" * (chance.random() < 0.3)
             self.reads.append((width, f"(x * {chance.choice([1, 1, 2])}) mod {rows}", f"{column} * {width}{hidden}"))
+        # No swizzle of the indices suits a read of two rows, so these get a padding or nothing.
+        self.reads_two_rows = not self.is_flat and chance.random() < 0.5
         self.swizzle = self.added = None
 
     def _access(self, name, row, column, operands):
@@ -223,7 +225,7 @@ class RandomKernel:
     def text(self):
         e, columns, w = self.element, self.columns, self.written
         tile = f"memref<{64 * columns * (3 if self.added else 2) // 2 if self.is_flat else f'64x{columns}'}x{e}, {LDS}>"
-        given, results = f"memref<{64 * columns}x{e}>", f"memref<3x64x8x{e}>"
+        given, results = f"memref<{64 * columns}x{e}>", f"memref<4x64x8x{e}>"
         first = f"((i * 64 + x) * {w})"
         indices, place = self._access("w", f"{first} floordiv {columns}", f"{first} mod {columns}", ["%i", "%x"])
         lines = [
@@ -239,13 +241,19 @@ class RandomKernel:
                 f"%v{n} = vector.load %t{place} @ : {tile}, vector<{width}x{e}>",
                 f"vector.store %v{n}, %out[%k{n}, %x, %c0] : {results}, vector<{width}x{e}> gpu.barrier",
             ]
+        if self.reads_two_rows:
+            lines += [
+                f"%two = vector.load %t[%c0, %c0] : {tile}, vector<2x1x{e}>",
+                f"%flat = vector.shape_cast %two : vector<2x1x{e}> to vector<2x{e}> %c3 = arith.constant 3 : index",
+                f"vector.store %flat, %out[%c3, %x, %c0] : {results}, vector<2x{e}>",
+            ]
         body = "\n".join(line.replace("@", self.alignments.get(n, "")) for n, line in enumerate(lines, 4))
         return kernel(f"%in: {given}, %out: {results}", body, f"workgroup(%t: {tile})")
 
     def results(self, text):
         """The interpreter refuses undefined behaviour, races and broken promises of alignment."""
         dtype = {"f32": np.float32, "f16": np.float16}[self.element]
-        given, out = np.random.default_rng(0).random(64 * self.columns).astype(dtype), np.zeros((3, 64, 8), dtype)
+        given, out = np.random.default_rng(0).random(64 * self.columns).astype(dtype), np.zeros((4, 64, 8), dtype)
         loads(text).call("k", given, out, grid=[1], target=self.target)
         assert out.any()
         return out
