@@ -17,6 +17,8 @@ class Fault(Exception):
         self.notes: list[tuple[str, Operation | None]] = []
         """What else the user should know, each perhaps at another op."""
         self.names_thread = False
+        self.thread: int | None = None
+        """In a launch, the serial of the thread that the message names."""
 
 
 class UndefinedBehaviour(Fault):

@@ -50,12 +50,13 @@ class Observer:
 class Monitor:
     """What all the memory of a run shares."""
 
-    __slots__ = ("_causes", "observers", "op")
+    __slots__ = ("_causes", "allocations", "observers", "op")
 
     def __init__(self) -> None:
         self.op: Operation | None = None
         """The one that is running."""
         self.observers: list[Observer] = []
+        self.allocations = 0
         self._causes: dict[tuple[str, Operation | None], Cause] = {}
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -95,7 +96,7 @@ class Allocation:
 
     __slots__ = (
         "_cause_numbers", "_causes", "bytes", "copies", "ended", "is_constant", "is_written", "kind", "marks",
-        "monitor", "size", "stride",
+        "monitor", "number", "size", "stride",
     )  # fmt: skip
 
     def __init__(
@@ -108,6 +109,8 @@ class Allocation:
         self.stride = -(-size // _WIDEST_SCALAR) * _WIDEST_SCALAR
         """From one copy to the next."""
         self.monitor = monitor
+        self.number = monitor.allocations = monitor.allocations + 1
+        """The same in each repetition of a run."""
         self.copies = copies
         # Zeros cost nothing until they are touched.
         self.marks = np.zeros(self.stride * (copies.count if copies else 1), np.uint8)

@@ -172,7 +172,7 @@ class Threads:
         """Adds who is at fault to the message, unless it says so already."""
         if isinstance(fault, UndefinedBehaviour | AssertionFailed) and not fault.names_thread:
             fault.message += f", in {self.name(row, scope)}"
-            fault.names_thread = True
+            fault.names_thread, fault.thread = True, int(self.serials[row])
         return fault
 
     @contextmanager

@@ -116,6 +116,7 @@ def race_of(conflict: Conflict, event: Event, machine: Machine, frame: Frame) ->
         if block != other_block:
             this, other, where = f"{this} of {grid.block_name(block)}", f"{other} of {grid.block_name(other_block)}", ""
         race = DataRace(f"data race: {this} {does} while {other} may still be {doing}{where}")
+        race.thread = int(thread.serials[0])
         race.names_thread, remedy = True, _remedy(conflict, event, block == other_block)
     by_this, by_other = ("", "") if conflict.loop else (f" by {this}", f" by {other}")
     race.notes.append((f"the {conflict.earlier_kind.value}{by_other} is here{_trips(earlier.trail)}", earlier.op))
