@@ -1,0 +1,1 @@
+"""The Debug Adapter Protocol, on the debugger. Nothing here is public."""
