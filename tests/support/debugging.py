@@ -28,8 +28,10 @@ def _check(message):
 
 
 class Client:
-    def __init__(self, check=_check):
-        self.process = started("vector-dap", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+    def __init__(self, check=_check, cwd=None):
+        self.process = started(
+            "vector-dap", stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, cwd=cwd
+        )
         self.events, self.output, self.thread = [], "", 1
         self._messages, self._number, self._check = queue.Queue(), 0, check
         threading.Thread(target=lambda: [*map(self._messages.put, bodies(self.process.stdout))], daemon=True).start()

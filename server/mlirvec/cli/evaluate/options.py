@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TARGETS
+from mlirvec.cli.evaluate.trace_filters import add_trace_filters, has_trace_filter
 from mlirvec.cli.options import at_least, new_parser
 
 _CLASHES = {
@@ -78,7 +79,9 @@ def parse_options() -> argparse.Namespace:
     add("--max-steps", type=at_least(0), metavar="N", help="ops to run, 0 for no limit (default: 50000000)")
     add("--max-depth", type=at_least(1), metavar="N", help="nested calls (default: 1000)")
     add("--max-memory", type=at_least(1), metavar="MIB", help="for all buffers, and for one value (default: 4096)")
+    add_trace_filters(parser)
     options = parser.parse_args(_with_attached_values(sys.argv[1:]))
+    options.trace |= has_trace_filter(options)
     for mode, others in _CLASHES.items():
         if getattr(options, mode) and (clashing := [name for name in others.split() if getattr(options, name)]):
             parser.error(f"--{mode} does not go with --{clashing[0]}")

@@ -31,7 +31,7 @@ def _run(options: argparse.Namespace, engine: Engine | None, output: TextIO) -> 
     settings = settings_of(options)
     entry = open_entry(options.file, options.entry, options.link)
     counter = StepCounter(options.file, entry)
-    listeners = [Tracer(entry, options.hex)] if options.trace else []
+    listeners = [Tracer(entry, options)] if options.trace else []
     try:
         site = entry.start(settings, counter.around(output.write), listeners, None if options.trace else counter.show)
         counter.machine = site.machine
