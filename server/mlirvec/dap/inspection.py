@@ -199,5 +199,8 @@ class Inspection:
             "sources": next((each.places for each in moves if each.value == value.name and not each.is_write), None),
             "masked": None,
             "layout": None,
+            "threads": None,
+            "buffer": None,
+            "pickers": [],
             "note": note if texts else f"Only numbers are drawn, up to {MOST_LANES:,} lanes.",
         }
