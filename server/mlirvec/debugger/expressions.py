@@ -94,7 +94,7 @@ def _lane_by_lane(function: Any, *terms: Term) -> Term:
     except ValueError:
         raise BadExpression(f"the shapes {joined(list(term.shape) for term in terms)} do not go together") from None
     masks = [aligned(poison) for _, poison in parts if poison is not None]
-    return Term.computed(result, np.asarray(reduce(np.logical_or, masks)) if masks else None)
+    return Term.computed(result, reduce(lambda a, b: a | b, masks) if masks else None)
 
 
 def _rounded_like(literal: Term, other: Term) -> Term:
