@@ -93,8 +93,11 @@ def _lane_by_lane(function: Any, *terms: Term) -> Term:
         result = function(*(aligned(data) for data, _ in parts))
     except ValueError:
         raise BadExpression(f"the shapes {joined(list(term.shape) for term in terms)} do not go together") from None
-    masks = [aligned(poison) for _, poison in parts if poison is not None]
-    return Term.computed(result, reduce(lambda a, b: a | b, masks) if masks else None)
+    spoiled: Array | None = None
+    for _, poison in parts:
+        if poison is not None:
+            spoiled = aligned(poison) if spoiled is None else spoiled | aligned(poison)
+    return Term.computed(result, spoiled)
 
 
 def _rounded_like(literal: Term, other: Term) -> Term:
@@ -112,7 +115,9 @@ def _called(name: str, term: Term) -> Term:
         return Term.computed(term.lanes().poison_mask())
     data, poison = term.numbers()
     axes = tuple(range(1, data.ndim))
-    return Term.computed(_ALL_LANES[name](data, axis=axes), None if poison is None else poison.any(axis=axes))
+    return Term.computed(
+        _ALL_LANES[name](data, axis=axes), None if poison is None else np.asarray(poison.any(axis=axes))
+    )
 
 
 def _joined_by(is_and: bool, first: Compiled, second: Compiled) -> Compiled:
