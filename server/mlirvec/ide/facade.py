@@ -18,7 +18,7 @@ from mlirvec.ide.inline.faults import new_faults
 from mlirvec.ide.inline.focus import Axis
 from mlirvec.ide.lit.highlighting import with_directives
 from mlirvec.ide.markdown import plain_text
-from mlirvec.ide.navigation import folding, names, outline, trees
+from mlirvec.ide.navigation import changes, folding, names, outline, passes, trees
 from mlirvec.ide.navigation.names import CannotRename, Name
 from mlirvec.ide.navigation.outline import Symbol, has_letters
 from mlirvec.ide.navigation.scanning import scanned_symbols
@@ -118,6 +118,13 @@ class Analysis:
 
     def function_on(self, line: int) -> Function | None:
         return cursor.function_on(self.program, line)
+
+    def dump_spans(self) -> list[Span]:
+        """Gives the dumps of a log, each from its header on. A file that is no log has none."""
+        return passes.dump_spans(self.program)
+
+    def changes_at(self, offset: int) -> str:
+        return changes.changes_at(self.program, offset, self.checkpoint)
 
     # Values
 

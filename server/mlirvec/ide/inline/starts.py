@@ -141,6 +141,10 @@ def begin(
     write: Callable[[str], object] = str,
 ) -> Started:  # fmt: skip
     """Makes a machine and the function's arguments. Raises `BadComment`, or a `Fault` if there are no samples."""
+    if entry.dispatch and entry.dispatch.obstacle:
+        fault = CannotRun(entry.dispatch.obstacle[1])
+        fault.op = entry.dispatch.obstacle[0]
+        raise fault
     parameters, texts = entry.parameters, None
     if comment is not None:
         try:

@@ -27,7 +27,7 @@ class Pass:
     """Whether the dump is known to be the same as the last version of all that it holds."""
 
 
-def _parts(chunk: Chunk) -> tuple[bytes, dict[str, bytes]]:
+def parts_of(chunk: Chunk) -> tuple[bytes, dict[str, bytes]]:
     """Gives what stands around the functions, and each of them, without the differences that come from printing.
 
     A function that is printed alone has no indent, and its aliases are written out.
@@ -71,7 +71,7 @@ def passes(program: Program) -> Iterator[Pass]:
     # What stood around the functions, by the op that was printed.
     last_around: dict[bytes, bytes] = {}
     for match, span, chunk in _headers(program):
-        around, functions = _parts(chunk)
+        around, functions = parts_of(chunk)
         is_same = bool(around or functions) and functions.items() <= last_functions.items()
         last_functions |= functions
         if (root := _ROOT.match(around)) and around and last_around.get(root[1]) != around:

@@ -19,7 +19,7 @@ from mlirvec.lsp import work
 from mlirvec.lsp.handlers.compiling import compile_function
 from mlirvec.lsp.handlers.diagnostics import follow_advice
 from mlirvec.lsp.handlers.hover_and_hints import refresh_hints
-from mlirvec.lsp.handlers.requests import CHOOSE, RUN, SHOW_PREVIEW
+from mlirvec.lsp.handlers.requests import CHOOSE, RUN, SHOW_CHANGES, SHOW_PREVIEW
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
 from mlirvec.lsp.snapshot import Snapshot
@@ -27,6 +27,7 @@ from mlirvec.preview.records import Preview, as_json
 from mlirvec.preview.summaries import describe_model, resource_rows
 
 _LONGEST_MESSAGE = 400
+_NO_DUMP = "This line is in no dump of an IR log."
 _NO_FUNCTION = "There is no function on this line."
 
 
@@ -88,6 +89,19 @@ async def _choose(ls: Session, uri: str, line: int, kind: str, number: int) -> b
     return True
 
 
+async def _show_changes(ls: Session, uri: str, line: int) -> str | None:
+    def compute(snapshot: Snapshot) -> str | None:
+        offset = snapshot.convert.offset(types.Position(max(line, 0), 0))
+        is_dump = any(start <= offset <= end for start, end in snapshot.analysis.dump_spans())
+        return snapshot.analysis.changes_at(offset) if is_dump else None
+
+    if text := await work.on_latest(ls, uri, "surveying", compute):
+        _show(ls, f"changes-{line + 1}.diff", text)
+    else:
+        ls.tell(_NO_DUMP if text is None else "No function in this dump has changed since its last version.")
+    return text
+
+
 def _preview(session: Session, line: int, choice: Choice, snapshot: Snapshot) -> Preview | None:
     if (found := snapshot.analysis.function_on(max(line, 0))) is None:
         return None
@@ -126,6 +140,7 @@ async def _assembly(ls: Session, uri: str, line: int, target: str, wave: bool) -
 COMMANDS: dict[str, Callable[..., Any]] = {
     RUN: _run,
     CHOOSE: _choose,
+    SHOW_CHANGES: _show_changes,
     SHOW_PREVIEW: _show_preview,
     "vectorLsp.lanes": _lanes,
     "vectorLsp.assembly": _assembly,

@@ -21,6 +21,7 @@ from mlirvec.syntax.source import Span
 F = TypeVar("F", bound=Callable[..., Any])
 
 RUN = "vectorLsp.run"
+SHOW_CHANGES = "vectorLsp.showChanges"
 CHOOSE = "vectorLsp.choose"
 SHOW_PREVIEW = "vectorLsp.showPreview"
 LENS_REFRESH = "workspace.code_lens.refresh_support"
@@ -68,7 +69,13 @@ def _name_at(snapshot: Snapshot, position: types.Position) -> Name | None:
 
 
 def _commands(snapshot: Snapshot, view: Span) -> Iterator[tuple[types.Range, types.Command]]:
-    """Yields the commands of each function that starts in view, with the place of its name."""
+    """Yields the commands of each dump and function that starts in view, with the place of its header or name."""
+    for number, (start, _) in enumerate(snapshot.analysis.dump_spans()):
+        if view[0] <= start <= view[1]:
+            where = snapshot.convert.range((start, start))
+            arguments = [snapshot.convert.uri, where.start.line]
+            if number:
+                yield where, types.Command("Show changes", SHOW_CHANGES, arguments=arguments)
     for chunk, function in snapshot.analysis.functions_in(view):
         name = chunk.locate(function, function.name_span)
         if view[0] <= name[0] <= view[1]:
