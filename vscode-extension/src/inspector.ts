@@ -1,17 +1,22 @@
 // The panel that draws the value under the cursor.
 import * as vscode from 'vscode';
 import { Panel } from './panel';
-import type { Lanes } from './results';
+import type { FromInspector, Lanes, ToInspector } from './results';
 import type { Server } from './server';
 
 const BODY = `
-  <header><code id="title"></code><label id="switch" hidden><input id="heat" type="checkbox" checked> Heat map</label></header>
+  <header>
+    <code id="title"></code>
+    <label id="switch" hidden><input id="heat" type="checkbox" checked> Heat map</label>
+    <label id="by-writer" hidden><input id="writers" type="checkbox" checked> Last writers</label>
+  </header>
+  <div id="pickers"></div>
+  <p id="note"></p>
   <p id="lane" aria-live="polite"></p>
-  <table id="grid"></table>
-  <p id="note">Put the cursor on a value.</p>
+  <div id="scroller"><table id="grid"></table></div>
   <div id="layouts"></div>`;
 
-export class Inspector extends Panel<never, Lanes | null> {
+export class Inspector extends Panel<FromInspector, ToInspector> {
   constructor(
     root: vscode.Uri,
     private readonly server: Server,
@@ -23,9 +28,27 @@ export class Inspector extends Panel<never, Lanes | null> {
     const token = this.newRequest();
     const { line, character } = editor.selection.active;
     const parameters = [editor.document.uri.toString(), line, character];
-    const lanes = await this.server.execute<Lanes>('vectorLsp.lanes', parameters, token).catch(() => null);
-    if (!token.isCancellationRequested) {
-      this.send(lanes);
+    this.send({ kind: 'busy' });
+    const lanes = await this.server
+      .execute<Lanes>('vectorLsp.lanes', parameters, token)
+      .catch((error: Error) => error.message);
+    if (token.isCancellationRequested) {
+      return;
     }
+    if (lanes === null || typeof lanes === 'string') {
+      this.clear(lanes ?? 'Put the cursor on a value.');
+    } else {
+      this.send({ kind: 'lanes', lanes });
+    }
+  }
+
+  protected clear(text: string): void {
+    this.send({ kind: 'message', text });
+  }
+
+  protected receive({ line, kind, chosen }: FromInspector): void {
+    const uri = this.editor?.document.uri.toString();
+    const reload = () => this.reload();
+    void this.server.execute('vectorLsp.choose', [uri, line, kind, chosen]).then(reload, reload);
   }
 }

@@ -28,41 +28,44 @@ function html(webview: vscode.Webview, root: vscode.Uri, page: Page): string {
 </html>`;
 }
 
+const isMlir = (editor: vscode.TextEditor | undefined) => editor?.document.languageId === 'mlir';
+
+export const nameOf = (document: vscode.TextDocument) => document.uri.path.split('/').at(-1) ?? '';
+
 export abstract class Panel<Incoming, Outgoing> implements vscode.Disposable {
   private panel: vscode.WebviewPanel | undefined;
   private timer: NodeJS.Timeout | undefined;
   private request: vscode.CancellationTokenSource | undefined;
   protected editor: vscode.TextEditor | undefined;
   protected readonly subscriptions = [
-    vscode.window.onDidChangeActiveTextEditor((editor) => this.follow(editor)),
-    vscode.window.onDidChangeTextEditorSelection((change) => this.follow(change.textEditor)),
+    vscode.window.onDidChangeActiveTextEditor(() => this.follow()),
+    vscode.window.onDidChangeVisibleTextEditors(() => this.follow()),
+    vscode.window.onDidChangeTextEditorSelection((change) => isMlir(change.textEditor) && this.follow()),
     vscode.workspace.onDidChangeTextDocument((change) => change.document === this.editor?.document && this.follow()),
+    // Also when a document's language changes.
+    vscode.workspace.onDidOpenTextDocument(() => this.follow()),
+    vscode.workspace.onDidCloseTextDocument((document) => document === this.editor?.document && this.reload()),
     vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration('vectorLsp') && this.reload()),
   ];
 
   constructor(
     private readonly root: vscode.Uri,
     private readonly page: Page,
-  ) {}
+  ) {
+    this.subscriptions.push(
+      vscode.window.registerWebviewPanelSerializer(`vectorLsp.${page.name}`, {
+        deserializeWebviewPanel: (panel) => Promise.resolve(this.adopt(panel)),
+      }),
+    );
+  }
 
   open(): void {
     if (!this.panel) {
       const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-      const options = { enableScripts: true, localResourceRoots: [this.root] };
-      this.panel = vscode.window.createWebviewPanel(`vectorLsp.${this.page.name}`, this.page.title, place, options);
-      this.panel.webview.html = html(this.panel.webview, this.root, this.page);
-      // The page says that it is ready whenever it has loaded, which it does again each time it comes into view.
-      this.panel.webview.onDidReceiveMessage((message: Incoming | 'ready') =>
-        message === 'ready' ? this.reload() : this.receive(message),
-      );
-      this.panel.onDidDispose(() => {
-        this.panel = undefined;
-        this.request?.cancel();
-        this.closed();
-      });
+      this.adopt(vscode.window.createWebviewPanel(`vectorLsp.${this.page.name}`, this.page.title, place));
     }
-    this.panel.reveal(undefined, true);
-    this.follow(vscode.window.activeTextEditor);
+    this.panel?.reveal(undefined, true);
+    this.follow();
   }
 
   /** Draws all anew. */
@@ -70,16 +73,18 @@ export abstract class Panel<Incoming, Outgoing> implements vscode.Disposable {
     this.follow();
   }
 
+  /** The panel stays, so that the editor can bring it back after a reload. */
   dispose(): void {
+    clearTimeout(this.timer);
     this.subscriptions.forEach((each) => void each.dispose());
-    this.panel?.dispose();
   }
 
   protected abstract update(editor: vscode.TextEditor): Promise<void>;
 
-  protected receive(message: Incoming): void {
-    void message;
-  }
+  /** Empties the page, since no MLIR file is in view. */
+  protected abstract clear(text: string): void;
+
+  protected abstract receive(message: Incoming): void;
 
   protected closed(): void {}
 
@@ -94,11 +99,43 @@ export abstract class Panel<Incoming, Outgoing> implements vscode.Disposable {
     return this.request.token;
   }
 
-  private follow(editor = this.editor): void {
-    if (editor?.document.languageId === 'mlir') {
-      this.editor = editor;
-      clearTimeout(this.timer);
-      this.timer = setTimeout(() => void (this.panel?.visible && this.update(editor)), DELAY_MS);
+  /** Takes a new panel, or one from before a reload of the window. */
+  private adopt(panel: vscode.WebviewPanel): void {
+    this.panel?.dispose();
+    this.panel = panel;
+    panel.webview.options = { enableScripts: true, localResourceRoots: [this.root] };
+    panel.webview.html = html(panel.webview, this.root, this.page);
+    // The page says that it is ready whenever it has loaded, which it does again each time it comes into view.
+    panel.webview.onDidReceiveMessage((message: Incoming | 'ready') =>
+      message === 'ready' ? this.reload() : this.receive(message),
+    );
+    panel.onDidDispose(() => {
+      if (this.panel === panel) {
+        this.panel = undefined;
+        this.request?.cancel();
+        this.closed();
+      }
+    });
+  }
+
+  private follow(): void {
+    const { activeTextEditor: active, visibleTextEditors: visible } = vscode.window;
+    const last = visible.find((each) => each.document === this.editor?.document);
+    this.editor = [active, last, ...visible].find(isMlir);
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => this.draw(), DELAY_MS);
+  }
+
+  private draw(): void {
+    if (!this.panel) {
+      return;
+    }
+    this.panel.title = this.editor ? `${this.page.title}: ${nameOf(this.editor.document)}` : this.page.title;
+    if (!this.editor) {
+      this.request?.cancel();
+      this.clear('No MLIR file is in view.');
+    } else if (this.panel.visible) {
+      void this.update(this.editor);
     }
   }
 }

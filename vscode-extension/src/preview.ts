@@ -35,14 +35,16 @@ export class Preview extends Panel<FromPreview, ToPreview> {
     backgroundColor: new vscode.ThemeColor('editor.hoverHighlightBackground'),
   });
   /** The text that the page is for, and the lines that need no new request. */
-  private shown: { version: string; lines: Set<number> } | undefined;
+  private shown: { document: vscode.TextDocument; version: number; lines: Set<number> } | undefined;
+  /** A line of the last function, from 0. The page stays with it while the cursor is in no other. */
+  private kept: { document: vscode.TextDocument; line: number } | undefined;
 
   constructor(
     root: vscode.Uri,
     private readonly server: Server,
   ) {
     super(root, { name: 'assembly', title: 'AMDGPU', body: BODY });
-    this.subscriptions.push(this.pointed);
+    this.subscriptions.push(this.pointed, vscode.workspace.onDidChangeTextDocument((change) => this.moveKept(change)));
   }
 
   override reload(): void {
@@ -62,16 +64,22 @@ export class Preview extends Panel<FromPreview, ToPreview> {
 
   protected async update(editor: vscode.TextEditor): Promise<void> {
     const { document } = editor;
-    const version = `${document.version} ${document.uri.toString()}`;
+    const { version } = document;
     const line = editor.selection.active.line + 1;
-    if (this.shown?.version !== version || !this.shown.lines.has(line)) {
-      const shown = (this.shown = { version, lines: new Set([line]) });
+    if (this.shown?.document !== document || this.shown.version !== version || !this.shown.lines.has(line)) {
+      const shown = (this.shown = { document, version, lines: new Set([line]) });
       const token = this.newRequest();
       const { target, wave } = choice();
       this.send({ kind: 'busy' });
-      const assembly = await this.server
-        .execute<Assembly>('vectorLsp.assembly', [document.uri.toString(), line - 1, target, wave], token)
-        .catch((error: Error) => error.message);
+      const compile = (at: number) =>
+        this.server
+          .execute<Assembly>('vectorLsp.assembly', [document.uri.toString(), at, target, wave], token)
+          .catch((error: Error) => error.message);
+      let asked = line - 1;
+      let assembly = await compile(asked);
+      if (assembly === null && this.kept?.document === document && !token.isCancellationRequested) {
+        assembly = await compile((asked = this.kept.line));
+      }
       if (token.isCancellationRequested) {
         return;
       }
@@ -79,12 +87,18 @@ export class Preview extends Panel<FromPreview, ToPreview> {
         this.send({ kind: 'message', text: assembly ?? 'Put the cursor in a function.' });
         return;
       }
-      this.draw(document, assembly, shown.lines);
+      this.kept = { document, line: (assembly.functions[0]?.line ?? asked + 1) - 1 };
+      this.drawCode(document, assembly, shown.lines);
     }
     this.send({ kind: 'cursor', line: editor.selection.active.line + 1 });
   }
 
-  protected override receive(message: FromPreview): void {
+  protected clear(text: string): void {
+    this.shown = undefined;
+    this.send({ kind: 'message', text });
+  }
+
+  protected receive(message: FromPreview): void {
     const editor = vscode.window.visibleTextEditors.find((each) => each.document === this.editor?.document);
     if (message.kind === 'choose') {
       void choose('target', message.target).then(() => choose('wave', message.wave));
@@ -105,7 +119,15 @@ export class Preview extends Panel<FromPreview, ToPreview> {
     this.receive({ kind: 'point', line: null });
   }
 
-  private draw(document: vscode.TextDocument, assembly: Assembly, covered: Set<number>): void {
+  private moveKept({ document, contentChanges }: vscode.TextDocumentChangeEvent): void {
+    for (const { range, text } of contentChanges) {
+      if (this.kept?.document === document && range.end.isBeforeOrEqual(new vscode.Position(this.kept.line, 0))) {
+        this.kept.line += text.split('\n').length - 1 - (range.end.line - range.start.line);
+      }
+    }
+  }
+
+  private drawCode(document: vscode.TextDocument, assembly: Assembly, covered: Set<number>): void {
     const sources: Record<number, string> = {};
     for (const compiled of assembly.functions) {
       for (let line = compiled.line; line <= compiled.end_line; line++) {

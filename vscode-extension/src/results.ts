@@ -16,6 +16,28 @@ export interface Layout {
   operands: Operand[];
 }
 
+export interface ThreadRow {
+  number: number;
+  id: number[];
+  /** Null if the thread does not run the op. */
+  values: string[] | null;
+}
+
+export interface LastWrite {
+  thread: number;
+  wave: number;
+  block: number[];
+  line: number;
+}
+
+/** Its line and its choice count from 0. */
+export interface Picker {
+  kind: 'block' | 'wave' | 'trip';
+  line: number;
+  chosen: number;
+  count: number;
+}
+
 /** Of `vectorLsp.lanes`. Lists are in row-major order. */
 export interface Lanes {
   name: string;
@@ -28,7 +50,15 @@ export interface Lanes {
   masked: boolean[] | null;
   note: string;
   layout: Layout | null;
+  /** Set for a value that differs between threads. */
+  threads: ThreadRow[] | null;
+  buffer: { origin: number[]; writers: (LastWrite | null)[] } | null;
+  pickers: Picker[];
 }
+
+export type ToInspector = { kind: 'busy' } | { kind: 'message'; text: string } | { kind: 'lanes'; lanes: Lanes };
+
+export type FromInspector = Picker;
 
 export interface Remark {
   severity: 'error' | 'warning' | 'info';

@@ -1,17 +1,26 @@
 // Keeps the language server running, and shows its state.
 import * as vscode from 'vscode';
-import { LanguageClient, State } from 'vscode-languageclient/node';
+import { CancellationToken, ExecuteCommandRequest, LanguageClient, State } from 'vscode-languageclient/node';
 import { findServer, installServer } from './locate';
 
 const NAME = 'vector-lsp';
 
+/** The commands that may take long, with what is said meanwhile. */
+const SLOW: Record<string, string> = {
+  'vectorLsp.run': 'Running',
+  'vectorLsp.bisect': 'Comparing the passes',
+  'vectorLsp.compare': 'Comparing',
+};
+
 export interface Events {
-  started(): void;
+  /** It has started or stopped, or shows another block or trip. */
+  changed(): void;
   showPreview(uri: string, line: number): void;
 }
 
 export class Server implements vscode.Disposable {
   readonly log = vscode.window.createOutputChannel(NAME, { log: true });
+  private readonly results = vscode.window.createOutputChannel(`${NAME} results`);
   private readonly status = vscode.window.createStatusBarItem('vectorLsp.status', vscode.StatusBarAlignment.Right);
   private client: LanguageClient | undefined;
   private queue = Promise.resolve();
@@ -40,18 +49,18 @@ export class Server implements vscode.Disposable {
     }
   }
 
-  async execute<T>(command: string, parameters: unknown[], token: vscode.CancellationToken): Promise<T | null> {
+  async execute<T>(command: string, parameters: unknown[], token = CancellationToken.None): Promise<T | null> {
     if (!this.client?.isRunning()) {
       throw new Error(`${NAME} is not running.`);
     }
-    return this.client.sendRequest<T>('workspace/executeCommand', { command, arguments: parameters }, token);
+    return this.client.sendRequest<T>(ExecuteCommandRequest.method, { command, arguments: parameters }, token);
   }
 
   /** The server shows the result. */
-  async run(uri: string, line: number): Promise<void> {
-    const progress = { location: vscode.ProgressLocation.Notification, title: 'Running', cancellable: true };
+  async run(command: string, parameters: unknown[]): Promise<void> {
+    const progress = { location: vscode.ProgressLocation.Notification, title: SLOW[command], cancellable: true };
     await vscode.window.withProgress(progress, (_, token) =>
-      this.execute('vectorLsp.run', [uri, line], token).catch((error: unknown) => {
+      this.execute(command, parameters, token).catch((error: unknown) => {
         if (!token.isCancellationRequested) {
           throw error;
         }
@@ -62,6 +71,19 @@ export class Server implements vscode.Disposable {
   dispose(): void {
     this.status.dispose();
     this.log.dispose();
+    this.results.dispose();
+  }
+
+  /** A result goes below the editors, and any other file into the source's column, so that no panel is covered. */
+  private async showDocument(uri: vscode.Uri, selection: vscode.Range | undefined): Promise<void> {
+    if (uri.path.endsWith('.txt') && !selection) {
+      this.results.replace(new TextDecoder().decode(await vscode.workspace.fs.readFile(uri)));
+      this.results.show(true);
+      return;
+    }
+    const editors = [vscode.window.activeTextEditor, ...vscode.window.visibleTextEditors];
+    const source = editors.find((editor) => editor?.document.languageId === 'mlir');
+    await vscode.window.showTextDocument(uri, { viewColumn: source?.viewColumn, selection, preview: false });
   }
 
   private show(icon: string, state: string, command: string): void {
@@ -84,38 +106,44 @@ export class Server implements vscode.Disposable {
       return;
     }
     this.show('sync~spin', 'is starting', 'vectorLsp.showLog');
-    this.client = new LanguageClient('vectorLsp', NAME, { command, args: ['--stdio'] }, {
+    const client: LanguageClient = new LanguageClient('vectorLsp', NAME, { command, args: ['--stdio'] }, {
       documentSelector: [{ language: 'mlir' }],
       outputChannel: this.log,
       initializationOptions: () => vscode.workspace.getConfiguration('vectorLsp'),
       synchronize: { configurationSection: 'vectorLsp' },
       middleware: {
         // Those of the code lenses.
-        executeCommand: (name, parameters, next): unknown => {
+        executeCommand: async (name, parameters, next): Promise<unknown> => {
           const [uri, line] = parameters as [string, number];
           if (name === 'vectorLsp.showPreview') {
             return this.events.showPreview(uri, line);
           }
-          return name === 'vectorLsp.run' ? this.run(uri, line) : next(name, parameters);
+          const result: unknown = await (name in SLOW ? this.run(name, parameters) : next(name, parameters));
+          if (name === 'vectorLsp.choose') {
+            this.events.changed();
+          }
+          return result;
         },
         window: {
-          showDocument: async ({ uri }) => {
-            const place = { viewColumn: vscode.ViewColumn.Beside, preserveFocus: true };
-            await vscode.window.showTextDocument(vscode.Uri.parse(uri), place);
+          showDocument: async ({ uri, selection }) => {
+            await this.showDocument(vscode.Uri.parse(uri), client.protocol2CodeConverter.asRange(selection));
             return { success: true };
           },
         },
       },
     });
-    this.client.onDidChangeState(({ newState }) => {
+    this.client = client;
+    client.onDidChangeState(({ newState }) => {
       if (newState === State.Running) {
         this.show('check', `is running: ${command}`, 'vectorLsp.showLog');
+        // The client restarts a server that has died. Its start is over once the server has the open documents.
+        client.start().then(() => this.events.changed(), () => undefined);
       } else if (newState === State.Stopped) {
         this.show('error', 'has stopped; click to restart it', 'vectorLsp.restart');
+        this.events.changed();
       }
     });
-    await this.client.start();
-    this.events.started();
+    await client.start();
   }
 
   private async offerInstall(): Promise<void> {

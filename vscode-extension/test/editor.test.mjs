@@ -2,7 +2,7 @@
 // Needs `code-server` and `chromium` on PATH, but no `vector-lsp`. SCREENSHOTS names a folder for pictures.
 import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, afterEach, before, test } from 'node:test';
@@ -18,6 +18,8 @@ const shims = join(home, 'bin');
 // With VSCODE_CLI set, the editor keeps this PATH rather than ask a login shell.
 Object.assign(env, { PATH: `${shims}:${env.PATH}`, VSCODE_CLI: '1' });
 let editor, browser, page;
+
+const twice = (op) => `func.func @twice(%x: i32) -> i32 {\n  %y = ${op} : i32\n  return %y : i32\n}\n`;
 
 function startEditor() {
   const flags = ['--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-workspace-trust', '--disable-telemetry'];
@@ -37,6 +39,14 @@ before(async () => {
   cpSync(here('../../examples/saxpy.mlir'), join(workspace, 'saxpy.mlir'));
   cpSync(here('../../examples/kernels/mfma_matmul.mlir'), join(workspace, 'kernel.mlir'));
   cpSync(here('tile.mlir'), join(workspace, 'tile.mlir'));
+  for (const name of ['transpose.mlir', 'racy_matmul.mlir']) {
+    cpSync(here(`../../examples/kernels/${name}`), join(workspace, name));
+  }
+  writeFileSync(join(workspace, 'before.mlir'), twice('arith.addi %x, %x'));
+  writeFileSync(join(workspace, 'after.mlir'), twice('arith.muli %x, %x'));
+  const dumps = [['Inliner', 'arith.addi %x, %x'], ['CSE', 'arith.addi %x, %x'], ['Folder', 'arith.muli %x, %x']];
+  const log = dumps.map(([pass, op]) => `// -----// IR Dump After ${pass} //----- //\n${twice(op)}\n`);
+  writeFileSync(join(workspace, 'passes.mlir'), log.join(''));
   // An old Python, which the first attempt to install the server meets.
   mkdirSync(shims);
   writeFileSync(join(shims, 'python3'), '#!/bin/sh\necho 3.8.10 >&2\nexit 1\n', { mode: 0o755 });
@@ -56,10 +66,10 @@ before(async () => {
   execFileSync('code-server', [...folders, '--install-extension', here('../vector-lsp.vsix')], { env });
   const address = await startEditor();
   browser = await chromium.launch({ executablePath: execFileSync('which', ['chromium']).toString().trim() });
-  page = await browser.newPage({ viewport: { width: 1400, height: 600 } });
+  page = await browser.newPage({ viewport: { width: 1280, height: 640 } });
   page.setDefaultTimeout(60_000);
   await page.goto(`${address}/?folder=${workspace}`);
-  await page.locator('.explorer-folders-view').getByText('matmul.mlir').dblclick();
+  await page.locator('.explorer-folders-view').getByText('matmul.mlir', { exact: true }).dblclick();
 });
 
 afterEach((done) => done.passed || screenshot(`failed ${done.name}`));
@@ -93,9 +103,13 @@ async function goTo(line, column) {
 
 async function open(name) {
   await fromPalette('View: Close All Editors');
+  await openAlso(name);
+}
+
+async function openAlso(name) {
   await page.keyboard.press('Control+p');
   await page.locator('.quick-input-box input').fill(name);
-  await page.locator('.quick-input-list .monaco-list-row.focused').filter({ hasText: name }).waitFor();
+  await page.locator('.quick-input-list .monaco-list-row.focused').getByText(name, { exact: true }).waitFor();
   await page.keyboard.press('Enter');
   await page.locator('.tab.active').filter({ hasText: name }).waitFor();
   await page.locator('.codelens-decoration').first().waitFor();
@@ -108,6 +122,9 @@ async function hoverAt(line, column) {
 }
 
 const panel = () => page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
+const tab = (name) => page.locator('.tab').filter({ hasText: name });
+const lens = (title) => page.locator('.codelens-decoration').getByText(title);
+const result = (pattern) => page.locator('.part.panel .view-line').filter({ hasText: pattern }).first();
 const colourOf = (element, property = 'color') => element.evaluate((e, name) => getComputedStyle(e)[name], property);
 const brightness = (colour) => colour.match(/\d+/g).slice(0, 3).reduce((sum, part) => sum + Number(part), 0) / 3;
 
@@ -115,6 +132,11 @@ async function screenshot(name) {
   if (process.env.SCREENSHOTS) {
     await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), animations: 'disabled' });
   }
+}
+
+async function pick(title, number) {
+  await panel().getByLabel(title).fill(String(number));
+  await panel().getByLabel(title).press('Enter');
 }
 
 test('it highlights before there is a server', async () => {
@@ -175,22 +197,26 @@ test('a region folds', async () => {
   await shown('vector.print').waitFor({ state: 'detached' });
 });
 
-test('a lens runs its function', async () => {
+test('a lens runs its function, and its output covers no panel', async () => {
   await page.locator('.codelens-decoration').getByText('Run').click();
-  await page.locator('.tab').filter({ hasText: 'main.txt' }).waitFor();
-  await page.locator('.editor-group-container').last().locator('.view-line').filter({ hasText: /17,\s36/ }).waitFor();
+  await result(/Printed:/).waitFor();
+  await result(/17,\s36/).waitFor();
+  await page.locator('.tab.active').filter({ hasText: 'Lanes: matmul.mlir' }).waitFor();
+  await fromPalette('View: Toggle Panel Visibility');
   await fromPalette('File: Save All Files');
 });
 
 test('a comment gives arguments, and the inspector marks masked lanes, in a dark theme', async () => {
   await page.emulateMedia({ colorScheme: 'dark' });
   await open('saxpy.mlir');
-  await shown('= [0, 3, 6, 9] (sample)').waitFor();
+  await shown('~ [0, 3, 6, 9]').waitFor();
   await goTo(3, 1);
   await page.keyboard.insertText('// vector-eval: --arg 2 --arg iota:14 --arg iota:14 --vscale 2\n');
-  await shown('2 trips').waitFor();
+  await shown('trip 1 of 2').waitFor();
   await goTo(15, 6);
   await fromPalette('vector-lsp: Inspect Lanes');
+  await pick('Trip of line 12', 2);
+  await shown('trip 2 of 2').waitFor();
   await panel().locator('td.masked').first().hover();
   await panel().getByText('%xs[6] = 0, masked off').waitFor();
   assert.equal(await panel().locator('td.masked').count(), 2);
@@ -205,7 +231,7 @@ test('an op completes to its syntax, and its signature shows', async () => {
   await page.keyboard.type('vector.transpo');
   await page.locator('.suggest-widget .monaco-list-row.focused').filter({ hasText: 'vector.transpose' }).waitFor();
   await page.keyboard.press('Enter');
-  await shown('vector.transpose %source, [1, 0] : vector<4xf32> to').waitFor();
+  await shown('vector.transpose %source, [1, 0] : vector<').waitFor();
   await fromPalette('Trigger Parameter Hints');
   await page.locator('.parameter-hints-widget .parameter.active').filter({ hasText: '%source' }).waitFor();
   await page.keyboard.press('Escape');
@@ -257,6 +283,114 @@ test("the inspector draws a matrix instruction's layouts", async () => {
   await panel().locator('.layout').first().locator('td').nth(3 * 16 + 6).hover();
   await panel().getByText('A[3, 6] is in lane 19, v1.[15:0]').waitFor();
   await screenshot('layouts');
+});
+
+test('a kernel has values across its threads, for a block, a wave and a trip', async () => {
+  await open('transpose.mlir');
+  await goTo(22, 10);
+  await shown('= t0: 0, t1: 1').waitFor();
+  await fromPalette('vector-lsp: Inspect Lanes');
+  await pick('Block', 4);
+  await panel().getByText('in block (1, 1, 0)').waitFor();
+  await pick('Wave', 1);
+  await pick('Trip of line 19', 3);
+  // Thread 64 is in row 2 of its block, so it reads row 32 + 16 + 2 and column 32.
+  await panel().getByText('5032', { exact: true }).hover();
+  await panel().getByText('Thread (0, 2, 0): %element = 5032').waitFor();
+  await shown('t64: 5032').waitFor();
+  await screenshot('threads');
+});
+
+test('a race gets a squiggle that leads to the other access, and a buffer shows its writers', async () => {
+  await page.emulateMedia({ colorScheme: 'dark' });
+  await open('racy_matmul.mlir');
+  await goTo(27, 27);
+  await page.locator('.squiggly-warning').waitFor();
+  await fromPalette('vector-lsp: Inspect Lanes');
+  await panel().locator('td').nth(5 * 16 + 3).hover();
+  await panel().getByText('%right[5, 3] = 3, last written on line 22 by thread 83 (wave 1)').waitFor();
+  await screenshot('race');
+  await fromPalette('View: Focus First Editor Group');
+  const hover = await hoverAt(22, 9);
+  await hover.getByText('data race').first().waitFor();
+  await hover.getByText('racy_matmul.mlir(27, 14)').waitFor();
+  await page.keyboard.press('Escape');
+});
+
+const conflict = () => panel().locator('.remark').filter({ hasText: /\bbank/ }).first();
+
+test('the preview keeps its function while an alias is edited', async () => {
+  await open('transpose.mlir');
+  await goTo(22, 10);
+  await fromPalette('vector-lsp: Show AMDGPU Preview');
+  await tab('AMDGPU: transpose.mlir').waitFor();
+  await panel().getByText('@transpose', { exact: true }).waitFor();
+  assert.equal(await conflict().count(), 0);
+  await goTo(3, 20);
+  await page.keyboard.press('Delete');
+  await page.keyboard.insertText('2');
+  await conflict().waitFor();
+  await fromPalette('File: Save All Files');
+  await page.locator('.tab.dirty').waitFor({ state: 'detached' });
+});
+
+test('a panel is empty beside an empty buffer, and after its file is closed', async () => {
+  const empty = () => panel().getByText('No MLIR file is in view.').waitFor();
+  await fromPalette('File: New Untitled Text File');
+  await empty();
+  await tab('Untitled-1').click({ button: 'middle' });
+  await conflict().waitFor();
+  await fromPalette('File: New Untitled Text File');
+  await tab(/^transpose.mlir/).click({ button: 'middle' });
+  await tab(/transpose.mlir/).waitFor({ state: 'detached' });
+  await empty();
+});
+
+test('the preview shows a file that has changed on disk since it was closed', async () => {
+  const path = join(workspace, 'transpose.mlir');
+  writeFileSync(path, readFileSync(path, 'utf8').replaceAll('@transpose', '@flipped'));
+  await openAlso('transpose.mlir');
+  await goTo(22, 10);
+  await panel().getByText('@flipped', { exact: true }).waitFor();
+});
+
+test('the preview comes back by itself once a killed server has restarted', async () => {
+  const processes = execFileSync('ps', ['-eo', 'pid,args', '-ww']).toString().split('\n');
+  const own = processes.filter((line) => line.includes(home) && line.endsWith('vector-lsp --stdio'));
+  assert.equal(own.length, 1);
+  const title = await panel().getByText('@flipped', { exact: true }).elementHandle();
+  process.kill(parseInt(own[0]), 'SIGKILL');
+  await title.waitForElementState('hidden');
+  await panel().getByText('@flipped', { exact: true }).waitFor();
+});
+
+test('a panel survives a reload of the window', async () => {
+  await page.reload();
+  await tab('AMDGPU: transpose.mlir').waitFor();
+  await panel().getByText('@flipped', { exact: true }).waitFor();
+});
+
+test("a log's lenses find the pass that changes the result, and show what it did", async () => {
+  await page.emulateMedia({ colorScheme: 'light' });
+  await open('passes.mlir');
+  await lens('Find the first pass').first().click();
+  await result(/@twice\sdiffers\safter\sFolder/).waitFor();
+  await page.getByText('Ln 13, Col 1').waitFor();
+  await screenshot('log');
+  await fromPalette('View: Toggle Panel Visibility');
+  await lens('Show changes').last().click();
+  await page.locator('.view-line').filter({ hasText: /^-.*arith.addi/ }).waitFor();
+});
+
+test('a command compares two open files', async () => {
+  await open('after.mlir');
+  await page.keyboard.press('Control+k');
+  await page.keyboard.press('Enter');
+  await openAlso('before.mlir');
+  await fromPalette('vector-lsp: Compare Results with Open File');
+  await page.locator('.quick-input-list .monaco-list-row.focused').filter({ hasText: 'after.mlir' }).click();
+  await result(/@twice\sdiffers\son\sinput/).waitFor();
+  await fromPalette('View: Toggle Panel Visibility');
 });
 
 test('it works beside another extension that owns the language and the mlir settings', async () => {

@@ -25,8 +25,8 @@ async function drawn(name, data) {
 }
 
 test("the inspector shows a user's text as text", async () => {
-  const lanes = { name: MARKUP, type: MARKUP, shape: [1], values: null, sources: [MARKUP], note: MARKUP };
-  assert.deepEqual(await drawn('lanes', lanes), [4, 0]);
+  const lanes = { name: MARKUP, type: MARKUP, shape: [1], values: null, sources: [MARKUP], note: MARKUP, pickers: [] };
+  assert.deepEqual(await drawn('lanes', { kind: 'lanes', lanes }), [4, 0]);
 });
 
 test("the preview shows a user's text as text", async () => {

@@ -2,7 +2,7 @@
 import type { Layout, Operand } from '../results';
 import { add, byId } from './dom';
 
-const COLOURS = ['blue', 'orange', 'green', 'purple', 'yellow', 'red'];
+export const COLOURS = ['blue', 'orange', 'green', 'purple', 'yellow', 'red'];
 
 /** The parts of one register share a colour. */
 const registerOf = (operand: Operand, slot: number) => operand.registers[slot]?.split('.')[0] ?? '';
