@@ -34,6 +34,7 @@ from mlirvec.syntax.source import Span
 
 if TYPE_CHECKING:
     from mlirvec.ide.hover.hover import Hover
+    from mlirvec.ide.inline.comparing import Report
     from mlirvec.ide.inline.evaluation import Values
     from mlirvec.ide.inline.hints import Hint
     from mlirvec.ide.inline.lanes import LaneView
@@ -184,6 +185,19 @@ class Analysis:
         from mlirvec.ide.inline.running import run_function
 
         return run_function(self.program, *function, self.settings.vscale, self.settings.choice.target, self.checkpoint)
+
+    def first_change(self, offset: int) -> "Report":
+        """Follows the function of the log's dump at the offset. If that dump has several, it follows them all."""
+        from mlirvec.ide.inline.comparing import first_change
+
+        functions = changes.dump_at(self.program, offset).functions
+        name = functions[0].name if len(functions) == 1 else None
+        return first_change(self.program.source, name, self.settings, self.checkpoint)
+
+    def compare_with(self, later: Program) -> "Report":
+        from mlirvec.ide.inline.comparing import compare_texts
+
+        return compare_texts(self.program.source, later.source, self.settings, self.checkpoint)
 
     # AMDGPU code, which the server compiles and hands in
 

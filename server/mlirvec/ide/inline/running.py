@@ -24,7 +24,7 @@ from mlirvec.ir.types import Type
 from mlirvec.numerics.faults import CannotRun, Fault, LimitReached
 from mlirvec.numerics.lanes import Lanes
 
-_MOST_MEMORY = 512 << 20
+MOST_MEMORY = 512 << 20
 _MOST_OUTPUT = 1 << 20
 _MOST_ELEMENTS = 4096
 
@@ -97,7 +97,7 @@ def run_function(
     entry, output = Entry(program, chunk, function), _Output()
     if errors := entry.errors():
         return _error(program, errors[0]) + "\n"
-    settings = RunSettings(vscale or 1, max_memory=_MOST_MEMORY, target=target)
+    settings = RunSettings(vscale or 1, max_memory=MOST_MEMORY, target=target)
     try:
         site, arguments = _start(entry, settings, vscale, output, checkpoint)
         results = list(zip(run(site, arguments, output.line), entry.signature.results, strict=True))

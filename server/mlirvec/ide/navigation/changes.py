@@ -36,10 +36,15 @@ def _of_function(program: Program, earlier: list[Chunk], chunk: Chunk, name: str
         yield from difflib.unified_diff(old, new, before, after, lineterm="")
 
 
+def dump_at(program: Program, offset: int) -> Chunk:
+    """A header belongs to the dump below it."""
+    return next((chunk for chunk in program.chunks if offset < chunk.span[1]), program.chunks[-1])
+
+
 def changes_at(program: Program, offset: int, checkpoint: Callable[[], None]) -> str:
-    """Holds each function of the dump that holds or follows the offset against its last version."""
+    """Holds each function of the dump at the offset against its last version."""
     chunks = list(program.chunks)
-    place = next((place for place, chunk in enumerate(chunks) if offset < chunk.span[1]), len(chunks) - 1)
+    place = chunks.index(dump_at(program, offset))
     lines: list[str] = []
     for name, text in parts_of(chunks[place])[1].items():
         checkpoint()

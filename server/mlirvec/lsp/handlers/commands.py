@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any, cast, get_args
+from typing import Any, TypeVar, cast, get_args
 
 from lsprotocol import types
 from pygls.exceptions import JsonRpcInvalidParams
@@ -11,6 +11,7 @@ from pygls.exceptions import JsonRpcInvalidParams
 from mlirvec.amdgpu.targets import TARGETS
 from mlirvec.base.wording import joined
 from mlirvec.ide.facade import (
+    Analysis,
     Axis,
     Choice,
 )
@@ -19,12 +20,14 @@ from mlirvec.lsp import work
 from mlirvec.lsp.handlers.compiling import compile_function
 from mlirvec.lsp.handlers.diagnostics import follow_advice
 from mlirvec.lsp.handlers.hover_and_hints import refresh_hints
-from mlirvec.lsp.handlers.requests import CHOOSE, RUN, SHOW_CHANGES, SHOW_PREVIEW
+from mlirvec.lsp.handlers.requests import BISECT, CHOOSE, RUN, SHOW_CHANGES, SHOW_PREVIEW
 from mlirvec.lsp.scheduling import Outdated
 from mlirvec.lsp.session import Session
 from mlirvec.lsp.snapshot import Snapshot
 from mlirvec.preview.records import Preview, as_json
 from mlirvec.preview.summaries import describe_model, resource_rows
+
+T = TypeVar("T")
 
 _LONGEST_MESSAGE = 400
 _NO_DUMP = "This line is in no dump of an IR log."
@@ -43,25 +46,59 @@ def _show(session: Session, name: str, text: str) -> None:
         session.tell(f"The result is in {session.results.write(name, text)}")
 
 
+async def _run_alone(session: Session, snapshot: Snapshot, compute: Callable[[Analysis], T]) -> T | None:
+    """An edit does not stop the work, but the next such command does, and then it gives None."""
+
+    def start(checkpoint: Callable[[], None]) -> T:
+        return compute(replace(snapshot, checkpoint=checkpoint).analysis)
+
+    number = session.runs = session.runs + 1
+    try:
+        return await session.scheduler.in_background(
+            "running", start, lambda: session.runs != number or not snapshot.document.is_open
+        )
+    except Outdated:
+        return None
+
+
 async def _run(ls: Session, uri: str, line: int) -> str | None:
-    """Runs the function on that line. An edit does not stop it, but the next run does."""
     snapshot = await work.take_snapshot(ls, uri)
     if snapshot is None or (found := snapshot.analysis.function_on(max(line, 0))) is None:
         ls.tell(_NO_FUNCTION)
         return None
-
-    def compute(checkpoint: Callable[[], None]) -> str:
-        return replace(snapshot, checkpoint=checkpoint).analysis.run(found)
-
-    number = ls.runs = ls.runs + 1
-    try:
-        text = await ls.scheduler.in_background(
-            "running", compute, lambda: ls.runs != number or not snapshot.document.is_open
-        )
-    except Outdated:
-        return None
-    _show(ls, f"{symbol_name(found[1])}.txt", text)
+    if (text := await _run_alone(ls, snapshot, lambda analysis: analysis.run(found))) is not None:
+        _show(ls, f"{symbol_name(found[1])}.txt", text)
     return text
+
+
+def _offset_in_dump(snapshot: Snapshot, line: int) -> int | None:
+    offset = snapshot.convert.offset(types.Position(max(line, 0), 0))
+    return offset if any(start <= offset <= end for start, end in snapshot.analysis.dump_spans()) else None
+
+
+async def _bisect(ls: Session, uri: str, line: int) -> dict[str, Any] | None:
+    snapshot = await work.take_snapshot(ls, uri)
+    if snapshot is None or (offset := _offset_in_dump(snapshot, line)) is None:
+        ls.tell(_NO_DUMP)
+        return None
+    if (report := await _run_alone(ls, snapshot, lambda analysis: analysis.first_change(offset))) is None:
+        return None
+    if report.line is not None and ls.supports("window.show_document.support"):
+        header = types.Position(report.line, 0)
+        ls.window_show_document(types.ShowDocumentParams(uri, take_focus=True, selection=types.Range(header, header)))
+    _show(ls, "passes.txt", report.text)
+    return asdict(report)
+
+
+async def _compare(ls: Session, uri: str, other: str) -> dict[str, Any] | None:
+    first, second = await work.take_snapshot(ls, uri), await work.take_snapshot(ls, other)
+    if first is None or second is None:
+        ls.tell("Both files must be open.")
+        return None
+    if (report := await _run_alone(ls, first, lambda analysis: analysis.compare_with(second.program))) is None:
+        return None
+    _show(ls, "comparison.txt", report.text)
+    return asdict(report)
 
 
 async def _lanes(ls: Session, uri: str, line: int, character: int) -> dict[str, Any] | None:
@@ -91,9 +128,8 @@ async def _choose(ls: Session, uri: str, line: int, kind: str, number: int) -> b
 
 async def _show_changes(ls: Session, uri: str, line: int) -> str | None:
     def compute(snapshot: Snapshot) -> str | None:
-        offset = snapshot.convert.offset(types.Position(max(line, 0), 0))
-        is_dump = any(start <= offset <= end for start, end in snapshot.analysis.dump_spans())
-        return snapshot.analysis.changes_at(offset) if is_dump else None
+        offset = _offset_in_dump(snapshot, line)
+        return None if offset is None else snapshot.analysis.changes_at(offset)
 
     if text := await work.on_latest(ls, uri, "surveying", compute):
         _show(ls, f"changes-{line + 1}.diff", text)
@@ -139,6 +175,8 @@ async def _assembly(ls: Session, uri: str, line: int, target: str, wave: bool) -
 
 COMMANDS: dict[str, Callable[..., Any]] = {
     RUN: _run,
+    BISECT: _bisect,
+    "vectorLsp.compare": _compare,
     CHOOSE: _choose,
     SHOW_CHANGES: _show_changes,
     SHOW_PREVIEW: _show_preview,

@@ -22,6 +22,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 RUN = "vectorLsp.run"
 SHOW_CHANGES = "vectorLsp.showChanges"
+BISECT = "vectorLsp.bisect"
 CHOOSE = "vectorLsp.choose"
 SHOW_PREVIEW = "vectorLsp.showPreview"
 LENS_REFRESH = "workspace.code_lens.refresh_support"
@@ -76,6 +77,7 @@ def _commands(snapshot: Snapshot, view: Span) -> Iterator[tuple[types.Range, typ
             arguments = [snapshot.convert.uri, where.start.line]
             if number:
                 yield where, types.Command("Show changes", SHOW_CHANGES, arguments=arguments)
+            yield where, types.Command("Find the first pass that changes the result", BISECT, arguments=arguments)
     for chunk, function in snapshot.analysis.functions_in(view):
         name = chunk.locate(function, function.name_span)
         if view[0] <= name[0] <= view[1]:
