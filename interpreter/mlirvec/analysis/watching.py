@@ -127,10 +127,12 @@ class Watch(Focused):
         self._bytes = 0
 
     def _keep(self, key: Value | Operation, found: ThreadValues) -> None:
+        # What all threads share is one row, repeated by a stride of zero.
+        size = (data := found.lanes.data).nbytes // (1 if data.strides[0] else len(data))
         if before := self.seen.get(key):
             self.seen[key] = before.joined(found)
-        elif self._bytes + found.lanes.data.nbytes <= _MOST_BYTES:
-            self._bytes += found.lanes.data.nbytes
+        elif self._bytes + size <= _MOST_BYTES:
+            self._bytes += size
             self.seen[key] = found
 
     def _record(self, values: Iterable[Value], frame: Frame) -> None:

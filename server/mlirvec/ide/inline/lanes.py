@@ -110,7 +110,7 @@ def _stop(runner: Runner, outcome: Outcome) -> str:
 
 def _why_unknown(runner: Runner, evaluation: Evaluation | None) -> str:
     if evaluation and (launched := evaluation.launched) and (launched.seen or launched.outcome.stop):
-        return _stop(runner, launched.outcome) or "No thread of this block has the value in this trip."
+        return _stop(runner, launched.outcome) or "The value was not seen in this block and trip, or is too large."
     return "The value does not follow from constants, or the chosen trip does not compute it."
 
 

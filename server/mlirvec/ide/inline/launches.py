@@ -139,7 +139,7 @@ class Runner:
 
 
 class Launches:
-    """Holds the latest launches of a document. One thread may change it, and any may look."""
+    """Holds the latest launches of a document. Threads may share it: at worst, a launch is run again."""
 
     def __init__(self) -> None:
         self._kept: dict[Operation, Launched] = {}
