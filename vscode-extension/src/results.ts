@@ -82,6 +82,7 @@ export interface CompiledFunction {
   instructions: Instruction[];
   summary: [name: string, value: string][];
   advice: Remark[];
+  overview: { sentences: string[] } | null;
 }
 
 /** Of `vectorLsp.assembly`. Lines count from 1. */

@@ -111,7 +111,7 @@ async function openAlso(name) {
   await page.locator('.quick-input-box input').fill(name);
   await page.locator('.quick-input-list .monaco-list-row.focused').getByText(name, { exact: true }).waitFor();
   await page.keyboard.press('Enter');
-  await page.locator('.tab.active').filter({ hasText: name }).waitFor();
+  await page.locator('.tab.active').filter({ hasText: name }).first().waitFor();
   await page.locator('.codelens-decoration').first().waitFor();
 }
 
@@ -122,7 +122,7 @@ async function hoverAt(line, column) {
 }
 
 const panel = () => page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
-const tab = (name) => page.locator('.tab').filter({ hasText: name });
+const tab = (name) => page.locator('.tab').filter({ hasText: name }).first();
 const lens = (title) => page.locator('.codelens-decoration').getByText(title);
 const result = (pattern) => page.locator('.part.panel .view-line').filter({ hasText: pattern }).first();
 const colourOf = (element, property = 'color') => element.evaluate((e, name) => getComputedStyle(e)[name], property);
@@ -317,7 +317,7 @@ test('a race gets a squiggle that leads to the other access, and a buffer shows 
   await page.keyboard.press('Escape');
 });
 
-const conflict = () => panel().locator('.remark').filter({ hasText: /\bbank/ }).first();
+const conflict = () => panel().locator('.remark').filter({ hasText: 'bank conflict, 32-way' }).first();
 
 test('the preview keeps its function while an alias is edited', async () => {
   await open('transpose.mlir');
@@ -336,11 +336,12 @@ test('the preview keeps its function while an alias is edited', async () => {
 
 test('a panel is empty beside an empty buffer, and after its file is closed', async () => {
   const empty = () => panel().getByText('No MLIR file is in view.').waitFor();
-  await fromPalette('File: New Untitled Text File');
+  await page.keyboard.press('Control+Alt+n');
   await empty();
   await tab('Untitled-1').click({ button: 'middle' });
   await conflict().waitFor();
-  await fromPalette('File: New Untitled Text File');
+  await page.keyboard.press('Control+Alt+n');
+  await tab('Untitled-1').waitFor();
   await tab(/^transpose.mlir/).click({ button: 'middle' });
   await tab(/transpose.mlir/).waitFor({ state: 'detached' });
   await empty();
@@ -378,7 +379,7 @@ test("a log's lenses find the pass that changes the result, and show what it did
   await page.getByText('Ln 13, Col 1').waitFor();
   await screenshot('log');
   await fromPalette('View: Toggle Panel Visibility');
-  await lens('Show changes').last().click();
+  await lens('Show changes').nth(1).click();
   await page.locator('.view-line').filter({ hasText: /^-.*arith.addi/ }).waitFor();
 });
 

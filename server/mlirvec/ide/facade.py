@@ -192,12 +192,15 @@ class Analysis:
 
         functions = changes.dump_at(self.program, offset).functions
         name = functions[0].name if len(functions) == 1 else None
-        return first_change(self.program.source, name, self.settings, self.checkpoint)
+        return first_change(
+            self.program.source, name, self.settings.choice.target, self.settings.vscale, self.checkpoint
+        )
 
     def compare_with(self, later: Program) -> "Report":
         from mlirvec.ide.inline.comparing import compare_texts
 
-        return compare_texts(self.program.source, later.source, self.settings, self.checkpoint)
+        target, vscale = self.settings.choice.target, self.settings.vscale
+        return compare_texts(self.program.source, later.source, target, vscale, self.checkpoint)
 
     # AMDGPU code, which the server compiles and hands in
 

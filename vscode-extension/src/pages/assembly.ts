@@ -38,6 +38,7 @@ function drawFunction(compiled: CompiledFunction, sources: Record<number, string
     add(figure, 'dt', name, 'faint');
     add(figure, 'dd', value);
   }
+  compiled.overview?.sentences.forEach((sentence) => add(code, 'p', sentence, 'faint'));
   drawRemarks(compiled.advice);
   let group: HTMLElement | undefined;
   let shown: number | null | undefined;

@@ -5,6 +5,7 @@ import { COLOURS, drawLayout } from './layouts';
 import { drawPickers } from './pickers';
 
 const DENSE_FROM = 9;
+const SCALARS_IN_A_ROW = 8;
 const grid = byId<HTMLTableElement>('grid');
 const byWriter = byId<HTMLInputElement>('writers');
 let shown: Lanes | undefined;
@@ -68,14 +69,18 @@ function drawLanes(lanes: Lanes, cells: string[], showsWriters: boolean): void {
   }
 }
 
-/** A row for each thread of the wave, and a column for each lane. */
+/** A row for each thread of the wave, and a column for each lane. Scalars share rows, so that all are in view. */
 function drawThreads(lanes: Lanes, threads: ThreadRow[]): void {
   const heat = heatAmong(threads.flatMap((thread) => thread.values ?? []));
   const columns = [...Array(lanes.shape.reduce((a, b) => a * b, 1)).keys()];
-  drawHead('thread', columns.map((lane) => indices(lane, lanes.shape).join(',')));
+  const across = lanes.shape.length ? 1 : SCALARS_IN_A_ROW;
+  const labels = columns.map((lane) => indices(lane, lanes.shape).join(','));
+  drawHead('thread', across > 1 ? [...Array(across).keys()].map((step) => `+${step}`) : labels);
+  let row: HTMLTableRowElement | undefined;
   for (const { number, id, values } of threads) {
-    const row = grid.insertRow();
-    add(row, 'th', String(number));
+    if (!row || number % across === 0) {
+      add((row = grid.insertRow()), 'th', String(number));
+    }
     for (const lane of columns) {
       const [value, source] = [values?.[lane], lanes.sources?.[lane]];
       const fact = value ? ` = ${value}${source ? `, from ${source}` : ''}` : ' is not computed';

@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from mlirvec.amdgpu.targets import Target
 from mlirvec.analysis.bisection.following import Break, bisect
 from mlirvec.analysis.bisection.log import dumps_of
 from mlirvec.analysis.comparison.differences import Tolerance
 from mlirvec.analysis.comparison.files import Namesakes, compare, namesakes
 from mlirvec.analysis.comparison.search import Plan
 from mlirvec.analysis.comparison.verdicts import Verdict, as_ranges
-
 from mlirvec.base.wording import count
 from mlirvec.dialects import read_to_run
 from mlirvec.ide.inline.inputs import Checkpoint
 from mlirvec.ide.inline.running import MOST_MEMORY
-from mlirvec.ide.settings import EditorSettings
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import NoEntry, find_entries
 from mlirvec.ir.program.program import Program
@@ -33,8 +32,8 @@ class Report:
     """Of the header of the first dump that differs, from 0."""
 
 
-def _run_settings(settings: EditorSettings) -> RunSettings:
-    return RunSettings(settings.vscale or 1, max_memory=MOST_MEMORY, target=settings.choice.target)
+def _settings(target: Target, vscale: int | None) -> RunSettings:
+    return RunSettings(vscale or 1, max_memory=MOST_MEMORY, target=target)
 
 
 def _details(verdict: Verdict, sources: tuple[Source, Source]) -> Iterator[str]:
@@ -62,10 +61,12 @@ def _broken(found: Break) -> Iterator[str]:
         yield f"The {count(len(found.suspects), 'version')} between them cannot be run, and may be to blame too."
 
 
-def first_change(source: Source, name: str | None, settings: EditorSettings, checkpoint: Checkpoint) -> Report:
+def first_change(
+    source: Source, name: str | None, target: Target, vscale: int | None, checkpoint: Checkpoint
+) -> Report:
     """Follows the function of that name through a log, or else those that `vector-eval --bisect` would."""
-    plan = Plan(Tolerance(reassociate=True), vscale=settings.vscale)
-    findings = bisect(dumps_of(source.text), name, _run_settings(settings), plan, checkpoint)
+    plan = Plan(Tolerance(reassociate=True), vscale=vscale)
+    findings = bisect(dumps_of(source.text), name, _settings(target, vscale), plan, checkpoint)
     breaks = [each.broken for each in findings if each.broken]
     if broken := min(breaks, key=lambda each: each.bad.dump.line, default=None):
         return Report("different", "\n".join(_broken(broken)) + "\n", broken.bad.dump.line - 1)
@@ -96,19 +97,19 @@ def _pairs(first: Program, second: Program) -> list[Namesakes]:
     return pairs
 
 
-def _verdict(pair: Namesakes, settings: EditorSettings, checkpoint: Checkpoint) -> Verdict:
+def _verdict(pair: Namesakes, target: Target, vscale: int | None, checkpoint: Checkpoint) -> Verdict:
     if pair.second is None:
         return Verdict(pair.first.name, "unknown", "the second file has no function that is clearly its namesake")
     for side, entry in enumerate((pair.first, pair.second)):
         if errors := entry.errors():
             return Verdict(pair.first.name, "unknown", "a file has errors", error=(side, errors[0]))
-    return compare(pair.first, pair.second, _run_settings(settings), Plan(vscale=settings.vscale), checkpoint)
+    return compare(pair.first, pair.second, _settings(target, vscale), Plan(vscale=vscale), checkpoint)
 
 
-def compare_texts(first: Source, second: Source, settings: EditorSettings, checkpoint: Checkpoint) -> Report:
+def compare_texts(first: Source, second: Source, target: Target, vscale: int | None, checkpoint: Checkpoint) -> Report:
     lines, verdicts = [], set()
     for pair in _pairs(read_to_run(first), read_to_run(second)):
-        found = _verdict(pair, settings, checkpoint)
+        found = _verdict(pair, target, vscale, checkpoint)
         verdicts.add(found.verdict)
         if found.witness:
             lines.append(f"@{pair.first.name} differs on input {found.witness.number}: {found.message}")

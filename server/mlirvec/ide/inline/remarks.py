@@ -20,7 +20,7 @@ def stop_of(program: Program, chunk: Chunk, outcome: Outcome) -> str:
 def remarks_on(seen: Seen, evaluation: Evaluation) -> list[str]:
     found, remarks = seen.observation, []
     if found.varies:
-        which = "The first" if found.chosen_visits > 1 or not evaluation.focus.trips else "In the chosen trip, one"
+        which = "The first" if found.chosen_visits > 1 or not evaluation.focus.trips else "The chosen one"
         remarks.append(f"{which} of {found.visits} values.")
     if seen.threads and seen.threads.grid:
         block = seen.threads.grid.block_name(evaluation.focus.block)
