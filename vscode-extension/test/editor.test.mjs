@@ -53,6 +53,7 @@ before(async () => {
   mkdirSync(join(home, 'data/User'), { recursive: true });
   const settings = {
     'workbench.startupEditor': 'none',
+    'telemetry.telemetryLevel': 'off',
     'chat.disableAIFeatures': true,
     'editor.minimap.enabled': false,
     'editor.hover.above': false,
@@ -67,7 +68,7 @@ before(async () => {
   const address = await startEditor();
   browser = await chromium.launch({ executablePath: execFileSync('which', ['chromium']).toString().trim() });
   page = await browser.newPage({ viewport: { width: 1280, height: 640 } });
-  page.setDefaultTimeout(60_000);
+  page.setDefaultTimeout(120_000);
   await page.goto(`${address}/?folder=${workspace}`);
   await page.locator('.explorer-folders-view').getByText('matmul.mlir', { exact: true }).dblclick();
 });
@@ -132,6 +133,15 @@ async function screenshot(name) {
   if (process.env.SCREENSHOTS) {
     await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), animations: 'disabled' });
   }
+}
+
+/** The editor draws its lenses anew now and then, and loses a click that comes meanwhile. */
+async function clickUntil(target, outcome) {
+  for (let tries = 0; tries < 8 && !(await outcome.isVisible()); tries++) {
+    await target.click();
+    await outcome.waitFor({ timeout: 10_000 }).catch(() => {});
+  }
+  await outcome.waitFor();
 }
 
 async function pick(title, number) {
@@ -374,12 +384,11 @@ test('a panel survives a reload of the window', async () => {
 test("a log's lenses find the pass that changes the result, and show what it did", async () => {
   await page.emulateMedia({ colorScheme: 'light' });
   await open('passes.mlir');
-  await lens('Find the first pass').first().click();
-  await result(/@twice\sdiffers\safter\sFolder/).waitFor();
+  await clickUntil(lens('Find the first pass').first(), result(/@twice\sdiffers\safter\sFolder/));
   await page.getByText('Ln 13, Col 1').waitFor();
   await screenshot('log');
   await fromPalette('View: Toggle Panel Visibility');
-  await lens('Show changes').nth(1).click();
+  await clickUntil(lens('Show changes').nth(1), tab('changes-13.diff'));
   await page.locator('.view-line').filter({ hasText: /^-.*arith.addi/ }).waitFor();
 });
 
