@@ -60,10 +60,27 @@ export type ToInspector = { kind: 'busy' } | { kind: 'message'; text: string } |
 
 export type FromInspector = Picker;
 
+export interface Hit {
+  lane: number;
+  address: number;
+  /** Only the lanes of one group compete for banks. */
+  group: number;
+  slots: number[];
+}
+
+export interface Picture {
+  unit: 'bank' | 'cache line';
+  slots: number;
+  hits: Hit[];
+}
+
 export interface Remark {
   severity: 'error' | 'warning' | 'info';
   message: string;
   line: number;
+  /** An older server sends neither of these. */
+  also?: [line: number, column: number][];
+  picture?: Picture | null;
 }
 
 export interface Instruction {

@@ -10,7 +10,7 @@ const browser = await chromium.launch({ executablePath: execFileSync('which', ['
 after(() => browser.close());
 
 /** How often the page shows the markup as text, and how many elements it has made of it. */
-async function drawn(name, data) {
+async function drawn(name, data, selector = 'img, a') {
   const page = await browser.newPage();
   await page.evaluate(() => {
     const { document } = globalThis;
@@ -21,7 +21,7 @@ async function drawn(name, data) {
   await page.addScriptTag({ path: fileURLToPath(new URL(`../out/pages/${name}.js`, import.meta.url)) });
   await page.evaluate((data) => globalThis.dispatchEvent(new globalThis.MessageEvent('message', { data })), data);
   const text = await page.locator('body').textContent();
-  return [text.split(MARKUP).length - 1, await page.locator('img, a').count()];
+  return [text.split(MARKUP).length - 1, await page.locator(selector).count()];
 }
 
 test("the inspector shows a user's text as text", async () => {
@@ -35,4 +35,14 @@ test("the preview shows a user's text as text", async () => {
   const functions = [{ name: MARKUP, instructions, summary: [], advice: remarks }];
   const assembly = { description: '', functions, errors: remarks, notes: remarks };
   assert.deepEqual(await drawn('assembly', { kind: 'code', assembly, sources: { 1: MARKUP } }), [8, 0]);
+});
+
+test('the preview marks the instructions of a conflict, and the bank in which lanes clash', async () => {
+  // Lanes 0 and 1 want two words of bank 0; lanes 2 and 3 share one of bank 1.
+  const hits = [0, 128, 4, 4].map((address, lane) => ({ lane, address, group: 0, slots: [(address / 4) % 32] }));
+  const advice = [{ severity: 'warning', message: 'slow', line: 1, also: [[3, 1]], picture: { unit: 'bank', slots: 32, hits } }];
+  const instructions = [1, 2, 3].map((line) => ({ text: 'ds_read_b32', encoding: 'DS', explanation: '', line }));
+  const assembly = { description: '', functions: [{ name: 'k', instructions, summary: [], advice }], errors: [], notes: [] };
+  const count = async (selector) => (await drawn('assembly', { kind: 'code', assembly, sources: {} }, selector))[1];
+  assert.deepEqual([await count('.clash:text-is("0 1")'), await count('.clash'), await count('.advised')], [1, 1, 2]);
 });

@@ -1,5 +1,6 @@
 // Runs inside the preview's page.
 import type { Assembly, CompiledFunction, FromPreview, Remark, ToPreview } from '../results';
+import { drawAccess } from './accesses';
 import { add, byId, editor } from './dom';
 
 // The header and the figures cover this much.
@@ -23,9 +24,19 @@ function link(element: HTMLElement, line: number | null): void {
 }
 
 function drawRemarks(remarks: Remark[]): void {
-  for (const { severity, line, message } of remarks) {
-    link(add(code, 'p', `Line ${line}: ${message}`, `remark ${severity}`), line);
+  for (const { severity, line, message, also, picture } of remarks) {
+    const others = also?.length ? ` and ${also.length} more` : '';
+    link(add(code, 'p', `Line ${line}${others}: ${message}`, `remark ${severity}`), line);
+    if (picture) {
+      drawAccess(code, picture);
+    }
   }
+}
+
+function warningsOn(line: number | null, remarks: Remark[]): string {
+  const isHere = (remark: Remark) => remark.line === line || remark.also?.some(([other]) => other === line);
+  const found = remarks.filter((remark) => remark.severity === 'warning' && isHere(remark));
+  return found.map(({ message }) => message).join('\n');
 }
 
 function drawFunction(compiled: CompiledFunction, sources: Record<number, string>): void {
@@ -49,6 +60,8 @@ function drawFunction(compiled: CompiledFunction, sources: Record<number, string
     if (!group || label || line !== shown) {
       group = add(code, 'section');
       link(group, (shown = line));
+      group.title = warningsOn(line, compiled.advice);
+      group.classList.toggle('advised', group.title !== '');
       const source = add(group, 'div', '', 'source faint');
       add(source, 'span', String(line ?? ''), 'number');
       add(source, 'span', line === null ? 'for no one op' : sources[line]);
