@@ -63,6 +63,7 @@ def test_versions_that_cannot_run_widen_the_blame():
     assert (report["verdict"], report["line"]) == ("same", None)
     assert report["skipped"][0]["reason"] == f"line {lines[1] + 2}: my.double cannot be evaluated"
     assert bisect(GOOD, FOREIGN)[0]["verdict"] == "unknown"
+    assert bisect(GOOD, GOOD)[0]["verdict"] == "same"
 
 
 def test_a_dump_before_a_pass_blames_the_one_before():

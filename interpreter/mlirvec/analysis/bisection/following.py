@@ -85,7 +85,10 @@ class _Follower:
             (_EFFORT_FOR_THE_LAST, 3) if is_thorough else (_EFFORT_FOR_EACH // (1 + 2 * self._has_witness), 1)
         )
         plan = replace(self._plan, effort=effort, fewest_trials=fewest)
-        search = Search(Pair(self._reference, Version(second, self._settings), plan.max_steps), plan)
+        if first is second:
+            plan = replace(plan, trials=None, is_a_probe=True)
+        other = self._reference if first is second else Version(second, self._settings)
+        search = Search(Pair(self._reference, other, plan.max_steps), plan)
         known = self._inputs.setdefault(tuple(each.type for each in search.pair.interface.parameters), [])
         try:
             outcome = search.run(known, keeps=len(known) < _MOST_KEPT)
@@ -110,10 +113,9 @@ class _Follower:
 
     def _why_not(self, entry: Entry) -> str | None:
         """Why a version cannot be what others are held against."""
-        plan = replace(self._plan, trials=None, effort=_EFFORT_FOR_EACH, fewest_trials=1, is_a_probe=True)
         try:
-            outcome = Search(Pair(version := Version(entry, self._settings), version, plan.max_steps), plan).run()
-        except (Mismatch, ValueError) as error:
+            _, outcome = self._search(entry, entry, is_thorough=False)
+        except Mismatch as error:
             return str(error)
         fault = outcome.obstacle[1] if outcome.obstacle else None if outcome.agreed else outcome.first_stop
         return _reason(entry, fault) if fault else outcome.why_nothing
@@ -129,6 +131,10 @@ class _Follower:
             self._on_version()
             if isinstance(entry := stage.entry, str):
                 finding.skipped.append(Skipped(stage, entry))
+                continue
+            if good and stage.runs_as(good):
+                good = finding.runnable = stage
+                track.repeats += 1
                 continue
             reason = None
             if reference and good and isinstance(reference.entry, Entry):

@@ -180,6 +180,13 @@ class Module:
         lines[start:end] = [replace(line, depth=line.depth + depth) for line in dump.body]
         return Module([*self._aliases, *dump.aliases], lines)
 
+    def alone(self, name: str) -> bytes | None:
+        """The text of a function and its aliases, unless it names other symbols."""
+        part = self.functions[name]
+        lines = Module(self._aliases, self._lines[part.start : part.end]).lines_for(name)
+        text = b"\n".join(line.text.strip() for line in lines)
+        return text if set(map(_unquoted, _SYMBOL.findall(text))) <= {name} else None
+
     def lines_for(self, name: str) -> list[Line]:
         """Without the functions that this one cannot reach, and the aliases that only those use."""
         bodies = [part for part in self._parts if part.is_function and part.end > part.start + 1]

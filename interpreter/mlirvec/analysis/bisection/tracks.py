@@ -19,6 +19,8 @@ class Stage:
     function: str
     dump: Dump
     lines: Sequence[Line]
+    own_text: bytes | None
+    """That of the function alone, if it uses no symbol."""
 
     @cached_property
     def source(self) -> Excerpt:
@@ -37,6 +39,16 @@ class Stage:
         if entry is None:
             return "the function cannot be read"
         return _FOR_HOST if not entry.dispatch and drives_dispatches(entry.function) else entry
+
+    def runs_as(self, other: "Stage") -> bool:
+        """Whether only what is around the function has changed, and that does not say how it is launched."""
+        entries = [each.entry for each in (self, other)] if self.own_text and self.own_text == other.own_text else []
+        launches = {
+            (each.dispatch.runs_per, each.dispatch.target) if each.dispatch else None
+            for each in entries
+            if isinstance(each, Entry)
+        }
+        return len(launches) == 1 and all(each is None or each[0] == "grid" for each in launches)
 
     @property
     def is_for_host(self) -> bool:
@@ -67,5 +79,5 @@ def tracks_of(dumps: Sequence[Dump], only: str | None = None) -> dict[str, Track
             if track.stages and _same(track.stages[-1].lines, lines):
                 track.repeats += 1
             else:
-                track.stages.append(Stage(name, dump, lines))
+                track.stages.append(Stage(name, dump, lines, module.alone(name)))
     return tracks

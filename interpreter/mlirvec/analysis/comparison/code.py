@@ -8,7 +8,7 @@ import numpy as np
 from mlirvec.dialects.shared.functions import is_direct_call
 from mlirvec.interpreter.entry import Entry
 from mlirvec.ir.affine import AffineMap, Binary, IntegerSet
-from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute
+from mlirvec.ir.attributes import DYNAMIC, ElementsAttribute, NumberAttribute
 from mlirvec.ir.operations import Operation, Value
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import FloatType, ShapedType, VectorType
@@ -90,7 +90,7 @@ def _constant(op: Operation | None) -> Lanes | None:
 
 def _integers_in(held: object) -> Iterator[int]:
     if isinstance(held, int):
-        yield int(held)
+        yield from [int(held)] * (held != DYNAMIC)
     elif isinstance(held, Binary):
         yield from _integers_in((held.lhs, held.rhs))
     elif isinstance(held, AffineMap | IntegerSet):

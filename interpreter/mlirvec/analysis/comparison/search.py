@@ -88,8 +88,14 @@ def _seen(run: Run, given: Input, names: Sequence[str]) -> Iterator[bool]:
     """For each part of what the run has made: True if it has a defined lane, and False if it has a poison one."""
     arguments = dict(zip(names, given.arguments, strict=True))
     values: list[tuple[Lanes, Lanes | None]] = [(value, None) for effect in run.effects for value, _ in effect.operands]
+    # A global counts as written from its start, so it would hide that all else is poison.
+    has_more = any(each.is_written and each.kind != "global" for each in run.outputs.values()) or run.printed
     for name, output in run.outputs.items():
-        if output.is_written and output.kind != "gaps" and isinstance(output.value, Lanes):
+        if (
+            output.is_written
+            and output.kind not in ("gaps", "global" if has_more else "")
+            and isinstance(output.value, Lanes)
+        ):
             values.append((output.value, arguments[name].value if output.kind == "argument" else None))
     for value, initial in values:
         if value.poison is None:

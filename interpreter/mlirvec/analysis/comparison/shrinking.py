@@ -123,10 +123,12 @@ class _Shrinker:
 
     def lanes(self, place: int) -> None:
         argument = self._input.arguments[place]
+        if not np.size(argument.value.data):
+            return
         for data, text in self._plainer(place):
             is_same = np.asarray(data).tobytes() == np.asarray(argument.value.data).tobytes()
             if (is_same and not text) or self._keeps_argument(place, replace(argument, value=Lanes(data), text=text)):
-                if text or len(np.unique(widened(data))) < 2:
+                if text or np.all(data == data.flat[:1]):
                     return
                 break
         if text_of(self._input.arguments[place], self._parameters[place]) is None:
@@ -137,7 +139,7 @@ class _Shrinker:
             for start in range(0, size, length):
                 argument = self._input.arguments[place]
                 data = np.array(argument.value.data)
-                if widened(data.flat[start : start + length]).any():
+                if np.any(data.flat[start : start + length] != 0):
                     data.flat[start : start + length] = 0
                     self._keeps_argument(place, replace(argument, value=Lanes(data), text=None))
             length //= 2

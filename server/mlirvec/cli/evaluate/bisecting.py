@@ -150,17 +150,18 @@ def _findings(options: argparse.Namespace) -> list[Finding]:
 def bisect_log(options: argparse.Namespace) -> int:
     findings = _findings(options)
     broken = min((each.broken for each in findings if each.broken), key=lambda each: each.bad.dump.line, default=None)
-    verdict = "different" if broken else "same" if any(each.agreed for each in findings) else "unknown"
+    skipped = [each for finding in findings for each in finding.skipped]
+    is_unchanged = not skipped and any(each.runnable and each.track.repeats for each in findings)
+    verdict = "different" if broken else "same" if is_unchanged or any(each.agreed for each in findings) else "unknown"
     if options.json:
         print(_as_json(options, verdict, findings, broken))
         return FINE if verdict == "same" else INPUT_ERROR
-    skipped = [each for finding in findings for each in finding.skipped]
     if broken:
         lines = list(_break_lines(options, broken))
         skipped = [each for each in skipped if each.stage.dump.line < broken.bad.dump.line]
     elif verdict == "same":
         lines = ["no difference" + f" among the versions that can run; {len(skipped)} cannot" * bool(skipped)]
-        lines += [_agreement(options, each) for each in findings if each.agreed]
+        lines += [_agreement(options, each) for each in findings if each.agreed] or ["no pass changed any function"]
     else:
         lines = [f"{options.file}: nothing was compared, since no function has two distinct versions that can run"]
     print("\n".join([*lines, *_skipped_lines(options, skipped)]))

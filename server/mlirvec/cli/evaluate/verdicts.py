@@ -41,7 +41,7 @@ def plan_of(options: argparse.Namespace) -> Plan:
 
 def repeat_command(options: argparse.Namespace, mode: Sequence[str], witness: Witness) -> str:
     """With the input itself or, if that is too long to print, with what has led to it."""
-    words = ["vector-eval", options.file, *mode]
+    words = ["vector-eval", options.file, *mode, *(word for name in options.link for word in ("--link", name))]
     chosen = {name: getattr(options, name) for name in _KEPT_IN_A_REPEAT}
     chosen |= {name: ",".join(map(str, sizes)) for name in ("grid", "block") if (sizes := getattr(options, name))}
     chosen |= {"matrix_layout": options.matrix_layout} if options.matrix_layout == "row-major" else {}
