@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { registerDebugging } from './debugging';
 import { Inspector } from './inspector';
 import { nameOf } from './panel';
 import { Preview } from './preview';
@@ -39,6 +40,7 @@ export function activate(context: vscode.ExtensionContext): void {
     started,
     inspector,
     preview,
+    registerDebugging(context, () => inspector.reload()),
     vscode.commands.registerCommand('vectorLsp.restart', () => started.restart()),
     vscode.commands.registerCommand('vectorLsp.showLog', () => started.log.show()),
     vscode.commands.registerCommand('vectorLsp.inspectLanes', () => inspector.open()),

@@ -1,5 +1,6 @@
 // The panel that draws the value under the cursor.
 import * as vscode from 'vscode';
+import { stoppedLanes } from './debugging';
 import { Panel } from './panel';
 import type { FromInspector, Lanes, ToInspector } from './results';
 import type { Server } from './server';
@@ -29,7 +30,7 @@ export class Inspector extends Panel<FromInspector, ToInspector> {
     const { line, character } = editor.selection.active;
     const parameters = [editor.document.uri.toString(), line, character];
     this.send({ kind: 'busy' });
-    const lanes = await this.server
+    const lanes = (await stoppedLanes(editor)) ?? await this.server
       .execute<Lanes>('vectorLsp.lanes', parameters, token)
       .catch((error: Error) => error.message);
     if (token.isCancellationRequested) {

@@ -1,6 +1,7 @@
 // Keeps the language server running, and shows its state.
 import * as vscode from 'vscode';
 import { CancellationToken, ExecuteCommandRequest, LanguageClient, State } from 'vscode-languageclient/node';
+import { withDebugLenses } from './debugging';
 import { findServer, installServer } from './locate';
 
 const NAME = 'vector-lsp';
@@ -112,6 +113,7 @@ export class Server implements vscode.Disposable {
       initializationOptions: () => vscode.workspace.getConfiguration('vectorLsp'),
       synchronize: { configurationSection: 'vectorLsp' },
       middleware: {
+        provideCodeLenses: async (document, token, next) => withDebugLenses(await next(document, token)),
         // Those of the code lenses.
         executeCommand: async (name, parameters, next): Promise<unknown> => {
           const [uri, line] = parameters as [string, number];
