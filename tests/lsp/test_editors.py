@@ -35,7 +35,8 @@ for number = 1, 2 do
   vim.wait(60000, function() return #vim.lsp.get_clients({ bufnr = 0 }) > 0 end)
   vim.lsp.get_clients()[1]:exec_cmd(ask('textDocument/codeLens', {})[number].command)
   vim.wait(60000, function() return vim.bo.filetype ~= 'mlir' end)
-  found.results[number] = vim.api.nvim_buf_get_lines(0, 0, 1, true)[1]:sub(1, 26)
+  found.results[number] = vim.list_slice(vim.api.nvim_buf_get_lines(0, 0, -1, true), 1, 3 - number)
+  found.results[number] = vim.tbl_map(function(line) return line:sub(1, 26) end, found.results[number])
 end
 io.stdout:write(vim.json.encode(found))
 """
@@ -93,7 +94,7 @@ def test_neovim_gets_diagnostics_hover_highlighting_and_both_lenses(tmp_path, en
         "lines": [3, 4, 6, 7, 8],
         "hover": "```mlir\n%tile : memref<8x8xf32>\n```",
         "capture": "function.builtin",
-        "results": [PRODUCT, "; gfx942, per-thread model"],
+        "results": [["Printed:", PRODUCT], ["; gfx942, per-thread model"]],
     }
 
 
