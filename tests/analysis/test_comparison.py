@@ -64,6 +64,16 @@ def test_only_rounding_is_called_rounding():
     assert not changed(divided, "%a, %three", "%a, %two").notes
 
 
+def test_cancellation_of_narrow_inputs_is_rounding():
+    widened = "%w = arith.extf %v : vector<64xf16> to vector<64xf32>", "%p = arith.mulf %w, %w : vector<64xf32>"
+    cubed = [*widened, "%c = arith.mulf %p, %w : vector<64xf32>"]
+    backwards = f"%d = vector.shuffle %c, %c {list(range(63, -1, -1))} : vector<64xf32>, vector<64xf32>"
+    total = "%r = vector.reduction <add>, {} : vector<64xf32> into f32"
+    texts = giving("f32", *cubed, total.format("%c")), giving("f32", *cubed, backwards, total.format("%d"))
+    assert verdict(*texts, **REORDERED).verdict == "same"
+    assert verdict(texts[0], texts[1].replace("[63,", "[62,"), **REORDERED).verdict == "different"
+
+
 def test_ties_show_double_rounding():
     direct = giving("f16", "%r = arith.truncf %x : f64 to f16")
     twice = giving("f16", "%s = arith.truncf %x : f64 to f32", "%r = arith.truncf %s : f32 to f16")

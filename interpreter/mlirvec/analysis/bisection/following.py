@@ -81,9 +81,7 @@ class _Follower:
         """Raises Mismatch."""
         if not self._reference or self._reference.entry is not first:
             self._reference, self._inputs, self._has_witness = Version(first, self._settings), {}, False
-        effort, fewest = (
-            (_EFFORT_FOR_THE_LAST, 3) if is_thorough else (_EFFORT_FOR_EACH // (1 + 2 * self._has_witness), 1)
-        )
+        effort, fewest = (_EFFORT_FOR_THE_LAST, 3) if is_thorough else (0 if self._has_witness else _EFFORT_FOR_EACH, 1)
         plan = replace(self._plan, effort=effort, fewest_trials=fewest)
         if first is second:
             plan = replace(plan, trials=None, is_a_probe=True)

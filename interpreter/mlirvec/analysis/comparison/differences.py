@@ -69,6 +69,8 @@ class Judge:
     tolerance: Tolerance
     epsilon: float
     """The relative spacing of the coarsest floats in which the first version computes."""
+    nudge: float
+    """That of the coarsest floats among the inputs."""
     versions: tuple[Version, Version]
     neighbours: Callable[[], Sequence[Run]]
     """Runs of the first version on inputs that are one rounding away."""
@@ -78,7 +80,7 @@ class Judge:
         share = max(min(_ROUNDINGS * epsilon, _LARGEST_SHARE), epsilon)
         finite = np.isfinite(a) & np.isfinite(b)
         may_be = finite & ~(_is_short(a, epsilon) & _is_short(b, epsilon))
-        typical = float(np.median(np.abs(a[finite]))) if finite.any() else 0
+        typical = float(np.median(sizes)) if (sizes := np.abs(a[finite & (a != 0)])).size else 0
         error, scale = np.abs(a - b), np.maximum(np.abs(a), max(typical, stored.smallest_normal))
         is_close = (a == b) | (may_be & (error <= share * scale))
         if not (wrong & ~is_close).any() or (wrong & ~is_close & ~may_be).any():
@@ -87,7 +89,8 @@ class Judge:
         others = (each.outputs[name].value for each in self.neighbours() if name in each.outputs)
         moves = [np.abs(widened(each.data) - a) for each in others if isinstance(each, Lanes) and each.shape == a.shape]
         spread = np.fmax.reduce([np.zeros(a.shape), *moves])
-        is_smooth = spread <= np.sqrt(epsilon) * np.maximum(scale, 1)
+        is_smooth = spread <= np.sqrt(max(self.nudge, epsilon)) * np.maximum(scale, 1)
+        spread = spread * epsilon / max(self.nudge, epsilon)
         allowed = np.minimum(_ROUNDINGS * np.where(is_smooth, spread, 0), _LARGEST_SHARE * np.maximum(scale, 1))
         return np.asarray(is_close | (may_be & (error <= allowed)))
 

@@ -79,6 +79,7 @@ class Pair:
         """The limit for the first version, unless the user gave one."""
         types = {value.type for op in first.ops if _rounds(op) for value in op.results}
         self._epsilon = max(map(_spacing, types), default=0)
+        self._nudge = max((_spacing(each.type) for each in self.interface.parameters), default=0)
 
     def _run_first(self, given: Input, is_traced: bool = False) -> Run:
         limit = self.first_steps if self._max_steps is None else self._max_steps
@@ -107,7 +108,7 @@ class Pair:
 
     def judge(self, given: Input, first: Run, second: Run, tolerance: Tolerance) -> Difference | None:
         neighbours = cache(lambda: self._neighbours(given))
-        return Judge(tolerance, self._epsilon, self.versions, neighbours).difference(first, second)
+        return Judge(tolerance, self._epsilon, self._nudge, self.versions, neighbours).difference(first, second)
 
     def attempt(self, given: Input, tolerance: Tolerance, keeps: bool = False) -> Trial:
         """With `keeps`, the first version will not run on this input again."""

@@ -27,7 +27,7 @@ from mlirvec.numerics.formats import dtype_of, scalar_of
 from mlirvec.numerics.lanes import Lanes, Shape, Struct
 
 # What a run costs besides its steps, in steps.
-_COST_OF_AN_OP, _LANES_FOR_A_STEP = 10, 30
+_COST_OF_AN_OP, _LANES_FOR_A_STEP, _COST_OF_A_DEALT_LANE = 10, 30, 2
 
 
 @dataclass(slots=True)
@@ -176,5 +176,6 @@ class Side:
             outcome.stop = fault.with_traceback(None)
         outcome.printed, outcome.effects, outcome.unknowns = text.getvalue(), unknowns.effects, unknowns.used
         outcome.steps = max(outcome.steps, outcome.coverage.ops_run)
-        outcome.cost = outcome.steps + _COST_OF_AN_OP * len(version.ops) + given.lanes // _LANES_FOR_A_STEP
+        for_lanes = given.lanes * _COST_OF_A_DEALT_LANE if version.entry.dispatch else given.lanes // _LANES_FOR_A_STEP
+        outcome.cost = outcome.steps + _COST_OF_AN_OP * len(version.ops) + for_lanes
         return outcome
