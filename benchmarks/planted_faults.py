@@ -45,7 +45,7 @@ def replacement(token: str, function: str, chance: random.Random) -> str:
 def mutants(text: str, function: re.Match[str], chance: random.Random) -> Iterator[tuple[str, str]]:
     """Well-formed ones, each with a description of its fault."""
     tokens = [
-        each for each in TOKEN.finditer(text, *function.span(2)) if each[0] in RELATIVES or not each[0][0].isalpha()
+        each for each in TOKEN.finditer(text, *function.span(2)) if each[0] in RELATIVES or each[0][0] in "%-0123456789"
     ]
     for token in chance.sample(tokens, min(len(tokens), TRIES_FOR_A_FILE)):
         new = replacement(token[0], text[function.start() : token.start()] + token[0], chance)
@@ -95,7 +95,7 @@ def main() -> None:
             found[way] += outcome == "different"
             if outcome != "different":
                 print(f"{path.name}: {pair[1]}, {way} @main: {outcome}", flush=True)
-        if total % 25 == 0 or total == options.faults:
+        if total % 10 == 0 or total == options.faults:
             print(f"of {total} faults, {found['with']} found with @main and {found['without']} without", flush=True)
         if total == options.faults:
             return

@@ -99,6 +99,9 @@ class Judge:
         if not isinstance(stored, FloatFormat):
             return np.asarray((np.asarray(before.data != after.data, bool) | after.poison_mask()) & defined)
         a, b = widened(before.data), widened(after.data)
+        if tolerance.reassociate:
+            # An approximation of `exp` turns its argument into an integer, and so a NaN into poison.
+            defined = defined & ~(np.isnan(a) & after.poison_mask())
         wrong = _beyond_ulps(before.data, after.data, stored, tolerance.ulps) & defined
         wrong = np.where(np.isnan(a) | np.isnan(b), (np.isnan(a) != np.isnan(b)) & defined, wrong)
         if wrong.any() and (tolerance.atol or tolerance.rtol):
