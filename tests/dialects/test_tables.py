@@ -64,6 +64,7 @@ def test_every_code_is_listed_and_has_a_negative_test():
     raised = set(re.findall(r'(?:Violation|Diagnostic|_error)\(\s*"([a-z-]+)"', sources))
     assert raised <= set(CODES)
     tested_elsewhere = {"deprecated", "newer-mlir", "unused-value", "too-deep", "too-large"}
+    tested_elsewhere |= {"undefined-check-variable", "misspelt-directive"}  # Only the server gives these.
     assert {case[0] for case in REJECTED + WARNED} - {"none"} | tested_elsewhere == set(CODES)
 
 

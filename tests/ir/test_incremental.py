@@ -61,6 +61,7 @@ module attributes {gpu.container_module} {
     gpu.launch_func @kernels::@kernel blocks in (%n, %n, %n) threads in (%n, %n, %n) args(%x : f32)
     return
   }
+  llvm.func @callee(f32)
   llvm.func internal @caller(%x: f32) {
     llvm.call @callee(%x) : (f32) -> ()
     llvm.return

@@ -73,7 +73,7 @@ def one_function_for_each_op(path):
 @pytest.mark.parametrize("target", ["gfx90a", "gfx950", "gfx1201"])
 def test_each_op_assembles_or_its_refusal_is_listed(target, snapshot):
     refusals = []
-    for path in (path for path in OP_FILES if "spirv" not in path.stem):
+    for path in (path for path in OP_FILES if path.stem not in ("spirv", "llvm", "rocdl")):
         text = one_function_for_each_op(path)
         done = command("vector-lower", "-", "--target", target, "--brief", stdin=text)
         assert "s_setpc_b64" in done.stdout

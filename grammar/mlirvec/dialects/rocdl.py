@@ -15,7 +15,7 @@ from mlirvec.dialects.shared.constants import constant_integer
 from mlirvec.ir.attributes import UNIT, ArrayAttribute, NumberAttribute, OpaqueAttribute
 from mlirvec.ir.checking.typing_rules import assign_types
 from mlirvec.ir.diagnostics import Unreadable, Violation
-from mlirvec.ir.operations import Operation, Use, WrittenType
+from mlirvec.ir.operations import Operation, WrittenType
 from mlirvec.ir.schema.rows import Row, TypeRule
 from mlirvec.ir.schema.spellings import newer_op
 from mlirvec.ir.schema.traits import Trait
@@ -292,7 +292,8 @@ def _take_controls(op: Operation, parameters: Sequence[Parameter]) -> None:
             raise Violation("attribute-value", f"the {name} of {op.name} must be a number, not {item}", "immediates")
     if None in given:
         raise Unreadable  # A word of a release that we do not know.
-    op.properties["controls"] = dict(zip(names, given, strict=True))
+    # None stands for an operand, since a copy of the op has other uses but the same properties.
+    op.properties["controls"] = dict(zip(names, [None] * len(names) if op.has("controls") else given, strict=True))
 
 
 def _take_types(op: Operation) -> None:
@@ -363,8 +364,8 @@ ROWS = list(map(_row, INTRINSICS.values()))
 def controls_of(op: Operation) -> dict[str, int]:
     """Raises ValueError if one is an operand that no constant gives."""
     found = {}
-    for name, control in op["controls"].items():
-        if (number := constant_integer(control) if isinstance(control, Use) else control) is None:
+    for place, (name, control) in enumerate(op["controls"].items()):
+        if (number := constant_integer(op.operands["controls"][place]) if control is None else control) is None:
             raise ValueError(f"the {name} of {op.name} must be a constant")
         found[name] = number
     return found

@@ -10,11 +10,11 @@ import numpy as np
 from mlirvec.ir.operations import Operation
 from mlirvec.numerics.causes import UNTRACED, Cause
 from mlirvec.numerics.faults import UndefinedBehaviour
-from mlirvec.numerics.lanes import Array, Lanes
+from mlirvec.numerics.lanes import Array, Lanes, spread_to
 
 Rows = slice | Array | None
 """Which of the running threads each address is for: `EACH_ROW` if they are the addresses' first axis, an array with a
-row for each entry of that axis, or None if one thread makes the whole access."""
+row for each entry of that axis, or None if all of them make the same access."""
 EACH_ROW = slice(None)
 
 _DEFINED = -1
@@ -215,6 +215,9 @@ class Buffer:
         if allocation.is_constant:
             raise UndefinedBehaviour("this writes to a constant global")
         if allocation.copies:
+            if rows is None and (threads := len(allocation.copies.of_threads())) > 1:
+                shape, rows = (threads, *np.shape(addresses)), EACH_ROW
+                addresses, value = np.broadcast_to(addresses, shape), spread_to(value, shape)
             addresses = self.in_copies(allocation.copies, addresses, rows)
         marks: Any = _DEFINED
         if value.poison is not None:

@@ -191,8 +191,9 @@ def _transfer(site: Site, memory: MemRef, indices: list[Lanes], mask: Lanes | No
     active: Any = True if set_lanes is None else in_vector_order(site.op, set_lanes, memory.threads)
     in_bounds = site["in_bounds"] or [False] * len(lane_sizes)
     axes = permutation_map(site.op).positions
-    # The dimensions that the vector does not step through must be in bounds, unless the mask leaves no lane.
-    is_used = set_lanes is None or set_lanes.reshape(*memory.threads, -1).any(axis=-1)
+    # The dimensions that the vector does not step through must be in bounds, whatever the mask says. In a launch an
+    # empty mask excuses them, since that is how compilers switch off the threads past an edge.
+    is_used = set_lanes is None or not site.machine.threads or set_lanes.reshape(*memory.threads, -1).any(axis=-1)
     for fixed, (start, size) in enumerate(zip(places, memory.shape, strict=True) if memory.checks_dimensions else ()):
         if fixed not in axes and np.any(((start < 0) | (start >= size)) & _before_lanes(is_used, lane_sizes)):
             raise out_of_bounds("starts at", start, fixed, size)
