@@ -65,14 +65,14 @@ EMACS = """
 """
 
 
-def blocks(editor):
-    section = (ROOT / "docs/editors.md").read_text().partition(f"## {editor}")[2]
+def blocks(heading, page="editors"):
+    section = (ROOT / f"docs/{page}.md").read_text().partition(f"## {heading}")[2]
     return re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)
 
 
 @pytest.fixture
 def env(tmp_path):
-    for name in ("mistakes.mlir", "matmul.mlir"):
+    for name in ("mistakes.mlir", "matmul.mlir", "running_max.mlir"):
         shutil.copy(EXAMPLES / name, tmp_path)
     homes = {f"XDG_{kind}_HOME": str(tmp_path) for kind in ("DATA", "STATE", "CACHE", "CONFIG")}
     return {**os.environ, **homes, "HOME": str(tmp_path), "PATH": f"{SCRIPTS}:{os.environ['PATH']}", "TERM": "xterm"}
@@ -147,12 +147,16 @@ class Terminal:
             else:
                 os.write(self.near, again.encode())
 
+    def leave_menu(self):
+        """A plain escape would join the next key. This is its unambiguous code."""
+        os.write(self.near, b"\x1b[27u")
+
 
 @pytest.mark.skipif(not shutil.which("hx") or not hasattr(os, "openpty"), reason="needs Helix")
-def test_helix_gets_highlighting_values_hover_and_diagnostics_and_runs_a_function(tmp_path, env):
+def test_helix_gets_highlighting_values_hover_and_diagnostics_and_runs_and_debugs_a_function(tmp_path, env):
     shell, languages, config = blocks("Helix")[:3]
     output_of(["sh", "-ec", shell], ROOT, env)
-    (tmp_path / "helix/languages.toml").write_text(languages)
+    (tmp_path / "helix/languages.toml").write_text(languages + blocks("Launching", "debugging")[0])
     (tmp_path / "helix/config.toml").write_text('theme = "base16_default"\n' + config)
     terminal = Terminal(["hx", "matmul.mlir"], tmp_path, env)
     try:
@@ -162,6 +166,13 @@ def test_helix_gets_highlighting_values_hover_and_diagnostics_and_runs_a_functio
         terminal.press("10gg a", "Show AMDGPU preview")
         terminal.press("\r", "main.txt")
         terminal.press(":open mistakes.mlir\r", "%rows is not defined", again="]D")
+        terminal.press(":open running_max.mlir\r11gg Gb", "Toggle breakpoint")
+        terminal.leave_menu()
+        terminal.press(":debug-start function running_max.mlir largest\r", "stopped because of breakpoint")
+        terminal.press(" Gst", "▶")
+        terminal.press("n", "stopped because of step")
+        terminal.leave_menu()
+        terminal.press(":debug-eval '%next[3] * 25'\r", "-100")
     finally:
         terminal.process.terminate()
         terminal.process.wait()
