@@ -41,6 +41,10 @@ class Lanes:
     def shape(self) -> Shape:
         return self.data.shape
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.data.dtype
+
     def lane(self, number: int) -> "Lanes":
         """By its place in row-major order."""
         return move(lambda data: np.asarray(data).flat[number], self)
@@ -114,7 +118,7 @@ def spread_to(value: Lanes, shape: Shape) -> Lanes:
 
 
 def reshaped(value: Lanes, shape: Sequence[int]) -> Lanes:
-    return move(lambda data: np.reshape(data, shape), value)
+    return value if value.shape == shape else move(lambda data: np.reshape(data, shape), value)
 
 
 def all_poison(shape: Shape, dtype: np.dtype[Any]) -> Lanes:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.storage import EACH_ROW, Buffer, Rows
+from mlirvec.interpreter.core.storage import EACH_ROW, Buffer, Rows, TensorBuffer
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.lanes import Array, Lanes, Mask, Shape, first_lane, in_lane, move, reshaped, select
 
@@ -213,6 +213,19 @@ def _outside(index: Any, size: int, shape: Shape, active: Mask | None) -> Mask |
 def readable(base: "MemRef | Lanes", rank: int) -> MemRef:
     """A tensor as memory, so that one routine reads and writes both. It is a copy."""
     return base if isinstance(base, MemRef) else MemRef.holding("tensor", base, rank)
+
+
+def addressable(base: "MemRef | Lanes", rank: int) -> MemRef:
+    """A tensor as memory, for an op that makes few accesses: each costs more than in a copy, but there is no copy."""
+    if isinstance(base, MemRef):
+        return base
+    return MemRef(TensorBuffer(base), 0, base.shape[:rank], row_major_strides(base.shape[:rank]), base.shape[rank:])
+
+
+def tensor_in(memory: MemRef) -> Lanes:
+    """What has become of the tensor that `addressable` was given."""
+    assert isinstance(memory.buffer, TensorBuffer)
+    return memory.buffer.value
 
 
 def is_freed(value: Any) -> bool:

@@ -1,5 +1,6 @@
 """Memory as bytes in an allocation, with a mark for each bit that is defined, and typed windows on it."""
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from mlirvec.ir.operations import Operation
 from mlirvec.numerics.causes import UNTRACED, Cause
 from mlirvec.numerics.faults import UndefinedBehaviour
 from mlirvec.numerics.lanes import Array, Lanes, spread_to
+from mlirvec.numerics.versions import Flat, part_of, with_part
 
 Rows = slice | Array | None
 """Which of the running threads each address is for: `EACH_ROW` if they are the addresses' first axis, an array with a
@@ -236,3 +238,20 @@ class Buffer:
             lanes = value.poison_mask() & (True if value.cause is cause else value.cause == cause)
             places = self.start + addresses[lanes][:, None] * width + np.arange(width)
             self.allocation.note_causes(places, monitor.cause(cause.kind) if monitor.op and not cause.op else cause)
+
+
+class TensorBuffer(Buffer):
+    """The scalars of a tensor, which are not copied. A write replaces `value` with the next tensor."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, value: Lanes) -> None:
+        allocation = Allocation("tensor", 0, Monitor(), holds_objects=value.dtype.hasobject)
+        super().__init__(allocation, value.dtype, length=math.prod(value.shape))
+        self.value = value
+
+    def read(self, addresses: Any, rows: Rows = None, is_atomic: bool = False) -> Lanes:
+        return part_of(self.value, Flat(addresses))
+
+    def write(self, addresses: Any, value: Lanes, rows: Rows = None, is_atomic: bool = False) -> None:
+        self.value = with_part(self.value, Flat(addresses), value)

@@ -67,7 +67,7 @@ def _bind(site: Site, evaluator: Evaluator) -> Step:
 
     def label(value: Any, operands: list[Any]) -> Any:
         lanes = value.lanes if isinstance(value, Stacked) else value
-        if not isinstance(lanes, Lanes) or lanes.poison is None:
+        if type(lanes) is not Lanes or lanes.poison is None:
             return value
         flat = (each for operand in operands for each in (operand if isinstance(operand, list) else [operand]))
         given = [each.lanes if isinstance(each, Stacked) else each for each in flat]

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mlirvec.interpreter.core.memory import MemRef, readable
+from mlirvec.interpreter.core.memory import MemRef, addressable, tensor_in
 from mlirvec.interpreter.core.registry import Evaluator, ThreadForm
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Jump
@@ -185,8 +185,8 @@ def for_access(operand: Any, threads: Threads) -> Any:
 def _tensor_as_memory(value: Any, rank: int, threads: Threads, is_written: bool) -> MemRef:
     """Each thread has its own copy, unless all read the same one."""
     if not is_written and isinstance(value, Lanes):
-        return memory_of(readable(value, rank), threads)
-    copies = readable(rows(value, threads), rank + 1)
+        return memory_of(addressable(value, rank), threads)
+    copies = addressable(rows(value, threads), rank + 1)
     return copies.view(np.arange(len(threads)) * copies.strides[0], copies.shape[1:], copies.strides[1:])
 
 
@@ -218,7 +218,7 @@ def accessing(site: Site, ordinary: Evaluator, threads: Threads, *operands: Any)
         else:
             given.append(converted(group.name, operand, op.type(group.name)))
     outcome = ordinary(*given, *(for_access(mask, threads) for mask in operands[len(given) :]))
-    return from_rows([memory.read_all() for memory in written] or outcome, threads)
+    return from_rows([tensor_in(memory) for memory in written] or outcome, threads)
 
 
 def keeping_shifts(site: Site, ordinary: Evaluator) -> Evaluator:

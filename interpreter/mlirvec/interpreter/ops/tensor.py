@@ -1,20 +1,20 @@
 """Evaluators of `tensor`."""
 
+import math
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from mlirvec.dialects.shared.slices import slice_dimensions
-from mlirvec.interpreter.core.memory import MemRef, check_place, grid, readable, row_major_strides
+from mlirvec.interpreter.core.memory import MemRef, addressable, check_place, grid, row_major_strides, tensor_in
 from mlirvec.interpreter.core.registry import BUILDERS, Evaluator, builds, evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Frame
-from mlirvec.interpreter.launch.forms import decided_by, from_rows, on_arrays
+from mlirvec.interpreter.launch.forms import Declined, decided_by, from_rows, on_arrays
 from mlirvec.interpreter.launch.threads import Threads
-from mlirvec.interpreter.launch.varying import numbers, rows, within
+from mlirvec.interpreter.launch.varying import Stacked, numbers, rows
 from mlirvec.interpreter.ops.shared.control import yield_one
 from mlirvec.interpreter.ops.shared.shapes import (
     check_fits,
@@ -42,6 +42,7 @@ from mlirvec.numerics.lanes import (
     move,
     reshaped,
 )
+from mlirvec.numerics.versions import part_of, with_part
 
 
 def _full_shape(site: Site, shape: Sequence[int]) -> Shape:
@@ -54,9 +55,20 @@ def stacked(site: Site, elements: Sequence[Lanes], shape: Shape) -> Lanes:
     return move(lambda *items: np.stack(items).reshape(shape), *elements)
 
 
+def _blank(tensor: Any) -> Lanes:
+    """With the shape of one thread's tensor, for what asks only about that."""
+    shape = tensor.lanes.shape[1:] if isinstance(tensor, Stacked) else tensor.shape
+    return Lanes(np.broadcast_to(np.int8(0), shape))
+
+
+@on_arrays
+def _by_shape(site: Site, ordinary: Evaluator, threads: Threads, source: Any, *others: Any) -> Any:
+    return ordinary(_blank(source), *others)
+
+
 @on_arrays
 def _reshape_each(site: Site, ordinary: Evaluator, threads: Threads, source: Any, *sizes: Any) -> Any:
-    shape = ordinary(within(source, threads.one(0)), *sizes).shape
+    shape = ordinary(_blank(source), *sizes).shape
     return from_rows(reshaped(rows(source, threads), (len(threads), *shape)), threads)
 
 
@@ -129,15 +141,41 @@ def _place(tensor: Lanes, indices: list[Lanes], verb: str) -> Shape:
     return place
 
 
-@evaluates("tensor.extract")
+def _places(threads: Threads, tensor: Any, indices: list[Any]) -> tuple[Any, ...]:
+    """The row of each thread, and its indices."""
+    place = [numbers(index) for index in indices]
+    if any(np.any((index < 0) | (index >= size)) for index, size in zip(place, _blank(tensor).shape, strict=False)):
+        raise Declined
+    return np.arange(len(threads)), *place
+
+
+def _of_each(tensor: Any, place: tuple[Any, ...]) -> Lanes:
+    """The place starts with the row of each thread, which a tensor that all share does not have."""
+    if isinstance(tensor, Stacked):
+        return part_of(tensor.lanes, place)
+    return part_of(tensor, tuple(np.broadcast_arrays(*place)[1:]))
+
+
+@on_arrays
+def _extract_each(site: Site, ordinary: Evaluator, threads: Threads, source: Any, indices: list[Any]) -> Any:
+    return from_rows(_of_each(source, _places(threads, source, indices)), threads)
+
+
+@evaluates("tensor.extract", threads=_extract_each)
 def _extract(site: Site, source: Lanes, indices: list[Lanes]) -> Lanes:
-    place = _place(source, indices, "extracts")
-    return move(lambda data: np.asarray(data)[place], source)
+    return part_of(source, _place(source, indices, "extracts"))
 
 
-@evaluates("tensor.insert")
+@on_arrays
+def _insert_each(site: Site, ordinary: Evaluator, threads: Threads, value: Any, whole: Any, indices: list[Any]) -> Any:
+    copies = rows(whole, threads)
+    site.machine.heap.check_size(copies.shape)
+    return from_rows(with_part(copies, _places(threads, whole, indices), rows(value, threads)), threads)
+
+
+@evaluates("tensor.insert", threads=_insert_each)
 def _insert(site: Site, value: Lanes, destination: Lanes, indices: list[Lanes]) -> Lanes:
-    return replaced(destination, _place(destination, indices, "inserts at"), value)
+    return with_part(destination, _place(destination, indices, "inserts at"), value)
 
 
 _kept_dimensions = lru_cache(maxsize=256)(slice_dimensions)
@@ -166,7 +204,7 @@ def _slices(
     site: Site, threads: Threads, whole: Any, part: str, operands: Sequence[list[Any]]
 ) -> tuple[Any, Shape, Shape]:
     """What `_slice` gives, with a leading axis, for threads that differ only in their offsets."""
-    (offsets, *rest), first = operands, within(whole, threads.one(0))
+    (offsets, *rest), first = operands, _blank(whole)
     given = [numbers(offset) for offset in offsets]
     lowest, highest = ([int(extreme(each)) for each in given] for extreme in (np.min, np.max))
     _, (index, full, shape) = (
@@ -183,10 +221,8 @@ def _slices(
     return index, site.machine.heap.check_size((len(threads), *full)), (len(threads), *shape)
 
 
-def _extracted(source: Lanes, index: Any, shape: Shape) -> Lanes:
-    return move(
-        lambda data: np.zeros(shape, data.dtype) if index is None else np.asarray(data)[index].reshape(shape), source
-    )
+def _no_elements(site: Site, shape: Shape) -> Lanes:
+    return Lanes(np.zeros(shape, dtype_of(site.op.type("result"))))
 
 
 def _fitted(source: Lanes, full: Shape, shape: Shape) -> Lanes:
@@ -200,13 +236,13 @@ def _fitted(source: Lanes, full: Shape, shape: Shape) -> Lanes:
 @on_arrays
 def _extract_slices(site: Site, ordinary: Evaluator, threads: Threads, source: Any, *operands: list[Any]) -> Any:
     index, _, shape = _slices(site, threads, source, "result", operands)
-    return from_rows(_extracted(rows(source, threads), index, shape), threads)
+    return from_rows(_no_elements(site, shape) if index is None else reshaped(_of_each(source, index), shape), threads)
 
 
 @evaluates("tensor.extract_slice", threads=decided_by(2, 3, then=_extract_slices))
 def _extract_slice(site: Site, source: Lanes, *operands: list[Lanes]) -> Lanes:
     index, _, shape = _slice(site, source, "result", operands)
-    return _extracted(source, index, shape)
+    return _no_elements(site, shape) if index is None else reshaped(part_of(source, index), shape)
 
 
 @on_arrays
@@ -214,14 +250,14 @@ def _insert_slices(site: Site, ordinary: Evaluator, threads: Threads, source: An
     index, full, shape = _slices(site, threads, whole, "source", operands)
     part, copies = _fitted(rows(source, threads), full, shape), rows(whole, threads)
     site.machine.heap.check_size(copies.shape)
-    return whole if index is None else from_rows(replaced(copies, index, part), threads)
+    return whole if index is None else from_rows(with_part(copies, index, part), threads)
 
 
 @evaluates("tensor.insert_slice", threads=decided_by(3, 4, then=_insert_slices))
 def insert_slice(site: Site, source: Lanes, destination: Lanes, *operands: list[Lanes]) -> Lanes:
     index, full, shape = _slice(site, destination, "source", operands)
     part = _fitted(source, full, shape)
-    return destination if index is None else replaced(destination, index, part)
+    return destination if index is None else with_part(destination, index, part)
 
 
 def _insert_shared(site: Site, part: Lanes, destination: Lanes, index: Any, lead: Shape = ()) -> None:
@@ -230,14 +266,14 @@ def _insert_shared(site: Site, part: Lanes, destination: Lanes, index: Any, lead
     shape, outer = outer_shape(site, destination, "destination"), part.shape[: len(lead) + len(index)]
     is_new: Any = np.ones(outer, bool)
     if machine.threads and not machine.threads.alone_in:
-        is_new = differs(part, move(itemgetter(index), destination)).reshape(*outer, -1).any(axis=-1)
+        is_new = differs(part, part_of(destination, index)).reshape(*outer, -1).any(axis=-1)
     places = tuple(np.broadcast_to(each, outer)[is_new] for each in index)
     if is_new.any():
         changes = move(lambda data: np.asarray(data)[is_new] if index else np.asarray(data)[is_new][-1], part)
-        machine.shared_outputs[shared] = replaced(machine.shared_outputs[shared], places, changes)
+        machine.shared_outputs[shared] = with_part(machine.shared_outputs[shared], places, changes)
     if machine.heap.monitor.observers:
         if shared not in machine.shared_memory:
-            buffer = machine.heap.allocate("tensor", destination.data.size, destination.data.dtype)
+            buffer = machine.heap.allocate("tensor", math.prod(destination.shape), destination.dtype)
             machine.shared_memory[shared] = MemRef(
                 buffer, 0, shape, row_major_strides(shape), destination.shape[len(shape) :]
             )
@@ -293,7 +329,7 @@ def _coordinates(site: Site, shape: Shape, rows: Lanes, axes: Sequence[int]) -> 
 def _gather(site: Site, source: Lanes, rows: Lanes) -> Lanes:
     shape, axes = outer_shape(site, source), site["gather_dims"]
     indices, space = _coordinates(site, shape, rows, axes)
-    result = readable(source, len(shape)).gather(indices, space)
+    result = addressable(source, len(shape)).gather(indices, space)
     if site.op.shaped("result").rank == len(space):
         return result
     return reshaped(
@@ -313,14 +349,14 @@ def _scatter(site: Site, source: Lanes, destination: Lanes, rows: Lanes) -> Lane
         raise UndefinedBehaviour(
             f"this scatters a tensor of shape {list(source.shape)} to places of shape {list(space)}"
         )
-    memory = readable(destination, len(shape))
+    memory = addressable(destination, len(shape))
     memory.scatter(indices, space, reshaped(source, full))
-    return memory.read_all()
+    return tensor_in(memory)
 
 
 evaluates("tensor.yield")(yield_one)
 
 
 builds("tensor.bitcast")(lambda site: BUILDERS["arith.bitcast"](site))
-evaluates("tensor.dim")(dimension_size)
-evaluates("tensor.rank")(rank)
+evaluates("tensor.dim", threads=decided_by(1, then=_by_shape))(dimension_size)
+evaluates("tensor.rank", threads=_by_shape)(rank)

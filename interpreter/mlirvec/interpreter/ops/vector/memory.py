@@ -2,13 +2,20 @@
 
 import math
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from mlirvec.dialects.vector.memory import permutation_map
-from mlirvec.interpreter.core.memory import MemRef, Reach, grid, out_of_bounds, readable, row_major_strides
+from mlirvec.interpreter.core.memory import (
+    MemRef,
+    Reach,
+    addressable,
+    grid,
+    out_of_bounds,
+    row_major_strides,
+    tensor_in,
+)
 from mlirvec.interpreter.core.registry import evaluates
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.storage import by_address
@@ -20,7 +27,6 @@ from mlirvec.interpreter.ops.shared.accesses import (
     starts,
     stated_alignment,
 )
-from mlirvec.interpreter.ops.vector.shapes import replaced
 from mlirvec.ir.operations import Operation
 from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
 from mlirvec.numerics.formats import format_of, scalar_of, to_pattern
@@ -34,9 +40,9 @@ from mlirvec.numerics.lanes import (
     defined,
     first_lane,
     in_lane,
-    move,
     reshaped,
 )
+from mlirvec.numerics.versions import part_of, with_part
 
 
 def _set_lanes(site: Site, mask: Lanes | None) -> Mask | None:
@@ -137,11 +143,11 @@ def _gather(
 ) -> Lanes:
     active = _set_lanes(site, mask)
     assert active is not None
-    return _scattered(site, readable(base, len(indices)), indices, offsets, active, "reads").read(pass_thru)
+    return _scattered(site, addressable(base, len(indices)), indices, offsets, active, "reads").read(pass_thru)
 
 
 def _written(base: MemRef | Lanes, memory: MemRef) -> list[Lanes]:
-    return [] if base is memory else [memory.read_all()]
+    return [] if base is memory else [tensor_in(memory)]
 
 
 def _check_agreement(site: Site, reach: Reach, value: Lanes) -> None:
@@ -166,7 +172,7 @@ def _check_agreement(site: Site, reach: Reach, value: Lanes) -> None:
 def _scatter(
     site: Site, base: MemRef | Lanes, indices: list[Lanes], offsets: Lanes, mask: Lanes, value: Lanes
 ) -> list[Lanes]:
-    memory = readable(base, len(indices))
+    memory = addressable(base, len(indices))
     reach = _scattered(site, memory, indices, offsets, np.asarray(defined(mask, "the mask") != 0), "writes")
     _check_agreement(site, reach, value)
     reach.write(value)
@@ -229,8 +235,8 @@ def _plain_box(site: Site, base: Lanes, indices: list[Lanes], mask: Lanes | None
 @evaluates("vector.transfer_read", threads=accessing)
 def _transfer_read(site: Site, base: MemRef | Lanes, indices: list[Lanes], padding: Lanes, mask: Lanes | None) -> Lanes:
     if isinstance(base, Lanes) and (box := _plain_box(site, base, indices, mask)):
-        return move(itemgetter(box), base)
-    memory = readable(base, len(indices))
+        return part_of(base, box)
+    memory = addressable(base, len(indices))
     reach = _transfer(site, memory, indices, mask, "reads")
     if memory.threads and reach.active is not None:
         padding = reshaped(padding, memory.threads + (1,) * (reach.active.ndim - 1) + memory.element_shape)
@@ -242,8 +248,8 @@ def _transfer_write(
     site: Site, value: Lanes, base: MemRef | Lanes, indices: list[Lanes], mask: Lanes | None
 ) -> list[Lanes]:
     if isinstance(base, Lanes) and (box := _plain_box(site, base, indices, mask)):
-        return [replaced(base, box, value)]
-    memory = readable(base, len(indices))
+        return [with_part(base, box, value)]
+    memory = addressable(base, len(indices))
     _transfer(site, memory, indices, mask, "writes").write(value)
     return _written(base, memory)
 
