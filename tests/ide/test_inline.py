@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mlirvec.analysis.partial import MOST_DEPTH, PartialRun
 from mlirvec.dialects import read_program
 from mlirvec.ide.cursor import function_on, functions_in
 from mlirvec.ide.hover.hover import PENDING, hover
@@ -214,3 +215,39 @@ def test_a_long_value_is_short_in_its_hint_and_whole_in_its_tooltip():
     text = in_function("%r = vector.step : vector<20xindex>")
     (hint,) = value_hints(read(text), Values(), (0, len(text)))
     assert (hint.label, hint.tooltip) == ("= [0, 1, 2, 3, 4, 5, 6, 7, …]", str(list(range(20))))
+
+
+def _doubling(name, rest=""):
+    return f"func.func @{name}(%x: i32) {{\n%y = arith.addi %x, %x : i32\n{rest}return\n}}\n"
+
+
+def test_a_few_runs_of_a_caller_give_the_arguments_of_all_its_callees(monkeypatch):
+    runs, first_calls = [], PartialRun.first_calls
+    monkeypatch.setattr(PartialRun, "first_calls", lambda *given: runs.append(given) or first_calls(*given))
+    calls = "".join(f"%n{k} = arith.constant {k} : i32\ncall @f{k}(%n{k}) : (i32) -> ()\n" for k in range(30))
+    found = hints("".join(_doubling(f"f{k}") for k in range(30)) + f"func.func @main() {{\n{calls}return\n}}\n")
+    assert [found[4 * k + 2] for k in range(30)] == [f"= {2 * k}" for k in range(30)]
+    assert len(runs) <= 5
+
+
+def test_callees_that_share_a_run_of_their_caller_each_get_the_memory_as_it_was():
+    stores = """func.func @NAME(%m: memref<i32>) {
+        %old = memref.load %m[] : memref<i32>
+        %new = arith.addi %old, %old : i32
+        memref.store %new, %m[] : memref<i32>
+        return }\n"""
+    calls = "".join(f"call @{name}(%m) : (memref<i32>) -> ()\n" for name in "abc")
+    main = "%m = memref.alloca() : memref<i32>\n%one = arith.constant 1 : i32\nmemref.store %one, %m[] : memref<i32>\n"
+    found = hints(
+        "".join(stores.replace("NAME", name) for name in "cba") + f"func.func @main() {{\n{main}{calls}return }}"
+    )
+    assert [found[line] for line in (2, 7, 12)] == ["= 4", "= 2", "= 1"]
+
+
+@pytest.mark.parametrize(("edited", "is_kept"), [(MOST_DEPTH, False), (MOST_DEPTH + 1, True)])
+def test_an_edit_deeper_than_a_run_goes_keeps_its_values(edited, is_kept):
+    text = "".join(_doubling(f"f{k}", f"call @f{k + 1}(%y) : (i32) -> ()\n") for k in range(25)) + _doubling("f25")
+    program, values = read(text), Values()
+    values.evaluate(program, *function_on(program, 1))
+    program = read_program(Source(text.replace(f"@f{edited}(%x: ", f"@f{edited}(%x:  ").encode()), program)
+    assert bool(values.known(program, *function_on(program, 1))) == is_kept

@@ -1,8 +1,7 @@
 """Runs a function as far as its arguments are known. Without any, it finds the values that follow from constants."""
 
-import copy
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -10,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from mlirvec.analysis.calls import Arguments, CallRecorder, FirstCalls, SearchEnded
 from mlirvec.analysis.provenance import outside_lanes
 from mlirvec.analysis.trips import ChosenTrips, Trips, counts_as_trip, starts_trip
 from mlirvec.dialects.shared.functions import is_direct_call
@@ -36,11 +36,9 @@ _MOST_STEPS = 50_000
 # Of this thread's processor time, so that a busy machine shows the same values.
 _MOST_SECONDS = 0.5
 _MOST_MEMORY = 16 << 20
-_MOST_DEPTH = 20
+MOST_DEPTH = 20
+"""Of calls."""
 _ALLOCATORS = [("llvm.call", name) for name in ("malloc", "aligned_alloc", "free")]
-
-Arguments = Sequence[Lanes | MemRef | None]
-"""A function's arguments, with None for each that is not known."""
 
 
 class _Unknown:
@@ -77,17 +75,6 @@ class Findings:
     fault: Fault | None = None
     """The first undefined behaviour or failed assertion, if the run is sure to reach it."""
     is_cut_short: bool = False
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    op: Operation
-    arguments: Arguments
-
-
-class _Reached(Exception):
-    def __init__(self, call: Call) -> None:
-        self.call = call
 
 
 def _same(a: Lanes, b: Lanes) -> bool:
@@ -133,7 +120,7 @@ class PartialRun(Listener):
         self, chunk: Chunk, function: Operation, vscale: int | None, checkpoint: Callable[[], None] = lambda: None,
         trips: ChosenTrips | None = None,
     ) -> None:  # fmt: skip
-        settings = RunSettings(vscale or 1, max_depth=_MOST_DEPTH, max_memory=_MOST_MEMORY)
+        settings = RunSettings(vscale or 1, max_depth=MOST_DEPTH, max_memory=_MOST_MEMORY)
         self._machine = Machine(chunk, settings, lambda text: None, [self])
         self.site = Site(function, self._machine)
         """The function's site, for making its arguments."""
@@ -147,7 +134,7 @@ class PartialRun(Listener):
         self._trips: dict[Operation, int] = {}
         self._place = Trips(trips)
         self._calls: list[Operation] = []
-        self._sought: Operation | None = None
+        self._recorder: CallRecorder | None = None
         self._fault: Fault | None = None
         self._steps = 0
         self._deadline = 0.0
@@ -182,14 +169,13 @@ class PartialRun(Listener):
                 del seen[key]
         return Findings(seen, self._fault, self._is_cut_short)
 
-    def first_call(self, callee: Operation, arguments: Arguments | None = None) -> Call | None:
-        """Finds the first call that passes the callee anything known."""
-        self._sought = callee
-        try:
+    def first_calls(self, callee: Operation, arguments: Arguments | None = None) -> FirstCalls:
+        """Runs until it is settled what the callee is first passed, and notes that of other functions on the way."""
+        self._recorder = recorder = CallRecorder(self.site.op, callee, _MOST_MEMORY)
+        with suppress(SearchEnded):
             self.findings(arguments)
-        except _Reached as reached:
-            return reached.call
-        return None
+            recorder.found.is_complete = True
+        return recorder.found
 
     def _is_spent(self) -> bool:
         self._is_cut_short |= self._steps > _MOST_STEPS or time.thread_time() > self._deadline
@@ -295,8 +281,8 @@ class PartialRun(Listener):
             if is_loop and self._machine.depth == 1:
                 self._trips[op] = 0
             try:
-                if self._sought and is_direct_call(op):
-                    self._stop_if_sought(op, frame)
+                if self._recorder and is_direct_call(op):
+                    self._record_call(self._recorder, op, frame)
                 if (
                     (memory and op.kind == "llvm.ptrtoint")
                     or never_runs
@@ -347,9 +333,9 @@ class PartialRun(Listener):
 
         return call
 
-    def _stop_if_sought(self, op: Operation, frame: Frame) -> None:
+    def _record_call(self, recorder: CallRecorder, op: Operation, frame: Frame) -> None:
         callee = None if op.broken else self._machine.chunk.lookup(op, op["callee"])
-        if callee is None or callee is not self._sought:
+        if callee is None or callee.broken or not callee.has_trait(Trait.FUNCTION):
             return
         if [use.value and use.value.type for use in op.uses()] != list(callee["function_type"].inputs):
             return
@@ -359,14 +345,8 @@ class PartialRun(Listener):
                 return found if self._is_readable({found.buffer.allocation}) else None
             return found if isinstance(found, Lanes) else None
 
-        # A copy, since leaving the callers ends their allocas.
-        arguments = copy.deepcopy(
-            [None if _holds_addresses(use.type) else known(frame.get(use.value)) for use in op.uses()]
-        )
-        for memory in (each for each in arguments if isinstance(each, MemRef)):
-            memory.buffer.allocation.kind = memory.buffer.allocation.kind.replace("global", "argument")
-        if any(each is not None for each in arguments):
-            raise _Reached(Call(op, arguments))
+        arguments = [None if _holds_addresses(use.type) else known(frame.get(use.value)) for use in op.uses()]
+        recorder.record(op, callee, arguments, self._machine.depth)
 
     def _note(self, fault: Fault, op: Operation) -> None:
         if self._fault is None and not self._exploring and isinstance(fault, UndefinedBehaviour | AssertionFailed):

@@ -1,33 +1,44 @@
 """What a function's behaviour rests on, so that what was worked out for it can outlive edits elsewhere."""
 
+import math
 import re
+from collections import deque
 from itertools import chain, islice
 
+from mlirvec.dialects.shared.functions import is_direct_call
 from mlirvec.ide.cursor import function_of, op_at
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.program.chunks import Chunk, PlacedUnit
 from mlirvec.ir.program.program import Program
+from mlirvec.ir.program.units import Unit
 
 _MOST_MENTIONS = 16
 # In bytes, so that the search costs the same in a file of any size.
 _REACH = 200_000
 
 
-def placed_behind(chunk: Chunk, function: Operation) -> list[PlacedUnit]:
-    """Gives the function's unit, the skeleton with its globals, and the units of all that they call or launch."""
-    own = chunk.placed(function)
-    found = [own] if own is chunk.skeleton else [own, chunk.skeleton]
-    known = {placed.unit for placed in found}
-    for placed in found:
-        for user in placed.unit.symbol_users:
+def placed_behind(chunk: Chunk, function: Operation, depth: float = math.inf) -> list[PlacedUnit]:
+    """Gives the function's unit, the skeleton with its globals, and the units of all that they call or launch.
+
+    It leaves out what only a chain of more than `depth` calls reaches.
+    """
+    # With each unit, how many more calls may follow.
+    pending = deque((placed, depth) for placed in (chunk.placed(function), chunk.skeleton))
+    found: dict[Unit, tuple[PlacedUnit, float]] = {}
+    while pending:
+        placed, left = pending.popleft()
+        if placed.unit in found and found[placed.unit][1] >= left:
+            continue
+        found[placed.unit] = placed, left
+        for user in placed.unit.symbol_users if left else ():
             name = user[user.row.symbol] if user.row else None
             target = chunk.lookup(user, name) if isinstance(name, str) else None
             if target and user.row and user.row.member:
                 target = chunk.member(target, user[user.row.member])
-            if target and (other := chunk.placed(target)).unit not in known:
-                known.add(other.unit)
-                found.append(other)
-    return found
+            if target:
+                # A function that is a value may be handed back, and be called from anywhere.
+                pending.append((chunk.placed(target), left - 1 if is_direct_call(user) else depth))
+    return [placed for placed, _ in found.values()]
 
 
 def callers_of(program: Program, chunk: Chunk, function: Operation, or_launches: bool = False) -> list[Operation]:

@@ -9,7 +9,7 @@ from mlirvec.analysis.partial import Findings, Observation, PartialRun
 from mlirvec.analysis.watching import ThreadValues
 from mlirvec.ide.inline.eval_comments import comment_of
 from mlirvec.ide.inline.focus import Focus
-from mlirvec.ide.inline.inputs import BadComment, Checkpoint, Plan, given_inputs, plan_for, sample_inputs
+from mlirvec.ide.inline.inputs import BadComment, CallerRuns, Checkpoint, Plan, given_inputs, plan_for, sample_inputs
 from mlirvec.ide.inline.launches import Launched, Launches, Runner
 from mlirvec.ide.inline.starts import is_launched
 from mlirvec.interpreter.core.settings import RunSettings
@@ -115,6 +115,7 @@ class Values:
         self.uses_samples = uses_samples
         self.target = target
         self._launches = Launches()
+        self._caller_runs = CallerRuns()
         self._foci: dict[tuple[int, str | None], Focus] = {}
         self._evaluations: dict[Operation, Evaluation] = {}
         self._slow: Plan | None = None
@@ -196,7 +197,7 @@ class Values:
         constant = PartialRun(chunk, function, self.vscale, checkpoint, trips).findings()
         plain = Evaluation(plan, constant, vscale=self.vscale, focus=focus)
         try:
-            inputs = given_inputs(chunk, plan, self.vscale, checkpoint)
+            inputs = given_inputs(chunk, plan, self.vscale, checkpoint, self._caller_runs)
         except BadComment as error:
             # A kernel's comment may give bindings and sizes, so its launch is the judge.
             return plain if is_launched(chunk, function) else replace(plain, complaint=str(error))

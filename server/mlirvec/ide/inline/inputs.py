@@ -1,11 +1,14 @@
 """Where a function's arguments come from: its comment, a caller, or samples."""
 
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
+from weakref import WeakKeyDictionary
 
-from mlirvec.analysis.partial import Arguments, PartialRun
+from mlirvec.analysis.calls import Arguments, FirstCalls
+from mlirvec.analysis.partial import MOST_DEPTH, PartialRun
 from mlirvec.base.wording import count, joined
 from mlirvec.dialects.shared.compilers import dispatch_of
 from mlirvec.ide.dependencies import callers_of, placed_behind
@@ -29,6 +32,7 @@ InputKind = Literal["comment", "caller", "sample"]
 
 _MOST_CALLERS = 2
 _LONGEST_CHAIN = 2
+_KEPT_RUNS = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,12 +57,23 @@ class BadComment(ValueError):
     pass
 
 
+_PLANS: WeakKeyDictionary[Chunk, dict[tuple[Operation, int], Plan]] = WeakKeyDictionary()
+"""A caller's plan is part of that of each of its callees."""
+
+
 def plan_for(program: Program, chunk: Chunk, function: Operation, chain: int = _LONGEST_CHAIN) -> Plan:
+    plans = _PLANS.setdefault(chunk, {})
+    if (function, chain) not in plans:
+        plans[function, chain] = _new_plan(program, chunk, function, chain)
+    return plans[function, chain]
+
+
+def _new_plan(program: Program, chunk: Chunk, function: Operation, chain: int) -> Plan:
     comment = comment_of(program, chunk, function)
     needs_callers = chain and comment is None and not function.broken and function["function_type"].inputs
     callers = callers_of(program, chunk, function)[:_MOST_CALLERS] if needs_callers else []
     plans = tuple(plan_for(program, chunk, caller, chain - 1) for caller in callers)
-    units = tuple(placed.unit for placed in placed_behind(chunk, function))
+    units = tuple(placed.unit for placed in placed_behind(chunk, function, MOST_DEPTH))
     return Plan(function, units, comment.text if comment else None, plans)
 
 
@@ -92,18 +107,46 @@ def _from_comment(chunk: Chunk, function: Operation, comment: str, vscale: int |
     return Inputs("comment", "the arguments of the vector-eval comment", arguments, vscale)
 
 
-def given_inputs(chunk: Chunk, plan: Plan, vscale: int | None, checkpoint: Checkpoint) -> Inputs | None:
+@dataclass(frozen=True, slots=True)
+class _CallerRun:
+    plan: Plan
+    vscale: int | None
+    calls: FirstCalls
+
+
+class CallerRuns:
+    """The last few runs of callers, since functions that stand together tend to have the same."""
+
+    def __init__(self) -> None:
+        self._runs: deque[_CallerRun] = deque(maxlen=_KEPT_RUNS)
+
+    def of(
+        self, chunk: Chunk, caller: Plan, callee: Operation, vscale: int | None, checkpoint: Checkpoint
+    ) -> _CallerRun:
+        for run in self._runs.copy():
+            if run.plan == caller and run.calls.settles(callee):
+                return run
+        outer = given_inputs(chunk, caller, vscale, checkpoint, self)
+        scale = outer.vscale if outer else vscale
+        partial = PartialRun(chunk, caller.function, scale, checkpoint)
+        self._runs.appendleft(
+            run := _CallerRun(caller, scale, partial.first_calls(callee, outer.arguments if outer else None))
+        )
+        return run
+
+
+def given_inputs(
+    chunk: Chunk, plan: Plan, vscale: int | None, checkpoint: Checkpoint, runs: CallerRuns
+) -> Inputs | None:
     """Gives the inputs that the file states. They are made anew each time, since a run changes their buffers."""
     if plan.comment is not None and not plan.function.broken:
         return _from_comment(chunk, plan.function, plan.comment, vscale)
     for caller in plan.callers:
         with suppress(BadComment):
-            outer = given_inputs(chunk, caller, vscale, checkpoint)
-            scale = outer.vscale if outer else vscale
-            run = PartialRun(chunk, caller.function, scale, checkpoint)
-            if call := run.first_call(plan.function, outer.arguments if outer else None):
+            run = runs.of(chunk, caller, plan.function, vscale, checkpoint)
+            if arguments := run.calls.passed_to(plan.function):
                 label = f"the arguments of the first call from @{symbol_name(caller.function)}"
-                return Inputs("caller", label, call.arguments, scale)
+                return Inputs("caller", label, arguments, run.vscale)
     return None
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, Target
 from mlirvec.dialects.shared.kernels import is_kernel
 from mlirvec.ide.inline.eval_comments import comment_of
-from mlirvec.ide.inline.inputs import BadComment, Checkpoint, given_inputs, plan_for, sample_inputs
+from mlirvec.ide.inline.inputs import BadComment, CallerRuns, Checkpoint, given_inputs, plan_for, sample_inputs
 from mlirvec.ide.inline.starts import begin
 from mlirvec.interpreter.core.budget import Checkpoints
 from mlirvec.interpreter.core.memory import MemRef
@@ -64,7 +64,7 @@ def _start(
         if started.kind != "caller":
             output.line(f"@{entry.name} with {started.label}:")
         return started.site, started.arguments
-    inputs = given_inputs(chunk, plan_for(program, chunk, function), vscale, checkpoint)
+    inputs = given_inputs(chunk, plan_for(program, chunk, function), vscale, checkpoint, CallerRuns())
     if inputs is None or None in inputs.arguments:
         inputs = sample_inputs(chunk, function, vscale)
     arguments = list(inputs.arguments) if inputs else []
