@@ -27,3 +27,11 @@ def test_a_warp_region_that_ends_in_a_foreign_op_is_refused():
     body = '%r = gpu.warp_execute_on_lane_0(%lane)[32] -> (f32) {\n"my.end"() : () -> ()\n}'
     done = command("vector-lower", "-", stdin=in_function(body))
     assert done.returncode == 1 and "ends in my.end" in done.stderr
+
+
+def test_a_chain_of_inserts_takes_text_in_proportion_to_its_length():
+    type_, count = "vector<1000xf32>", 1000
+    inserts = "".join(f"%v{k + 1} = vector.insert %x, %v{k}[{k}] : f32 into {type_}\n" for k in range(count))
+    text = f"func.func @f(%x: f32, %v0: {type_}) -> {type_} {{\n{inserts}return %v{count} : {type_}\n}}"
+    llvm = command("vector-lower", "-", "--emit", "llvm", stdin=text).stdout
+    assert llvm.count("insertelement") == count and "shufflevector" not in llvm

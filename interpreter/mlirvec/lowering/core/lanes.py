@@ -1,7 +1,9 @@
 """Moves lanes between rows. Where they go is worked out by NumPy, on their numbers."""
 
 import math
+from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -24,13 +26,18 @@ class Picker:
     def __init__(self, code: Code, *sources: Rows) -> None:
         self._code = code
         self._rows = [row for source in sources for row in source.rows]
-        self._places = [(number, lane) for number, row in enumerate(self._rows) for lane in range(row.lanes or 1)]
+        self._starts = [0, *accumulate([row.lanes or 1 for row in self._rows])]
         self._made: dict[tuple[int, ...], Reg] = {}
+
+    def _place(self, number: int) -> tuple[int, int]:
+        """The row, and the lane in it."""
+        row = bisect_right(self._starts, number) - 1
+        return row, number - self._starts[row]
 
     def scalar(self, number: int) -> Reg:
         if number < 0:
             return Reg(self._rows[0].element, 0)
-        row, lane = self._places[number]
+        row, lane = self._place(number)
         return self._code.extract(self._rows[row], lane)
 
     def row(self, numbers: Sequence[int]) -> Reg:
@@ -46,7 +53,7 @@ class Picker:
         by_row: dict[int, dict[int, int]] = {}
         for position, number in enumerate(numbers):
             if number >= 0:
-                row, lane = self._places[number]
+                row, lane = self._place(number)
                 by_row.setdefault(row, {})[position] = lane
         result = Reg(self._rows[0].element, width)
         for row, moves in by_row.items():
@@ -64,7 +71,12 @@ class Picker:
         if as_scalar:
             return Rows((), [self.scalar(int(np.ravel(numbers)[0]))])
         width = (np.shape(numbers) or (1,))[-1]
-        return Rows(np.shape(numbers), [self.row(row) for row in np.reshape(numbers, (-1, width)).tolist()])
+        table = np.reshape(numbers, (-1, width))
+        # Most rows of a large value stay as they are, and are found without a look at each lane.
+        whole = {start: row for start, row in zip(self._starts, self._rows, strict=False) if row.lanes == width}
+        firsts = np.where((table[:, 1:] == table[:, :-1] + 1).all(axis=1), table[:, 0], -1).tolist()
+        rows = [whole.get(first) or self.row(table[at].tolist()) for at, first in enumerate(firsts)]
+        return Rows(np.shape(numbers), rows)
 
 
 def moved(code: Code, source: Rows, rearrange: Callable[[Array], Any], as_scalar: bool = False) -> Rows:

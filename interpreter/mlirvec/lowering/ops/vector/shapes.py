@@ -44,6 +44,14 @@ def _matches(site: CodeSite, shape: Sequence[int], position: Sequence[Reg]) -> l
     return [site.code.compare("eq", run, number) for number in range(math.prod(leading))]
 
 
+def _one_lane(shape: Sequence[int], position: Sequence[Reg]) -> tuple[int, int] | None:
+    """The row and the lane in it, if a fixed position names one lane."""
+    numbers = [-1 if index.number is None else index.number for index in position]
+    if not shape or len(numbers) != len(shape) or -1 in numbers:
+        return None
+    return divmod(int(np.ravel_multi_index(numbers, shape)), shape[-1])
+
+
 @lowers("vector.extract", "vector.extractelement")
 def _extract(site: CodeSite, source: Rows, given: list[Rows] | Rows | None) -> Any:
     code, position = site.code, _position(site, given)
@@ -65,7 +73,12 @@ def _extract(site: CodeSite, source: Rows, given: list[Rows] | Rows | None) -> A
 def _insert(site: CodeSite, source: Rows, destination: Rows, given: list[Rows] | Rows | None) -> Any:
     code, position = site.code, _position(site, given)
     if _is_fixed(site, destination.shape, position):
-        return move_lanes(site)
+        if not (place := _one_lane(destination.shape, position)):
+            return move_lanes(site)
+        # A chain of these builds a vector, so one must not cost as much as all the lanes.
+        (row, lane), rows = place, list(destination.rows)
+        rows[row] = code.insert(rows[row], code.extract(source.reg, 0), lane)
+        return Rows(destination.shape, rows)
     matches = _matches(site, destination.shape, position)
     each = len(destination.rows) // len(matches)
     if len(position) == len(destination.shape):
