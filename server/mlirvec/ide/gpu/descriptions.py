@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from mlirvec.amdgpu.matrix.fitting import verdict
 from mlirvec.amdgpu.targets import Target
 from mlirvec.base.wording import count
+from mlirvec.dialects.shared.kernels import is_lowered_kernel
 from mlirvec.ide.gpu.previews import has_failed
 from mlirvec.ide.markdown import escaped, fenced
 from mlirvec.ir.operations import Operation, Value
@@ -19,7 +20,7 @@ _MOST_LISTED = 20
 
 
 def is_gpu_code(op: Operation) -> bool:
-    return any(each.kind in ("gpu.func", "gpu.launch") for each in (op, *op.ancestors()))
+    return any(each.kind in ("gpu.func", "gpu.launch") or is_lowered_kernel(each) for each in (op, *op.ancestors()))
 
 
 def matrix_fit(op: Operation, target: Target) -> list[str]:

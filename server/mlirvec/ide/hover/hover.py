@@ -144,7 +144,7 @@ def _describe_symbol(program: Program, offset: int) -> Hover | None:
     # A name in a comment between ops is none.
     if definition is None or any(region.span[0] <= chunk.placed(op).piece.from_file(offset) for region in op.regions):
         return None
-    type_ = definition.properties.get("function_type") or definition.properties.get("type")
+    type_ = next(filter(None, map(definition.properties.get, ("function_type", "type", "global_type"))), None)
     line = program.source.line_of(chunk.locate(definition, definition.span)[0]) + 1
     sections = [
         fenced(f"{definition.name} @{name}" + f" : {str(type_)[:_LONGEST_TYPE]}" * bool(type_), "mlir"),
