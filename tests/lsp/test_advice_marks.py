@@ -1,4 +1,4 @@
-"""The preview's advice as marks and quick fixes."""
+"""The preview's advice as marks and quick fixes, and for the access under the cursor."""
 
 import asyncio
 
@@ -35,3 +35,18 @@ async def test_a_conflict_is_marked_and_mended_and_comes_back_with_an_edit(clien
 
     await edit(client, change.range, "34")
     assert "2-way" in (await marks(client))[0].message
+
+
+async def test_the_access_under_the_cursor_has_its_banks_or_cache_lines(client):
+    await start(client, PADDED.replace("32x33", "32x32").replace("%in[%in_row, %in_column]", "%in[%x, %row]"))
+    # Lane x reads row x, of 32 words: each lane's first word is in bank 0, and the next 32 lanes read one word on.
+    column = await execute(client, "vectorLsp.access", 29, 10)
+    (conflict,) = column["advice"]
+    assert (column["target"], column["line"], conflict["picture"]["unit"]) == ("gfx942", 30, "bank")
+    assert [hit["slots"] for hit in conflict["picture"]["hits"]] == [[0]] * 32 + [[1]] * 32
+    # A row of %in has 384 bytes, so each x has a cache line to itself.
+    (scattered,) = (await execute(client, "vectorLsp.access", 21, 35))["advice"]
+    assert [hit["slots"] for hit in scattered["picture"]["hits"]] == [[x] for x in range(32)] * 2
+    (fine,) = (await execute(client, "vectorLsp.access", 22, 8))["advice"]
+    assert fine["code"] == "no-bank-conflict"
+    assert await execute(client, "vectorLsp.access", 20, 10) is None

@@ -1,6 +1,6 @@
 """The values and races of kernels, for a client that has only the plain protocol."""
 
-from tests.support import EXAMPLES
+from tests.support import EXAMPLES, ROOT
 from tests.support.editor import published, start
 from tests.support.wire import URI
 
@@ -37,3 +37,30 @@ async def test_a_race_is_a_warning_with_the_other_access_as_a_related_place(clie
     (race,) = found
     assert (race.code, race.range.start.line) == ("data-race", 21)
     assert race.related_information[0].location.range.start.line == 26
+
+
+def test_a_dump_has_values_on_sample_bindings(editor):
+    editor.show((ROOT / "tests/data/dispatches/mapped.mlir").read_text())
+    labels = [each["label"] for each in hints(editor).values()]
+    assert labels[0] == "~ with samples; block (0, 0, 0)" and any(each.startswith("~ t0") for each in labels)
+
+
+async def test_a_thread_that_reads_past_its_buffer_gets_a_warning(client):
+    text = (EXAMPLES / "kernels/transpose.mlir").read_text().replace("%in[%in_row,", "%in[%in_column,")
+    found = await start(client, text)
+    while not found:
+        found = await published(client)
+    assert [(each.code, each.range.start.line) for each in found] == [("undefined-behaviour", 21)]
+
+
+def test_the_inspector_gets_the_true_origins_of_padded_and_masked_lanes_and_a_buffers_elements(editor):
+    editor.show("""func.func @f(%m: memref<8xf32>, %pad: f32) {
+%c6 = arith.constant 6 : index
+%end = vector.transfer_read %m[%c6], %pad : memref<8xf32>, vector<3xf32>
+%one = vector.constant_mask [1] : vector<2xi1>
+%v = vector.mask %one { vector.transfer_read %m[%c6], %pad : memref<8xf32>, vector<2xf32> } : vector<2xi1> -> vector<2xf32>
+return
+}""")
+    assert execute(editor, "vectorLsp.lanes", URI, 2, 1)["sources"] == ["%m[6]", "%m[7]", "%pad"]
+    assert execute(editor, "vectorLsp.lanes", URI, 4, 1)["sources"] == ["%m[6]", "%pad"]
+    assert execute(editor, "vectorLsp.lanes", URI, 0, 14)["values"] == list("01234567")

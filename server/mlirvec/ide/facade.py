@@ -12,6 +12,7 @@ from mlirvec.ide import cursor, fixes, formatting
 from mlirvec.ide.completion.completion import Completion, completions
 from mlirvec.ide.completion.signatures import Signature, signature_at
 from mlirvec.ide.findings import Findings
+from mlirvec.ide.gpu.accesses import Access, access_at
 from mlirvec.ide.gpu.marks import Mark, marks
 from mlirvec.ide.gpu.previews import Choice
 from mlirvec.ide.inline.faults import new_faults
@@ -214,6 +215,11 @@ class Analysis:
         from mlirvec.ide.inline.starts import is_launched
 
         return is_launched(*function)
+
+    def access_at(self, offset: int) -> Access | None:
+        """Gives the load or store there, if it is a kernel's."""
+        found = access_at(self.program, offset)
+        return found if found and self.is_kernel(found.function) else None
 
     def marked_kernels(self, view: Span) -> list[Function]:
         """Gives the first kernels in view, once the user has asked for any code of the document."""

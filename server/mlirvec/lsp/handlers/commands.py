@@ -173,6 +173,20 @@ async def _assembly(ls: Session, uri: str, line: int, target: str, wave: bool) -
     return answer
 
 
+async def _access(ls: Session, uri: str, line: int, character: int) -> dict[str, Any] | None:
+    """Apart from `_lanes`, so that no value waits for the compiler."""
+
+    def compute(snapshot: Snapshot) -> dict[str, Any] | None:
+        offset = snapshot.convert.offset(types.Position(max(line, 0), max(character, 0)))
+        if (access := snapshot.analysis.access_at(offset)) is None:
+            return None
+        found = compile_function(ls.compiler, access.function, snapshot.settings.choice, snapshot)
+        advice = [as_json(each) for each in (*found.errors[:1], *access.advice_in(found))]
+        return {"target": found.target, "line": access.place[0], "advice": advice}
+
+    return await work.on_latest(ls, uri, "compiling", compute)
+
+
 COMMANDS: dict[str, Callable[..., Any]] = {
     RUN: _run,
     BISECT: _bisect,
@@ -181,5 +195,6 @@ COMMANDS: dict[str, Callable[..., Any]] = {
     SHOW_CHANGES: _show_changes,
     SHOW_PREVIEW: _show_preview,
     "vectorLsp.lanes": _lanes,
+    "vectorLsp.access": _access,
     "vectorLsp.assembly": _assembly,
 }
