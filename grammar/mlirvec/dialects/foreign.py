@@ -1,6 +1,7 @@
 """What can be said of an op that has no row."""
 
 from collections.abc import Mapping
+from functools import cache, lru_cache
 
 from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.ir.checking.verifier import ForeignCheck
@@ -56,17 +57,27 @@ def current_rows(rows: Mapping[str, Row]) -> list[Row]:
 
 
 def foreign_check(rows: Mapping[str, Row]) -> ForeignCheck:
+    @cache
+    def current_names() -> list[str]:
+        return [*(row.name for row in current_rows(rows)), *_UNCHECKED_GPU]
+
+    @lru_cache
+    def meant(name: str) -> str | None:
+        if "." in name:
+            return nearest(name, current_names(), 0.6)
+        return nearest(name, (known for known in rows if "." not in known)) or nearest(name, rows, 0.5)
+
     def check(op: Operation, text: OpText) -> Diagnostic | None:
         dialect, dot, _ = op.name.partition(".")
         if op.name in _NEWER:
             return newer_op(op, text)
         if not dot and not op.generic and all(ancestor.row for ancestor in op.ancestors()):
             # Only inside a foreign op may another dialect's prefix be left out.
-            guess = nearest(op.name, (name for name in rows if "." not in name)) or nearest(op.name, rows, 0.5)
+            guess = meant(op.name)
             message = f"'{op.name}' is no op: its dialect is missing{did_you_mean(guess)}"
             return Diagnostic("unknown-op", message, op.name_span, suggestion=guess)
         if dot and (dialect in COMPLETE_DIALECTS or (dialect == "gpu" and op.name not in _UNCHECKED_GPU)):
-            guess = nearest(op.name, [*(row.name for row in current_rows(rows)), *_UNCHECKED_GPU], 0.6)
+            guess = meant(op.name)
             message = f"MLIR 22 has no {op.name}, so it is not checked{did_you_mean(guess)}"
             suggestion = f'"{guess}"' if guess and op.generic else guess
             return Diagnostic("unknown-op", message, op.name_span, "warning", suggestion=suggestion)

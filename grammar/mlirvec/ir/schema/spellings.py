@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 from mlirvec.ir.diagnostics import Diagnostic, Edit
 from mlirvec.ir.operations import Operation
@@ -9,6 +10,11 @@ from mlirvec.syntax.source import Span
 
 INLINE_PROPERTY = "inline property"
 """The key in an op's `spans` of the first of its own attributes that stands outside the dictionary."""
+
+
+@lru_cache(maxsize=1)
+def _value_names(text: bytes) -> frozenset[bytes]:
+    return frozenset(re.findall(rb"%[\w$.-]+", text))
 
 
 class OpText:
@@ -34,7 +40,7 @@ class OpText:
         """A value name that the function does not have."""
         own = self.op.results[0].name if self.op.results else ""
         name = "%" + re.sub(r"^(?=\d)", "v", re.sub(r"\W", "_", own[1:]) or str(self.op.span[0])) + f"_{role}"
-        while name.encode() in self._text:
+        while name.encode() in _value_names(self._text):
             name += "_"
         return name
 
