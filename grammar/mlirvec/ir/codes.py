@@ -88,6 +88,10 @@ _WARNINGS = {
     ),
     "out-of-bounds": "Constants prove that an access leaves its memref, tensor or vector.",
     "false-in-bounds": "Constants prove that an unmasked transfer leaves a dimension that it promises to stay in.",
+    "strided-access": (
+        "A masked, expanding or compressing access is to a memref whose last stride is not 1. MLIR 22 lowers it as if"
+        " it were."
+    ),
     "shift-overflow": "Every lane is shifted by the width or more.",
     "division-by-zero": "A constant divisor is zero in some lane.",
     "poison-use": "Poison decides a branch, an address or a divisor, or is printed.",

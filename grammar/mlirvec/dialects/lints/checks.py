@@ -6,11 +6,14 @@ from functools import cache
 from mlirvec.dialects.device_functions import near_miss
 from mlirvec.dialects.lints.constants import Constants, may_make_poison
 from mlirvec.dialects.vector.memory import permutation_map
+from mlirvec.ir.affine import AffineMap
+from mlirvec.ir.attributes import StridedLayout
 from mlirvec.ir.diagnostics import Diagnostic
+from mlirvec.ir.layouts import strided_layout
 from mlirvec.ir.operations import Operation, Use
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.traits import Trait
-from mlirvec.ir.types import Size, VectorType, element_of, width_of
+from mlirvec.ir.types import MemRefType, Size, VectorType, element_of, width_of
 from mlirvec.syntax.source import Span
 
 Finding = tuple[str, str, Span]
@@ -70,6 +73,18 @@ def _transfer(op: Operation, constants: Constants) -> Iterator[Finding]:
             yield "false-in-bounds", message, op.locate("in_bounds")
 
 
+def _masked_stride(op: Operation, constants: Constants) -> Iterator[Finding]:
+    base, vector = op.shaped("base"), op.vector("vector")
+    if not isinstance(base, MemRefType) or not isinstance(base.layout, StridedLayout | AffineMap):
+        return
+    layout = strided_layout(base)
+    stride = layout.strides[-1] if layout and layout.strides else None
+    # A dynamic stride may well be 1, and one lane or one element has no neighbour.
+    if stride not in (None, 1) and (vector.lanes > 1 or vector.is_scalable) and base.shape[-1] != 1:
+        message = f"the last stride of {base} is {stride}, but MLIR lowers {op.name} as if it were contiguous"
+        yield "strided-access", f"{message}; a transfer op follows the stride", op.operands["base"][0].span
+
+
 def _position(op: Operation, constants: Constants) -> Iterator[Finding]:
     vector = op.vector("source" if op.kind == "vector.extract" else "destination")
     dynamic = [axis for axis, entry in enumerate(op.constants("static_position")) if entry is None]
@@ -122,6 +137,9 @@ _PROPERTY_LINTS: dict[str, Lint] = {"in_bounds": _transfer, "static_position": _
 def _lint_for(row: Row) -> Lint | None:
     found = [check for trait, check in _LINTS.items() if trait in row.traits]
     found += [_PROPERTY_LINTS[entry.name] for entry in row.properties if entry.name in _PROPERTY_LINTS]
+    # A gather has offsets, a transfer its map, and the verifier holds an access without a mask to a stride of 1.
+    groups = row.groups
+    found += [_masked_stride] * (Trait.VECTOR_ACCESS in row.traits and "mask" in groups and "offsets" not in groups)
     return found[0] if found else None
 
 
