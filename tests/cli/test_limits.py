@@ -5,8 +5,8 @@ import random
 import numpy as np
 import pytest
 
-from tests.support import command, extremes, in_function, mutants
-from tests.support.cases import OP_FILES
+from tests.support import command, extremes, in_function, mutant_stages
+from tests.support.mutants import Mutator, groups_of
 from tests.support.wire import Wire
 
 
@@ -59,11 +59,19 @@ def test_a_file_that_is_too_large_is_not_read(tmp_path):
     assert done.returncode == 2 and "1 GiB at most" in done.stderr
 
 
-def test_mutants_raise_nothing():
-    seeds = [seed for path in OP_FILES for seed in mutants.seeds_of(path.read_bytes(), 1200)]
-    chance = random.Random(0)
-    valid = list(filter(None, (mutants.check(mutants.mutant(seeds, chance)) for _ in range(300))))
-    assert 10 < len(valid) < 200
-    for program in valid:
-        mutants.evaluate(program)
-        mutants.compile_for_gpu(program, chance)
+@pytest.fixture(scope="module")
+def mutator():
+    return Mutator(groups_of([], longest=1500))
+
+
+@pytest.mark.parametrize("stage", ["evaluate", "compile_for_gpu", "trace", "compare", "bisect", "debug"])
+def test_mutants_raise_nothing(stage, mutator, tmp_path):
+    chance, taken = random.Random(stage), 0
+    for _ in range(500):
+        original, text = mutator.mutant(chance)
+        program = mutant_stages.check(text)
+        if subject := program and mutant_stages.subject_of(original, program, chance, tmp_path):
+            taken += getattr(mutant_stages, stage)(subject) not in ("refused", "unknown")
+        if taken == 5:
+            break
+    assert taken == 5

@@ -1,35 +1,33 @@
-"""Makes mutants of MLIR texts, and takes one through checking, running and lowering."""
+"""Makes mutants of MLIR texts: damaged ones for the parser and the checks, and sound ones for all that comes after."""
 
 import random
 import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
-from llvmlite import binding
-
-from mlirvec.amdgpu.targets import TARGETS
-from mlirvec.cli.report import as_json, render
-from mlirvec.dialects import read_program
-from mlirvec.ide.upgrade import upgraded
-from mlirvec.interpreter.core.settings import RunSettings
-from mlirvec.interpreter.entry import Entry, run
-from mlirvec.interpreter.io.arguments import parse_argument, samples
-from mlirvec.interpreter.io.printing import show
-from mlirvec.ir.program.program import Program
-from mlirvec.lowering.module import Options, lower, lowerable_functions
-from mlirvec.numerics.faults import Fault
-from mlirvec.syntax.source import Source
+from mlirvec.syntax.folders import mlir_files
+from tests.support import DATA, EXAMPLES
+from tests.support.op_cases import CASES
 
 TOKEN = re.compile(
     rb'"[^"\n]*"|[%@^#!][\w$.-]+|-?\d+\.\d*|\d+|x(?=[\d?\[]|[ifb]f?\d|index)|[A-Za-z_][\w$.]*|->|\s+|.', re.S
 )
-FUNCTION = re.compile(rb"^( *)func\.func .*\{\n(?:.*\n)*?\1\}", re.M)
+FUNCTION = re.compile(rb"^( *)(?:func|llvm)\.func .*\{\n(?:.*\n)*?\1\}", re.M)
 ALIAS = re.compile(rb"^([#!]\w+) = .*\n", re.M)
 NUMBERS = b"0 1 2 3 7 -1 64 65 4096 2147483648 9223372036854775807 -9223372036854775808 99999999999999999999".split()
 TYPES = b"i0 i1 i4 i8 si8 ui16 i32 i64 i128 index f16 bf16 f32 f64 f80 f8E4M3FN f4E2M1FN none complex<f32> !x.y".split()
 ODD = [*(bytes([byte]) for byte in b'{}()[]<>"\\%@^#!,:=?*\0\r\n\f\xff'), *"“\u00a0😀\ufeff".encode().split(b" ")]
 ODD += [b"{-#", b"#-}", b"\n// -----\n", b"//", b"[4]x", b"?x", b"dense<>", b"loc(unknown)", b"\n^bb1:\n", b"// eval: "]
+EDGES = b"0 1 -1 31 63 65 255 1025 65536 2147483647 4294967296 9223372036854775807 -9223372036854775808".split()
+FLOATS = b"0.0 -0.0 0.5 -1.0 65504.0 1.0e-40 3.0e38".split()
+FAMILIES = b"i1 i4 i8 i16 i32 i33 i64 i128 index".split(), b"f16 bf16 f32 f64 f8E4M3FN f8E5M2FNUZ f4E2M1FN".split()
+NAME = re.compile(rb"%[\w$.-]+")
+OP = re.compile(rb"(?m)^ *(?:%\S+ = )?(([a-z_]+)\.[\w.]+)(.*)")
+DEFINITION = re.compile(rb"(?m)^ *(%[\w$.-]+) = (\S+).*(?: : | -> | to | into )([^{\n]+)$")
+PARAMETER = re.compile(rb"(%[\w$.-]+)( ?): (\w+(?:<[^%\n]*>)?|![\w.]+)")
 
 
 def seeds_of(text: bytes, longest: int) -> Iterator[bytes]:
@@ -45,6 +43,30 @@ def seeds_of(text: bytes, longest: int) -> Iterator[bytes]:
                 yield b"".join(alias[0] for alias in aliases if alias[1] in function[0]) + function[0]
 
 
+def groups_of(folders: list[str], longest: int) -> list[list[bytes]]:
+    """The texts to start from. Each group gives as many mutants."""
+
+    def short(texts: Iterable[bytes]) -> list[bytes]:
+        return sorted({seed for text in texts for seed in seeds_of(text, longest) if seed.strip()})
+
+    def files(*folders: str | Path) -> list[bytes]:
+        return short(Path(name).read_bytes() for folder in folders for name in mlir_files(str(folder)))
+
+    cases = short(case.text.encode() for case in CASES)
+    launches = [text for text in cases if b"gpu.launch" in text]
+    lowered = [text for text in cases if b"llvm." in text]
+    others = sorted({*cases} - {*launches, *lowered})
+    groups = [
+        launches,
+        lowered,
+        others,
+        files(DATA / "ops", EXAMPLES),
+        files(DATA / "dispatches"),
+        *map(files, folders),
+    ]
+    return list(filter(None, groups))
+
+
 @cache
 def kind_of(token: bytes) -> bytes:
     if re.fullmatch(rb"[su]?i\d+|b?f\d\w*|index", token):
@@ -54,7 +76,7 @@ def kind_of(token: bytes) -> bytes:
     return b"number" if token[-1:].isdigit() and token[:1] in b"-0123456789" else token[:1]
 
 
-def mutate(text: bytes, other: bytes, chance: random.Random) -> bytes:
+def damaged(text: bytes, other: bytes, chance: random.Random) -> bytes:
     """Half of the changes keep the syntax, so that they reach the checks and what comes after."""
     tokens, lines = TOKEN.findall(text) or [b" "], text.splitlines(keepends=True) or [b""]
     place, line = chance.randrange(len(tokens)), chance.randrange(len(lines))
@@ -94,45 +116,116 @@ def mutate(text: bytes, other: bytes, chance: random.Random) -> bytes:
     return b"".join(tokens)
 
 
-def mutant(seeds: list[bytes], chance: random.Random) -> bytes:
-    text = chance.choice(seeds)
-    for _ in range(chance.choice([1, 1, 1, 2, 4])):
-        text = mutate(text, chance.choice(seeds), chance)
-    return text
+def _replaced(text: bytes, match: re.Match[bytes], new: bytes, group: int = 0) -> bytes:
+    return text[: match.start(group)] + new + text[match.end(group) :]
 
 
-def check(text: bytes) -> Program | None:
-    """The program, if it has no error."""
-    program = read_program(Source(text))
-    found = program.diagnostics()
-    for each in found:
-        assert 0 <= each.span[0] <= each.span[1] <= len(text), f"{each.code} lies outside the text"
-        render("-", program.source, each)
-        as_json("-", program.source, each)
-    if any(each.fix for each in found):
-        upgraded(program).diagnostics()
-    return (
-        None if any(each.severity in ("error", "hint") and each.code != "unused-value" for each in found) else program
-    )
+def _any(pattern: bytes | re.Pattern[bytes], text: bytes, chance: random.Random) -> re.Match[bytes]:
+    """Raises IndexError if there is none."""
+    return chance.choice(list(re.finditer(pattern, text)))
 
 
-def evaluate(program: Program) -> None:
-    for chunk in program.chunks:
-        for function in lowerable_functions(chunk):
-            entry = Entry(program, chunk, function)
-            if entry.errors():
-                continue
-            site = entry.start(RunSettings(max_steps=2000, max_memory=32 << 20), len)
-            with suppress(Fault):
-                texts = zip(samples(site, entry.parameters), entry.parameters, strict=True)
-                try:
-                    arguments = [parse_argument(site, text, each.type) for text, each in texts]
-                except ValueError:
-                    continue
-                list(map(show, run(site, arguments), entry.signature.results))
+def _near(number: bytes, chance: random.Random) -> bytes:
+    if b"." in number:
+        return chance.choice(FLOATS)
+    n = int(number[:30])
+    return chance.choice(EDGES) if chance.random() < 0.3 else b"%d" % chance.choice([n + 1, n - 1, 2 * n, n // 2])
 
 
-def compile_for_gpu(program: Program, chance: random.Random) -> None:
-    options = Options(chance.choice(list(TARGETS.values())), wave=chance.random() < 0.3)
-    for chunk in program.chunks:
-        binding.parse_assembly(lower(program, chunk, lowerable_functions(chunk), options).llvm).verify()
+def _with_another_number(text: bytes, chance: random.Random) -> bytes:
+    found = _any(rb"(?<![\w%#^.-])-?\d+(?:\.\d*(?:e[-+]?\d+)?)?(?!\w| x )", text, chance)
+    return _replaced(text, found, _near(found[0], chance))
+
+
+def _with_another_size(text: bytes, chance: random.Random) -> bytes:
+    old = _any(rb"(?<=[<x\[])\d+(?=\]? ?x)", text, chance)[0]
+    pattern = chance.choice([rb"(?<=[<x\[])%b(?=\]? ?x)", rb"(?:(?<=x)|(?<![\w%%#^.]))%b(?![\d.])"]) % old
+    return re.sub(pattern, _near(old, chance), text)
+
+
+def _with_another_type(text: bytes, chance: random.Random) -> bytes:
+    pattern = rb"(?:(?<=[\d?\]]x)|(?<![\w%%.]))(?:%b)\b"
+    old = _any(pattern % rb"i\d+|b?f\d\w*|index", text, chance)[0]
+    return re.sub(pattern % old, chance.choice(FAMILIES[not old.startswith(b"i")]), text)
+
+
+def _with_another_operand(text: bytes, chance: random.Random) -> bytes:
+    """The last type on a line is mostly that of its result."""
+    use = _any(rb"%[\w$.-]+(?=[,\[\])\n]| [^=])", text, chance)
+    before = text[max(text.rfind(b".func ", 0, use.start()), 0) : text.rfind(b"\n", 0, use.start()) + 1]
+    types = {name: type_ for pattern in (PARAMETER, DEFINITION) for name, _, type_ in pattern.findall(before)}
+    wanted = types.get(use[0], b"index")
+    return _replaced(text, use, chance.choice([name for name in types if types[name] == wanted and name != use[0]]))
+
+
+def _without_an_effect(text: bytes, chance: random.Random) -> bytes:
+    return _replaced(text, _any(rb"(?m)^ *\w+\.(?!yield|return|term|br|cond_br)[^{\n]*\n", text, chance), b"")
+
+
+def _with_a_line_repeated(text: bytes, chance: random.Random) -> bytes:
+    """The copy comes at once, or a few lines later."""
+    line = _any(rb"(?m)^ *(%[\w$.-]+ = )?(\w+\.(?!yield|return|term|br|cond_br).*[^{\n]\n)", text, chance)
+    later = text[line.end() :].splitlines(keepends=True)
+    later.insert(chance.choice([0, 0, 1, 2, 4]), b"%%again%d = " % chance.randrange(999) * bool(line[1]) + line[2])
+    return text[: line.end()] + b"".join(later)
+
+
+def _with_poison(text: bytes, chance: random.Random) -> bytes:
+    found = _any(DEFINITION, text, chance)
+    return _replaced(text, found, b"%b = ub.poison : %b" % (found[1], found[3]))
+
+
+def _with_a_value_by_thread(text: bytes, chance: random.Random) -> bytes:
+    """A constant differs between threads, and a @main loses its result so that it can be launched."""
+    found = _any(rb"(?m)^ *(%[\w$.-]+) = (arith\.constant (dense)?.* : (.*?([if]\d\w*|index)>?))$", text, chance)
+    name, constant, is_dense, type_, element = found.groups()
+    other = b"1" if element.startswith(b"i") else b"1.0"
+    lines = [
+        b"%b_t = gpu.thread_id x" % name,
+        b"%b_odd = arith.index_cast %b_t : index to i1" % (name, name),
+        b"%b_a = %b" % (name, constant),
+        b"%b_b = arith.constant %b : %b" % (name, b"dense<%b>" % other if is_dense else other, type_),
+        b"%b = arith.select %b_odd, %b_b, %b_a : %b" % (name, name, name, name, type_),
+    ]
+    text = _replaced(text, found, b"\n".join(lines))
+    return re.sub(rb"(?s)(@main\(\)) -> [^{]*(\{.*?\breturn)[^\n]*", rb"\1 \2", text, count=1)
+
+
+def _form_of(op: re.Match[bytes]) -> tuple[bytes, bytes]:
+    """Its dialect and its syntax, without names and numbers."""
+    return op[2], re.sub(rb"%[\w$.-]+|\d+x?|vector<|>", b"", op[3])
+
+
+class Mutator:
+    def __init__(self, groups: Sequence[Sequence[bytes]]) -> None:
+        """Each group of texts gives as many mutants."""
+        self._groups = groups
+        alike = defaultdict(set)
+        for op in (op for group in groups for text in group for op in OP.finditer(text)):
+            alike[_form_of(op)].add(op[1])
+        self._ops = {form: sorted(names) for form, names in alike.items()}
+
+    def _with_another_op(self, text: bytes, chance: random.Random) -> bytes:
+        op = _any(OP, text, chance)
+        return _replaced(text, op, chance.choice(self._ops.get(_form_of(op), [])), 1)
+
+    def _varied(self, text: bytes, chance: random.Random) -> bytes:
+        """One change that is likely to pass the checks."""
+        changes = [
+            _with_another_number, _with_another_number, _with_another_size, _with_another_type, _with_another_operand,
+            _without_an_effect, _with_a_line_repeated, _with_poison, _with_a_value_by_thread, self._with_another_op,
+        ]  # fmt: skip
+        chance.shuffle(changes)
+        for change in changes:
+            with suppress(IndexError):
+                if (changed := change(text, chance)) != text:
+                    return changed
+        return damaged(text, text, chance)
+
+    def mutant(self, chance: random.Random) -> tuple[bytes, bytes]:
+        """A text, and its mutant."""
+        group, is_gentle = chance.choice(self._groups), chance.random() < 0.6
+        original = text = chance.choice(group)
+        for _ in range(chance.choice([1, 1, 1, 2, 3])):
+            text = self._varied(text, chance) if is_gentle else damaged(text, chance.choice(group), chance)
+        return original, text
