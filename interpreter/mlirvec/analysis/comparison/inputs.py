@@ -8,7 +8,7 @@ import numpy as np
 
 from mlirvec.interpreter.core.memory import contents
 from mlirvec.interpreter.core.site import Site
-from mlirvec.interpreter.io.arguments import parse_argument
+from mlirvec.interpreter.io.arguments import load_argument
 from mlirvec.interpreter.io.bindings import BindingType
 from mlirvec.interpreter.io.printing import exact_texts, nested
 from mlirvec.ir.attributes import StridedLayout
@@ -94,7 +94,7 @@ def read_argument(site: Site, text: str, parameters: Sequence[Parameter], place:
     match, parameter = _PLACEMENT.fullmatch(text), parameters[place]
     assert match
     type_, layout, alias = parameter.type, None, None
-    value = contents(parse_argument(site, match[1], type_))
+    value = contents(load_argument(site, match[1], type_))
     if isinstance(type_, BindingType) and type_.is_static and value.data.size == product(type_.shape):
         value = reshaped(value, [size or 0 for size in type_.shape])
     if match[3]:

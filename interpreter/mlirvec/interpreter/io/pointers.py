@@ -6,13 +6,14 @@ import numpy as np
 
 from mlirvec.interpreter.core.memory import MemRef, row_major_strides
 from mlirvec.interpreter.core.site import Site
+from mlirvec.interpreter.io.slabs import fill
 from mlirvec.ir.types import FLOAT_WIDTHS, DialectType, FloatType, IntegerType, MemRefType, Type
 from mlirvec.numerics.floats import float_format
 from mlirvec.numerics.lanes import Lanes
 
 UNTYPED = (
     "a pointer does not say what it points to, so it takes @file.npy, or elements with their type, as in"
-    " dense<0.0> : tensor<64xf32>"
+    " 64xf32=0 or dense<0.0> : tensor<64xf32>"
 )
 
 
@@ -42,8 +43,7 @@ def behind_pointer(site: Site, value: Lanes) -> MemRef:
     memory = MemRef(
         site.machine.heap.allocate("argument", data.size, data.dtype), 0, data.shape, row_major_strides(data.shape)
     )
-    memory.write_all(Lanes(data, value.poison))
-    memory.buffer.allocation.is_written = False
+    fill(memory, Lanes(data, value.poison))
     return memory
 
 

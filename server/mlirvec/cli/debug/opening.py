@@ -16,7 +16,7 @@ from mlirvec.ide.cursor import function_on
 from mlirvec.ide.inline.eval_comments import comment_of, read_options
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry
-from mlirvec.interpreter.io.arguments import samples
+from mlirvec.interpreter.io.arguments import NO_FILES, file_of, samples
 from mlirvec.numerics.faults import Fault
 
 _MOST_ERRORS = 5
@@ -37,6 +37,8 @@ def _open(launch: Launch) -> Opened:
     if not texts and (comment := comment_of(entry.program, entry.chunk, entry.function)):
         try:
             options = read_options(comment.text, entry.function)
+            if any(file_of(text) is not None for text in options.arguments):
+                raise ValueError(NO_FILES)
         except ValueError as error:
             raise BadRequest(f"the vector-eval comment of @{entry.name} cannot be used: {error}") from None
         texts, vscale = options.arguments, vscale or options.vscale

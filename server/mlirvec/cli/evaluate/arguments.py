@@ -10,7 +10,7 @@ from mlirvec.ide.terminal import printable
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.dispatch.arguments import WrongArgument, read_all
 from mlirvec.interpreter.entry import Entry
-from mlirvec.interpreter.io.arguments import example, parse_argument
+from mlirvec.interpreter.io.arguments import example, load_argument
 
 
 def read_arguments(options: argparse.Namespace, entry: Entry, site: Site) -> list[Any]:
@@ -27,7 +27,7 @@ def read_arguments(options: argparse.Namespace, entry: Entry, site: Site) -> lis
         advice = "" if dispatch and dispatch.constants else f"; try: {shlex.join(call)}"
         raise Refusal(options.file, printable(message + advice))
     try:
-        return read_all(site, options.arg, parse_argument)
+        return read_all(site, options.arg, load_argument)
     except WrongArgument as error:
         message = f"--arg {options.arg[error.place][:40]} does not suit {error.parameter.name}: {error}"
         raise Refusal(options.file, printable(message)) from None
