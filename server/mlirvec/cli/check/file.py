@@ -1,6 +1,7 @@
 """`vector-check`: one file."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,9 +26,11 @@ def _check(name: str, options: argparse.Namespace, processes: int | None) -> tup
         if name == "-":
             sys.stdout.buffer.write(encode_like(raw, program.source.text))
         elif program is not original:
-            from mlirvec.cli.check.saving import replace_file  # Only --fix needs `tempfile`.
+            from mlirvec.cli.saving import write_file  # Only --fix needs `tempfile`.
 
-            replace_file(name, encode_like(raw, program.source.text))
+            if not os.path.isfile(name):
+                raise Refusal(name, "--fix needs a plain file, or - for standard input")
+            write_file(name, lambda file: file.write(encode_like(raw, program.source.text)))
     return program.source, program.diagnostics(options.mlir_version)
 
 

@@ -79,7 +79,9 @@ def _workers(names: list[str], most: int | None) -> int:
 
 def _outcomes(names: list[str], options: argparse.Namespace) -> Generator[Outcome, None, None]:
     """Checks the files in order. The cores go to several files, or else to the functions of each."""
-    if (workers := _workers(names, options.jobs)) == 1:
+    # A file with several names is fixed in place, and no other process may read it meanwhile.
+    has_links = options.fix and any(os.path.isfile(name) and os.stat(name).st_nlink > 1 for name in names)
+    if has_links or (workers := _workers(names, options.jobs)) == 1:
         yield from map(partial(check_file, options, options.jobs), names)
     else:
         yield from in_order(partial(check_file, options, 1), names, workers)

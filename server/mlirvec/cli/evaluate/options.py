@@ -8,9 +8,10 @@ from mlirvec.cli.evaluate.trace_filters import add_trace_filters, has_trace_filt
 from mlirvec.cli.options import at_least, new_parser
 
 _CLASHES = {
-    "compare": "trace save",
-    "provenance": "trace json save compare",
-    "bisect": "trace save compare provenance link",
+    "compare": "trace save quiet",
+    "provenance": "trace json save quiet compare",
+    "bisect": "trace save quiet compare provenance link",
+    "json": "quiet",
     "all": "entry arg link",
     "exact": "reassociate",
 }
@@ -41,7 +42,8 @@ def parse_options() -> argparse.Namespace:
     add("--entry", metavar="NAME", help="the function to run (default: @main, or the only kernel or function)")
     add(
         "--arg", action="append", default=[], metavar="VALUE",
-        help="the next argument: 3, [[1,2],[3,4]], dense<...>, @file.npy, iota[:SHAPE] or random:SEED[:SHAPE]",
+        help="the next argument: 3, [[1,2],[3,4]], a value as it was printed, 2x2xf32=1,2,3,4, dense<...>, @file.npy,"
+        " @file.npz:NAME, @file.bin, iota[:SHAPE] or random:SEED[:SHAPE], with a SHAPE like 2x3",
     )  # fmt: skip
     add("--link", action="append", default=[], metavar="FILE", help="a file with the bodies of declared functions")
     add("--vscale", type=at_least(1), metavar="N", help="the factor of scalable dimensions (default: 1)")
@@ -58,7 +60,8 @@ def parse_options() -> argparse.Namespace:
     add("--trace", action="store_true", help="show each op's value beside its line, on standard error")
     add("--hex", action="store_true", help="show values as their bits")
     add("--json", action="store_true", help="print one JSON object with the output, results and error")
-    add("--save", metavar="FILE.npz", help="write the results and the memref arguments")
+    add("--save", metavar="FILE.npz", help="write the results and the memref arguments as NumPy arrays")
+    add("--quiet", action="store_true", help="do not print those; what the program itself prints stays")
     add("--provenance", action="store_true", help="do not run; say where each lane of each data-moving op comes from")
 
     add = parser.add_argument_group("comparing").add_argument
