@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from mlirvec.syntax.boundaries import Damage, damage_of, function_spans, kind_of
+from mlirvec.syntax.logs import content, headers, only_ir, only_ir_before
 from mlirvec.syntax.patterns import COMMENT
 from mlirvec.syntax.run_lines import has_directives, is_never_split
 from mlirvec.syntax.source import Span
@@ -16,7 +17,6 @@ PLACEHOLDER = b'"_"():()->()'
 
 _SPLIT = re.compile(rb"^(?:[ \t]+// -----[ \t\r]*$|// -----(?!-).*)", re.MULTILINE)
 _DASHES = re.compile(rb"// -----")
-_DUMP_HEADER = re.compile(rb"// -----// IR Dump ")
 _MODULE = re.compile(rb'^(?:module|"?builtin\.module)\b', re.MULTILINE)
 _TRIVIA = re.compile(rb"(?:\s++|%b)*+" % COMMENT)
 _LINE_END = re.compile(rb"[ \t\r]*\n")
@@ -60,6 +60,8 @@ class Outline:
     """Only if the layout gives these functions, each from its own text, and all other braces have partners."""
     is_excerpt: bool = False
     """Whether a pass printed the chunk without its module, so that it may use what it does not define."""
+    is_log: bool | None = None
+    """Whether the file has several dumps. None if the chunk is no dump, nor what stands before the first."""
 
     @property
     def span(self) -> Span:
@@ -96,9 +98,19 @@ class Outline:
         spans, damage = function_spans(with_line_feeds(file[slice(*self.span)]), by_indent=True)
         return damage if not damage and [start for start, _ in spans] == self.starts else None
 
+    def _meets_other_output(self, number: int, text: bytes, file: bytes) -> bool:
+        """Whether the dump has any, before or after the edit. Where it starts depends on the text of the functions."""
+        (start, end), (first, last) = self.span, self.function_span(number)
+        versions = (
+            b"\n" + with_line_feeds(file[start:first] + each + file[last:end]) for each in (file[first:last], text)
+        )
+        return any(content(each, (0, len(each)), bool(self.is_log)).span != (0, len(each)) for each in versions)
+
     def edited(self, number: int, text: bytes, file: bytes) -> "Outline | None":
         """With another text in the span of one function. None if the rest might be cut otherwise than in `file`."""
-        if kind_of(text) != self.kinds[number] or any(_splits(text)):
+        if kind_of(text) != self.kinds[number] or any(_splits(text)) or any(headers(text)):
+            return None
+        if self.is_log is not None and self._meets_other_output(number, text, file):
             return None
         # They have a say in where the file is split.
         if has_directives(text) or has_directives(file[slice(*self.function_span(number))]):
@@ -138,26 +150,35 @@ def _splits(text: bytes) -> Iterator[re.Match[bytes]]:
         position = text.find(b"\n", dashes.end()) + 1 or len(text)
 
 
+def _ir_of(text: bytes, span: Span, is_log: bool | None) -> bytes:
+    if is_log is None:
+        return text[slice(*span)]
+    return only_ir(text, span, is_log) if span[0] else only_ir_before(text[: span[1]], is_log)
+
+
 def outline(text: bytes) -> Iterator[Outline]:
     """The text has no lone CR."""
-    markers = list(_splits(text))
-    if markers and is_never_split(text):
-        markers = [marker for marker in markers if _DUMP_HEADER.match(marker[0])]
-    starts, ends = [0, *(marker.end() for marker in markers)], [*(marker.start() for marker in markers), len(text)]
-    for start, end, header in zip(starts, ends, [b"", *(marker[0] for marker in markers)], strict=True):
-        chunk = _chunk(text[start:end], start)
-        is_excerpt = _DUMP_HEADER.match(header) and not _MODULE.search(chunk.skeleton.text)
-        yield replace(chunk, is_excerpt=True) if is_excerpt else chunk
+    dumps = dict(header.span for header in headers(text))
+    splits = dict(marker.span() for marker in _splits(text))
+    markers = sorted((dumps if splits and is_never_split(text) else splits | dumps).items())
+    starts, ends = [0, *(end for _, end in markers)], [*(start for start, _ in markers), len(text)]
+    for start, end, is_dump in zip(starts, ends, [False, *(start in dumps for start, _ in markers)], strict=True):
+        is_log = len(dumps) > 1 if is_dump or (not start and end in dumps) else None
+        chunk = _chunk(_ir_of(text, (start, end), is_log), start)
+        is_excerpt = is_dump and not _MODULE.search(chunk.skeleton.text)
+        yield chunk if is_log is None else replace(chunk, is_excerpt=is_excerpt, is_log=is_log)
 
 
 def with_plain_functions(text: bytes, chunk: Outline) -> Outline:
     """The outline of the plain functions, with all other kinds left in the skeleton."""
-    return replace(_chunk(text[slice(*chunk.span)], chunk.span[0], only_plain=True), is_excerpt=chunk.is_excerpt)
+    plain = _chunk(_ir_of(text, chunk.span, chunk.is_log), chunk.span[0], only_plain=True)
+    return replace(plain, is_excerpt=chunk.is_excerpt, is_log=chunk.is_log)
 
 
 def is_one_function(text: bytes) -> bool:
     """Whether the outline of any file takes this for just one function."""
-    return not any(_splits(text)) and function_spans(text, by_indent=False) == ([(0, len(text))], {})
+    is_split = any(_splits(text)) or any(headers(text))
+    return not is_split and function_spans(text, by_indent=False) == ([(0, len(text))], {})
 
 
 def _chunk(text: bytes, base: int, only_plain: bool = False) -> Outline:

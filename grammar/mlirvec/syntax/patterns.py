@@ -27,6 +27,12 @@ _REGION_CONTENT = re.compile(
     rb"%b(?![\w.]+[ \t]*\})(?:%b)|[ \t\r]*(?:%b)?\n%b(?!%b)" % (_TRIVIA, STATEMENT, COMMENT, _TRIVIA, _DICTIONARY_KEY)
 )
 _AFTER_ATTRIBUTES = re.compile(rb"attributes\s*$")
+_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+
+
+def blanked(text: bytes | bytearray) -> bytes:
+    """Spaces, with the line feeds where they were."""
+    return bytes(text.translate(_TO_BLANKS))
 
 
 def opens_region(text: bytes, brace: int) -> bool:

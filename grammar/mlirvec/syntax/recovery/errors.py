@@ -9,6 +9,7 @@ from tree_sitter import LogType, Node, Parser
 from mlirvec.syntax.parsed import SyntaxFault
 from mlirvec.syntax.parser import language
 from mlirvec.syntax.patterns import STRING
+from mlirvec.syntax.recovery.pasted import printed_fault
 
 # The log has a line for each character, so a huge statement gets the coarser place that the tree gives.
 _LONGEST_LOGGED = 20_000
@@ -27,6 +28,8 @@ def first_fault(text: bytes, root: Node, advises: bool = True) -> SyntaxFault:
     offset = stop[0] if stop else _first_error_offset(root)
     token = _TOKEN.match(text, offset)
     assert token
+    if printed := printed_fault(text, token.start(1)):
+        return printed
     expected = _expected(text[:offset], stop[1]) if advises and stop and offset <= _LONGEST_PROBED else ""
     found = token[1].decode(errors="replace")
     if not found:

@@ -11,8 +11,9 @@ from tree_sitter import Node
 
 from mlirvec.syntax.parsed import BROKEN_OP, Parsed, SyntaxFault, after_space
 from mlirvec.syntax.parser import parse_to_error
-from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, opens_region
+from mlirvec.syntax.patterns import COMMENT, RESULTS, STATEMENT, STRING, VALUE, blanked, opens_region
 from mlirvec.syntax.recovery.errors import first_fault
+from mlirvec.syntax.recovery.pasted import unwrapped
 from mlirvec.syntax.source import Span
 
 _MOST_FAULTS = 100
@@ -29,7 +30,8 @@ _TOKEN = re.compile(
 )
 _KEPT = re.compile(rb"%b(?:#\d+)?|[@^][A-Za-z_0-9][\w$.]*" % VALUE)
 _WELL_FORMED = re.compile(rb"[%^](?:\d+|[A-Za-z_$.-][\w$.-]*)(?:#\d+)?|@(?:\d+|[A-Za-z_][\w$.]*)")
-_TO_BLANKS = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_NAME = re.compile(rb"[%^#!][\w$.-]+")
+_LAST_LINE = re.compile(rb"\}$|return\b")
 _ONLY_CLOSERS = re.compile(rb"[ \t\r}]*(?:\n|\Z)")
 
 
@@ -44,6 +46,18 @@ class _Statement:
 
 def recover(text: bytes, root: Node) -> Parsed:
     """`root` is the text's tree, which has an error."""
+    if (pasted := unwrapped(text)) is None:
+        return _repaired(text, root)
+    if pasted.text is None:
+        return Parsed(None, [pasted.fault])
+    root = parse_to_error(pasted.text)
+    rest = _repaired(pasted.text, root) if root.has_error else Parsed(root)
+    changed = (old for old, new in zip(text.split(b"\n"), pasted.text.split(b"\n"), strict=True) if not new.strip())
+    lost = _NAME.findall(b"\n".join(changed))
+    return Parsed(rest.root, [pasted.fault, *rest.faults], rest.lost_names | {name.decode() for name in lost})
+
+
+def _repaired(text: bytes, root: Node) -> Parsed:
     repair = _Repair(text)
     for statement in repair.find_statements():
         repair.check(statement)
@@ -97,9 +111,10 @@ class _Repair:
                 self._open(token.start())
             elif token.lastgroup == "close":
                 self._close(token.start())
+        is_cut_off = self._owners and not _LAST_LINE.search(self.original.rstrip().rpartition(b"\n")[2])
         while self._owners:
             self.text += b"\n "
-            self._supply_close(len(self.text) - 1)
+            self._supply_close(len(self.text) - 1, "; is the text cut off?" if is_cut_off else "")
         self._finish(len(self.text))
         return self._statements
 
@@ -168,9 +183,9 @@ class _Repair:
             for brace in range(offset - ended - 1, offset - 1):
                 self._supply_close(brace)
 
-    def _supply_close(self, offset: int) -> None:
+    def _supply_close(self, offset: int, hint: str = "") -> None:
         opening = self._owners[-1].regions[-1][0]
-        self.faults.append(SyntaxFault((opening, opening + 1), "this '{' is never closed"))
+        self.faults.append(SyntaxFault((opening, opening + 1), "this '{' is never closed" + hint))
         self.text[offset] = ord("}")
         self._surplus -= 1
         self._end_region(offset)
@@ -213,7 +228,7 @@ class _Repair:
                 self.check(_Statement(start + at, statement.indent, statement.end))
                 return
             self.faults.append(SyntaxFault((start + at, start + end), fault.message))
-        self.lost_names.update(name.decode() for name in re.findall(rb"[%^#!][\w$.-]+", alone))
+        self.lost_names.update(name.decode() for name in _NAME.findall(alone))
         self._overwrite(statement, _blanked_label(alone) if is_label else _blanked_op(alone))
 
     def _is_new_statement(self, statement: _Statement, alone: bytearray, at: int) -> bool:
@@ -222,23 +237,23 @@ class _Repair:
         after_regions = all(closing < statement.start + at for _, closing in statement.regions)
         return on_own_line and after_regions and not parse_to_error(bytes(alone[:at])).has_error
 
-    def _overwrite(self, statement: _Statement, blanked: bytearray) -> None:
+    def _overwrite(self, statement: _Statement, filler: bytearray) -> None:
         start = statement.start
         for opening, closing in statement.regions:
-            blanked[opening - start : closing + 1 - start] = self.text[opening : closing + 1]
-        self.text[start : statement.end] = blanked
+            filler[opening - start : closing + 1 - start] = self.text[opening : closing + 1]
+        self.text[start : statement.end] = filler
 
 
 def _blanked_label(text: bytearray) -> bytearray:
-    blanked = text.translate(_TO_BLANKS)
+    filler = bytearray(blanked(text))
     label = _WELL_FORMED.match(text)
     if label and label.end() < len(text) and b"#" not in label[0]:
-        blanked[: label.end() + 1] = label[0] + b":"
-    return blanked
+        filler[: label.end() + 1] = label[0] + b":"
+    return filler
 
 
 def _blanked_op(text: bytearray) -> bytearray:
-    blanked = text.translate(_TO_BLANKS)
+    filler = bytearray(blanked(text))
     results = re.match(RESULTS, text)
     keep = results is not None and all(map(_WELL_FORMED.fullmatch, re.findall(VALUE, results[0])))
     head = (results[0] if results and keep else b"") + BROKEN_OP.encode()
@@ -246,9 +261,9 @@ def _blanked_op(text: bytearray) -> bytearray:
     room = len(text.rstrip())
     head = head if len(head) <= room else BROKEN_OP.encode()
     if len(head) > room:
-        return blanked
-    blanked[: len(head)] = head
+        return filler
+    filler[: len(head)] = head
     for name in _KEPT.finditer(text, len(head) + 1):
         if _WELL_FORMED.fullmatch(name[0]):
-            blanked[name.start() : name.end()] = name[0]
-    return blanked
+            filler[name.start() : name.end()] = name[0]
+    return filler

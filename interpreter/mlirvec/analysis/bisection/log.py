@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from mlirvec.syntax.logs import content, headers
+from mlirvec.syntax.outline import with_line_feeds
 from mlirvec.syntax.source import Source
 
-_HEADER = re.compile(rb"(?:// -+// |// \*\*\* |\*\*\* )IR Dump (Before|After) (.*?)(?: //-+ //| \*\*\*.*)?\s*$")
-_PASS = re.compile(r"(\S+?):?(?: Failed:?)?(?: \(?([\w-]+).*| .*)?")
 _ALIAS = re.compile(rb"([#!][\w$.-]+) = ")
 _OP = re.compile(rb'\s*(?:"?(?:builtin\.)?(module)\b|"?(\w+\.[\w.]+)"?[ (])')
 _NAME = rb'("(?:[^"\\]|\\.)*"|[\w$.-]+)'
@@ -38,6 +38,8 @@ class Dump:
     """How `mlir-opt` calls that pass."""
     aliases: Sequence[Line]
     body: Sequence[Line]
+    is_cut_off: bool
+    """Whether it ends before its op does. It then has no body."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,7 @@ class Part:
 
 
 def _dump_lines(lines: Sequence[bytes], first: int) -> tuple[list[Line], list[Line]]:
-    """The aliases, and the one op. Whatever else the compiler has written between two dumps is left out."""
+    """The aliases, and the one op."""
     aliases, body, is_open, in_resources = [], list[Line](), False, False
     for number, text in enumerate(lines, first):
         line = Line(number, text, len(text) - len(text.lstrip(b" ")))
@@ -74,17 +76,17 @@ def _dump_lines(lines: Sequence[bytes], first: int) -> tuple[list[Line], list[Li
 
 
 def dumps_of(log: bytes) -> list[Dump]:
-    lines = log.splitlines()
-    headers = [
-        (number, found) for number, line in enumerate(lines) if b"IR Dump" in line and (found := _HEADER.search(line))
-    ]
-    dumps, ends = [], [*(number for number, _ in headers[1:]), len(lines)]
+    source = Source(log := with_line_feeds(log))
+    found = list(headers(log))
+    dumps, ends = [], [*(header.span[0] for header in found[1:]), len(log)]
     last: tuple[str | None, str | None] = None, None
-    for (number, header), end in zip(headers, ends, strict=False):
-        title = _PASS.fullmatch(header[2].decode(errors="replace"))
-        own = (title[1], title[2]) if title else (None, None)
-        name, argument = own if header[1] == b"After" else last
-        dumps.append(Dump(number + 1, name, argument, *_dump_lines(lines[number + 1 : end], number + 1)))
+    for header, end in zip(found, ends, strict=False):
+        own, ir = (header.name, header.argument), content(log, (header.span[1], end), is_log=True)
+        is_cut_off = ir.is_cut_off or (end == len(log) and not ir.has_op)
+        lines = [] if is_cut_off else log[slice(*ir.span)].splitlines()
+        aliases, body = _dump_lines(lines, source.line_of(ir.span[0]))
+        line = source.line_of(header.span[0]) + 1
+        dumps.append(Dump(line, *(own if header.is_after else last), aliases, body, is_cut_off))
         last = own
     return dumps
 

@@ -4,6 +4,7 @@ import argparse
 import difflib
 import json
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -137,6 +138,9 @@ def _findings(options: argparse.Namespace) -> list[Finding]:
             "this has no `IR Dump` line; --mlir-print-ir-after-all writes a log to standard error",
             INPUT_ERROR,
         )
+    for dump in (each for each in dumps if each.is_cut_off):
+        note = f"the dump after {_title(dump)} is cut off, and is left out"
+        print(f"{options.file}:{dump.line}: note: {printable(note)}", file=sys.stderr)
     plan, name = plan_of(options), options.entry and options.entry.removeprefix("@")
     plan = replace(plan, tolerance=replace(plan.tolerance, reassociate=not options.exact))
     with closing(Progress(QUIET_SECONDS)) as progress:

@@ -7,10 +7,10 @@ from itertools import pairwise
 
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.program.program import Program
-from mlirvec.syntax.outline import PLACEHOLDER
+from mlirvec.syntax.logs import Header, content, headers
+from mlirvec.syntax.outline import PLACEHOLDER, with_line_feeds
 from mlirvec.syntax.source import Span
 
-_HEADER = re.compile(rb"// -----// IR Dump (?P<when>Before|After) (?P<title>[^\s(]+?:?(?: Failed)?)(?=\s|$)")
 _ALIAS = re.compile(rb"[#!][\w$]++(?![.<])")
 _ALIAS_DEFINITION = re.compile(rb"^([#!][\w$]+) = ([^\r\n]*)", re.MULTILINE)
 _ROOT = re.compile(rb"\s*([^{(\n]*)")
@@ -51,18 +51,22 @@ def parts_of(chunk: Chunk) -> tuple[bytes, dict[str, bytes]]:
     return (b"" if around == PLACEHOLDER else around + " ".join(["", *functions]).encode()), functions
 
 
-def _headers(program: Program) -> Iterator[tuple[re.Match[bytes], Span, Chunk]]:
-    text = program.source.text
+def _headers(program: Program, text: bytes) -> Iterator[tuple[Header, Span, Chunk]]:
     for before, chunk in pairwise(program.chunks):
-        if match := _HEADER.match(text, before.span[1], chunk.span[0]):
+        for header in headers(text, before.span[1], chunk.span[0]):
             end = chunk.span[1]
             while text[end - 1 : end].isspace():
                 end -= 1
-            yield match, (match.start(), end), chunk
+            yield header, (header.span[0], end), chunk
+
+
+def _log_text(program: Program) -> bytes:
+    is_log = any(chunk.outline.is_log is not None for chunk in program.chunks)
+    return with_line_feeds(program.source.text) if is_log else b""
 
 
 def dump_spans(program: Program) -> list[Span]:
-    return [span for _, span, _ in _headers(program)]
+    return [span for _, span, _ in _headers(program, _log_text(program))]
 
 
 def passes(program: Program) -> Iterator[Pass]:
@@ -70,14 +74,16 @@ def passes(program: Program) -> Iterator[Pass]:
     last_functions: dict[str, bytes] = {}
     # What stood around the functions, by the op that was printed.
     last_around: dict[bytes, bytes] = {}
-    for match, span, chunk in _headers(program):
+    text = _log_text(program)
+    for header, span, chunk in _headers(program, text):
         around, functions = parts_of(chunk)
         is_same = bool(around or functions) and functions.items() <= last_functions.items()
         last_functions |= functions
         if (root := _ROOT.match(around)) and around and last_around.get(root[1]) != around:
             # The others may hold this op, or be held by it, so they are out of date.
             is_same, last_around = False, {root[1]: around}
-        title = match["title"].decode(errors="replace").removesuffix(":").rpartition("::")[2]
-        is_after = match["when"] == b"After"
-        title = (title if is_after else f"Before {title}") + "".join(f" @{n}" for n in functions if n and not around)
-        yield Pass(title, (span[0], min(chunk.span[0], span[1])), span, is_same and is_after and "Failed" not in title)
+        title = "Before " * (not header.is_after) + (header.name or "").rpartition("::")[2] or "a pass"
+        title += " Failed" * header.has_failed + "".join(f" @{name}" for name in functions if name and not around)
+        is_cut_off = not chunk.outline.is_balanced and content(text, chunk.span, is_log=True).is_cut_off
+        is_same &= header.is_after and not header.has_failed and not is_cut_off
+        yield Pass(title + " (cut off)" * is_cut_off, (span[0], min(chunk.span[0], span[1])), span, is_same)
