@@ -107,3 +107,20 @@ def test_an_output_that_overlaps_an_input_sees_the_earlier_writes():
     numbers = np.array([1, 2, 3, 4], np.int32)
     loads(text).call("main", numbers)
     assert numbers.tolist() == [1, 3, 6, 10]
+
+
+@pytest.mark.parametrize(
+    "select", ["arith.select %low, %zero, %x : f32", "llvm.select %low, %zero, %x : i1, f32"], ids=["arith", "llvm"]
+)
+def test_a_select_chooses_at_each_point(select):
+    text = f"""func.func @main(%a: tensor<4xf32>) -> tensor<4xf32> {{
+      %zero = arith.constant 0.0 : f32
+      %r = linalg.generic {{indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}} outs(%a : tensor<4xf32>) {{
+      ^bb0(%x: f32):
+        %low = arith.cmpf olt, %x, %zero : f32
+        %y = {select}
+        linalg.yield %y : f32
+      }} -> tensor<4xf32>
+      return %r : tensor<4xf32>
+    }}"""
+    assert loads(text).call("main", np.array([-1, 2, -3, 4], np.float32)).tolist() == [0, 2, 0, 4]

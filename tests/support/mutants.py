@@ -149,11 +149,15 @@ def _with_another_type(text: bytes, chance: random.Random) -> bytes:
     return re.sub(pattern % old, chance.choice(FAMILIES[not old.startswith(b"i")]), text)
 
 
+def _types_in(text: bytes) -> dict[bytes, bytes]:
+    """Of its values. The last type on a line is mostly that of its result."""
+    return {name: type_ for pattern in (PARAMETER, DEFINITION) for name, _, type_ in pattern.findall(text)}
+
+
 def _with_another_operand(text: bytes, chance: random.Random) -> bytes:
-    """The last type on a line is mostly that of its result."""
     use = _any(rb"%[\w$.-]+(?=[,\[\])\n]| [^=])", text, chance)
     before = text[max(text.rfind(b".func ", 0, use.start()), 0) : text.rfind(b"\n", 0, use.start()) + 1]
-    types = {name: type_ for pattern in (PARAMETER, DEFINITION) for name, _, type_ in pattern.findall(before)}
+    types = _types_in(before)
     wanted = types.get(use[0], b"index")
     return _replaced(text, use, chance.choice([name for name in types if types[name] == wanted and name != use[0]]))
 
@@ -191,6 +195,25 @@ def _with_a_value_by_thread(text: bytes, chance: random.Random) -> bytes:
     return re.sub(rb"(?s)(@main\(\)) -> [^{]*(\{.*?\breturn)[^\n]*", rb"\1 \2", text, count=1)
 
 
+def _with_an_op_at_many_points(text: bytes, chance: random.Random) -> bytes:
+    """An op on scalars moves into a `linalg.generic`, over copies of its first operand."""
+    found = _any(rb"(?m)^ *(%[\w$.-]+) = ([^%\n]+(%[\w$.-]+)[^<\n]* (\w+))$", text, chance)
+    name, op, operand, type_ = found.groups()
+    given, type_ = _types_in(text[: found.start()]).get(operand, type_), b"i1" if b"cmp" in op else type_
+    lines = [
+        b"%b_in = tensor.splat %b : tensor<3x%b>" % (name, operand, given),
+        b"%b_out = tensor.empty() : tensor<3x%b>" % (name, type_),
+        b"%b_all = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>]," % name,
+        b'iterator_types = ["parallel"]} ins(%b_in : tensor<3x%b>) outs(%b_out : tensor<3x%b>) {'
+        % (name, given, name, type_),
+        b"^bb0(%%point: %b, %%old: %b):\n%%new = %b" % (given, type_, op.replace(operand, b"%point", 1)),
+        b"linalg.yield %%new : %b\n} -> tensor<3x%b>" % (type_, type_),
+        b"%b_at = arith.constant 1 : index" % name,
+        b"%b = tensor.extract %b_all[%b_at] : tensor<3x%b>" % (name, name, name, type_),
+    ]
+    return _replaced(text, found, b"\n".join(lines))
+
+
 def _form_of(op: re.Match[bytes]) -> tuple[bytes, bytes]:
     """Its dialect and its syntax, without names and numbers."""
     return op[2], re.sub(rb"%[\w$.-]+|\d+x?|vector<|>", b"", op[3])
@@ -213,7 +236,8 @@ class Mutator:
         """One change that is likely to pass the checks."""
         changes = [
             _with_another_number, _with_another_number, _with_another_size, _with_another_type, _with_another_operand,
-            _without_an_effect, _with_a_line_repeated, _with_poison, _with_a_value_by_thread, self._with_another_op,
+            _without_an_effect, _with_a_line_repeated, _with_poison, _with_a_value_by_thread,
+            _with_an_op_at_many_points, self._with_another_op,
         ]  # fmt: skip
         chance.shuffle(changes)
         for change in changes:

@@ -203,6 +203,9 @@ def _select_lanes(condition: Lanes, lhs: Lanes, rhs: Lanes) -> Lanes:
 @builds("arith.select", threads=_select_threads)
 def _select(site: Site) -> Evaluator:
     def whole(condition: Lanes, lhs: Any, rhs: Any) -> Any:
+        if condition.shape:
+            # The body of a `linalg` op is running on whole arrays.
+            return _select_lanes(condition, lhs, rhs)
         if isinstance(lhs, Lanes) and condition.poison is not None:
             return lhs.spoiled_by(condition)
         return lhs if defined(condition, "the condition") else rhs
