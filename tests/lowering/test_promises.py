@@ -35,3 +35,14 @@ def test_bindings_do_not_alias():
 )
 def test_waves_for_each_unit(written):
     assert '"amdgpu-waves-per-eu"="2"' in header(attributes=written)
+
+
+def test_an_assumed_alignment_stands_apart_from_the_assumed_condition():
+    """LLVM rejects a bundle on any condition but `true`."""
+    text = """llvm.func @k(%p: !llvm.ptr<1>, %n: i64, %c: i1) {
+      llvm.intr.assume %c ["align"(%p, %n : !llvm.ptr<1>, i64)] : i1
+      llvm.return
+    }"""
+    assert command("vector-lower", "-", stdin=text).returncode == 0
+    written = command("vector-lower", "-", "--emit", "llvm", stdin=text).stdout
+    assert "@llvm.assume(i1 %" in written and '@llvm.assume(i1 true) ["align"(ptr addrspace(1) %' in written

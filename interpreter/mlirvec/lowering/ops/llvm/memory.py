@@ -8,7 +8,7 @@ from mlirvec.dialects.llvm.layout import alignment_of
 from mlirvec.dialects.llvm.memory import is_atomic
 from mlirvec.dialects.llvm.rows import modifiers_of
 from mlirvec.dialects.llvm.types import ArrayType, StructType, part_of, parts_of, space_of
-from mlirvec.ir.types import Type, element_of
+from mlirvec.ir.types import IntegerType, Type, element_of
 from mlirvec.lowering.core.allocation import in_space
 from mlirvec.lowering.core.registry import lowers
 from mlirvec.lowering.core.representation import FLAT, PRIVATE, CannotLower, Rows
@@ -235,5 +235,11 @@ def _assume(site: CodeSite, condition: Rows, bundles: list[Rows]) -> None:
     if not site.on_host:
         tags = site.op.attributes.get("op_bundle_tags")
         is_alignment = tags and str(tags.value) == '["align"]' and len(bundles) == 2
-        promise = f' ["align"({bundles[0].reg}, {bundles[1].reg})]' if is_alignment else ""
-        site.code.do(f"call void @llvm.assume({condition.reg}){promise}")
+        site.code.do(f"call void @llvm.assume({condition.reg})")
+        if (
+            is_alignment
+            and str(bundles[0].reg.type).startswith("ptr")
+            and isinstance(site.op.uses()[2].type, IntegerType)
+        ):
+            # LLVM takes a bundle only with a condition that is plainly true.
+            site.code.do(f'call void @llvm.assume(i1 true) ["align"({bundles[0].reg}, {bundles[1].reg})]')
