@@ -134,3 +134,10 @@ def test_the_editor_shows_values_for_the_arguments_in_a_comment():
 def test_a_dispatch_is_lowered_as_a_kernel_with_the_file_s_block():
     done = command("vector-lower", DISPATCHES["pointers"].path, "--emit", "llvm")
     assert done.returncode == 0 and "amdgpu_kernel" in done.stdout and '"64,64"' in done.stdout
+
+
+def test_a_constant_that_stands_for_an_operand_is_refused():
+    text = edited(
+        "executable", "sizes = [1, 4], strides = [1, 1] : !", f"sizes = [1, 4], strides = [1, {-(2**63)}] : !"
+    )
+    assert "one place for each of its operands" in failure("executable", text)

@@ -77,8 +77,11 @@ def _numbered_subspan(site: Site, offset: Lanes | None, sizes: list[Lanes]) -> M
 
 
 def _slice(site: Site, whole: MemRef, part: str, operands: tuple[list[Lanes], ...]) -> MemRef:
-    if any(len(site[f"static_{name}"]) != len(whole.shape) for name in ("offsets", "sizes", "strides")):
+    names = ("static_offsets", "static_sizes", "static_strides")
+    if any(len(site[name]) != len(whole.shape) for name in names):
         raise CannotRun(f"the lists of this {site.op.name} do not fit a binding of rank {len(whole.shape)}")
+    if [site.op.constants(name).count(None) for name in names] != list(map(len, operands)):
+        raise CannotRun(f"the lists of this {site.op.name} do not have one place for each of its operands")
     offsets, sizes, steps = slice_lists(site, *operands)
     check_slice(whole.shape, offsets, sizes, steps)
     # IREE leaves a size as a value where the type has a constant, and the other way round.
