@@ -310,7 +310,7 @@ def test_only_rdna_can_turn_the_bounds_check_off():
 
 
 ENDLESS = launch(
-    "%true = arith.constant true ; scf.while : () -> () { ; gpu.barrier ; scf.condition(%true) ; } do { ; scf.yield ; }"
+    "%true = arith.constant true ; scf.while (%n = %c0) : (index) -> index { ; gpu.barrier ; scf.condition(%true) %n : index ; } do { ; ^bb0(%m: index): ; %next = arith.addi %m, %c1 : index ; scf.yield %next : index ; }"
 )
 
 

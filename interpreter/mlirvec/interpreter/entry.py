@@ -17,6 +17,7 @@ from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.core.steps import Listener
 from mlirvec.interpreter.dispatch.arguments import parameters_of
+from mlirvec.interpreter.launch.spinning import SpinCheck
 from mlirvec.interpreter.races.check import RaceCheck
 from mlirvec.ir.diagnostics import Diagnostic, Note
 from mlirvec.ir.operations import Operation, Value, symbol_name
@@ -95,7 +96,7 @@ class Entry:
             from mlirvec.amdgpu.choosing import target_for
 
             settings = replace(settings, target=target_for(self.dispatch, settings.target).value)
-        checks = [RaceCheck()] * settings.check_races
+        checks = [*[RaceCheck()] * settings.check_races, SpinCheck()]
         machine = Machine(self.chunk, settings, write, [*checks, *listeners, Budget(settings.max_steps, on_progress)])
         return Site(self.function, machine)
 

@@ -60,6 +60,7 @@ class Heap:
         if not allocation.ended:
             self._allocated -= allocation.size * (allocation.copies.count if allocation.copies else 1)
             allocation.ended = True
+            self.monitor.since_last_change.clear()
             for observer in self.monitor.observers:
                 observer.forget(allocation)
 

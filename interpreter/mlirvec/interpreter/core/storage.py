@@ -52,13 +52,15 @@ class Observer:
 class Monitor:
     """What all the memory of a run shares."""
 
-    __slots__ = ("_causes", "allocations", "observers", "op")
+    __slots__ = ("_causes", "allocations", "observers", "op", "since_last_change")
 
     def __init__(self) -> None:
         self.op: Operation | None = None
         """The one that is running."""
         self.observers: list[Observer] = []
         self.allocations = 0
+        self.since_last_change: dict[Any, Any] = {}
+        """Notes that hold only while all stays as it is. Emptied when memory changes or ends, or a clock is read."""
         self._causes: dict[tuple[str, Operation | None], Cause] = {}
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -226,11 +228,20 @@ class Buffer:
             marks = np.where(value.poison, 0 if value.known is None else value.known, _DEFINED).astype(self.marks.dtype)
         for observer in allocation.monitor.observers:
             observer.observe(Access(self, addresses, rows, is_atomic, value.data, marks))
+        if (notes := allocation.monitor.since_last_change) and not self._holds(addresses, value.data, marks):
+            notes.clear()
         allocation.is_written = True
         self.data[addresses] = value.data[()] if type(value.data) is np.ndarray else value.data
         self.marks[addresses] = marks
         if value.poison is not None:
             self._note_causes(np.asarray(addresses), value)
+
+    def _holds(self, addresses: Any, data: Any, marks: Any) -> bool:
+        """Bit for bit. Of integers over 64 bits, only the very same objects count."""
+        old, new = np.broadcast_arrays(
+            np.asarray(self.data[addresses], self.data.dtype), np.asarray(data, self.data.dtype)
+        )
+        return old.tobytes() == new.tobytes() and bool(np.all(self.marks[addresses] == marks))
 
     def _note_causes(self, addresses: Array, value: Lanes) -> None:
         width, monitor = self.data.itemsize, self.allocation.monitor

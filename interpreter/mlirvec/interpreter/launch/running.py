@@ -113,7 +113,7 @@ def run_grid(
 
     The first `shared_count` of the buffers belong to the block, and the others to the thread.
     """
-    machine, heap, blocks = site.machine, site.machine.heap, math.prod(grid.blocks)
+    machine, heap, blocks = site.machine, site.machine.heap, grid.block_count
     heap.check_size([dynamic_bytes], 1)
     at_once = _blocks_at_once(machine, grid, code, buffers, dynamic_bytes)
 

@@ -34,6 +34,10 @@ class Grid:
     wave_size: int
 
     @property
+    def block_count(self) -> int:
+        return math.prod(self.blocks)
+
+    @property
     def block_size(self) -> int:
         return math.prod(self.threads)
 

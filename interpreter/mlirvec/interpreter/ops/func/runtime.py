@@ -122,6 +122,7 @@ def _call(site: Site, function: Operation, arguments: list[Any]) -> Sequence[Any
     signature: FunctionType = function["function_type"]
     only = signature.inputs[0] if len(signature.inputs) == 1 and not signature.results else None
     if name in _CLOCKS and signature == FunctionType((), (_CLOCKS[name][0],)):
+        site.machine.heap.monitor.since_last_change.clear()
         return [Lanes(_CLOCKS[name][1]())]
     if name in _DEVICE_VIEWS and _is_device_view(signature, _DEVICE_VIEWS[name]):
         return arguments
