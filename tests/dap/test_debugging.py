@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support import EXAMPLES
+from tests.support import EXAMPLES, ROOT
 from tests.support.debugging import Client
 
 LARGEST = EXAMPLES / "running_max.mlir"
@@ -34,6 +34,12 @@ ENDLESS = """func.func @main() {
 ^again(%n: index):
   %more = arith.addi %n, %c1 : index
   cf.br ^again(%more : index)
+}"""
+OVERFLOWING = """func.func @main(%x: f16) {
+  %square = arith.mulf %x, %x : f16
+  %fits = arith.cmpf olt, %square, %x : f16
+  cf.assert %fits, "too large"
+  return
 }"""
 STRUCTURED = """func.func @main(%m: memref<4xf32>) {
   linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]} outs(%m : memref<4xf32>) {
@@ -161,6 +167,20 @@ def test_nan_poison_and_a_fault_stop_the_run(client, saved):
     assert client.go("continue")["reason"] == "exception"
     assert client.go("continue") == {"exitCode": 1}
     assert client.output.splitlines().count("2") == 1
+
+
+def test_an_infinity_and_a_failed_assertion_stop_the_run(client, saved):
+    # The largest f16 is 65504.
+    stop = client.start(saved(OVERFLOWING), args=["256"], filters=["infinity"])
+    assert (stop["text"], client.value("%square")) == ("this arith.mulf gives an infinity", "inf")
+    assert "too large" in client.go("continue")["text"]
+    assert (client.line(), client.ask("evaluate", expression="%x", context="hover")["result"]) == (4, "256")
+
+
+def test_a_dump_stops_in_a_thread_on_sample_bindings(client):
+    client.start(ROOT / "tests/data/dispatches/mapped.mlir", {"line": 16, "condition": "thread == 70"}, samples=True)
+    # In the first block, thread t has stored element t of an iota.
+    assert [client.value(each) for each in ("%wave", "%lane", "%other")] == ["1", "6", "57"]
 
 
 def test_a_race_stops_in_the_thread_at_fault(client):

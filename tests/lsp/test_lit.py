@@ -26,20 +26,20 @@ func.func @first_again(%x: f32) -> (f32, f32) {{
 
 
 @pytest.mark.parametrize(
-    ("line", "mended"),
+    ("line", "mended", "code"),
     [
-        ("// CHECK: %[[VALUE:.*]] = %[[VALEU]]", "// CHECK: %[[VALUE:.*]] = %[[VALUE]]"),
-        ("// WIDE: [[#SIZE:]] [[#SIZES+1]]", "// WIDE: [[#SIZE:]] [[#SIZE+1]]"),
-        ("// CHECK-NXET: a", "// CHECK-NEXT: a"),
-        ("// WIDE_SAME: a", "// WIDE-SAME: a"),
-        ("// CHEKC-DAG: a", "// CHECK-DAG: a"),
-        ("// CHECK-LABEL a", "// CHECK-LABEL: a"),
-        ("// CHECK : a", "// CHECK: a"),
-        ("// CHECK-COUNT2: a", "// CHECK-COUNT-2: a"),
+        ("// CHECK: %[[VALUE:.*]] = %[[VALEU]]", "// CHECK: %[[VALUE:.*]] = %[[VALUE]]", "undefined-check-variable"),
+        ("// WIDE: [[#SIZE:]] [[#SIZES+1]]", "// WIDE: [[#SIZE:]] [[#SIZE+1]]", "undefined-check-variable"),
+        ("// CHECK-NXET: a", "// CHECK-NEXT: a", "misspelt-directive"),
+        ("// WIDE_SAME: a", "// WIDE-SAME: a", "misspelt-directive"),
+        ("// CHEKC-DAG: a", "// CHECK-DAG: a", "misspelt-directive"),
+        ("// CHECK-LABEL a", "// CHECK-LABEL: a", "misspelt-directive"),
+        ("// CHECK : a", "// CHECK: a", "misspelt-directive"),
+        ("// CHECK-COUNT2: a", "// CHECK-COUNT-2: a", "misspelt-directive"),
     ],
 )
-def test_a_slip_gets_a_warning_and_a_fix(editor, line, mended):
-    assert [each["severity"] for each in editor.show(f"{RUN}¦{line}\n").problems()] == [2]
+def test_a_slip_gets_a_warning_and_a_fix(editor, line, mended, code):
+    assert [(each["code"], each["severity"]) for each in editor.show(f"{RUN}¦{line}\n").problems()] == [(code, 2)]
     assert list(editor.fixed().values()) == [f"{RUN}{mended}\n"]
 
 
