@@ -27,6 +27,14 @@ DIVERGENT = """func.func @kernel(%out: memref<128xindex>) {
   }
   return
 }"""
+BEHIND_A_POINTER = """// vector-eval: --grid 2 --block 128
+llvm.func @kernel(%p: !llvm.ptr<1>) attributes {rocdl.kernel} {
+  %t = rocdl.workitem.id.x : i32
+  %at = llvm.getelementptr %p[%t] : (!llvm.ptr<1>, i32) -> !llvm.ptr<1>, i32
+  %x = llvm.load %at : !llvm.ptr<1> -> i32
+  %y = llvm.add %x, %t : i32
+  llvm.return
+}"""
 ENDLESS = """func.func @main() {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -171,16 +179,21 @@ def test_nan_poison_and_a_fault_stop_the_run(client, saved):
 
 def test_an_infinity_and_a_failed_assertion_stop_the_run(client, saved):
     # The largest f16 is 65504.
-    stop = client.start(saved(OVERFLOWING), args=["256"], filters=["infinity"])
+    stop = client.start(saved(OVERFLOWING), args=["2050"], filters=["infinity"])
     assert (stop["text"], client.value("%square")) == ("this arith.mulf gives an infinity", "inf")
     assert "too large" in client.go("continue")["text"]
-    assert (client.line(), client.ask("evaluate", expression="%x", context="hover")["result"]) == (4, "256")
+    assert (client.line(), client.ask("evaluate", expression="%x", context="hover")["result"]) == (4, "2050")
 
 
 def test_a_dump_stops_in_a_thread_on_sample_bindings(client):
     client.start(ROOT / "tests/data/dispatches/mapped.mlir", {"line": 16, "condition": "thread == 70"}, samples=True)
     # In the first block, thread t has stored element t of an iota.
     assert [client.value(each) for each in ("%wave", "%lane", "%other")] == ["1", "6", "57"]
+
+
+def test_a_kernel_gets_the_sizes_of_its_comment_and_a_sample_behind_a_pointer(client, saved):
+    client.start(saved(BEHIND_A_POINTER), {"line": 7, "condition": "block == 1 && thread == 100"}, samples=True)
+    assert (client.value("%t"), client.value("%x"), len(client.ask("threads")["threads"])) == ("100", "0", 4)
 
 
 def test_a_race_stops_in_the_thread_at_fault(client):

@@ -45,7 +45,9 @@ class Rows:
 def texts_of(lanes: Lanes, term: Term, as_hex: bool) -> list[str]:
     if as_hex:
         return lane_texts(lanes, term.type, as_hex)
-    return [text.removesuffix(".0") for text in exact_texts(lanes, term.type)]
+    # NumPy writes an f16 of 2048 as 2.048e+03.
+    pairs = zip(exact_texts(lanes, term.type), np.ravel(lanes.data), strict=True)
+    return [(repr(float(number)) if "e+0" in text else text).removesuffix(".0") for text, number in pairs]
 
 
 def text_of(term: Term, as_hex: bool = False) -> str:

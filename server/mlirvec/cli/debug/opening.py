@@ -14,6 +14,7 @@ from mlirvec.dap.arguments import BadRequest, Launch, Opened
 from mlirvec.dialects import read_to_run
 from mlirvec.ide.cursor import function_on
 from mlirvec.ide.inline.eval_comments import comment_of, read_options
+from mlirvec.ide.inline.starts import begin, is_launched
 from mlirvec.interpreter.core.site import Site
 from mlirvec.interpreter.entry import Entry
 from mlirvec.interpreter.io.arguments import NO_FILES, file_of, samples
@@ -34,6 +35,7 @@ def _entry_of(launch: Launch) -> Entry:
 
 def _open(launch: Launch) -> Opened:
     entry, texts, vscale, note = _entry_of(launch), launch.arguments, launch.vscale, ""
+    settings = launch.settings
     if not texts and (comment := comment_of(entry.program, entry.chunk, entry.function)):
         try:
             options = read_options(comment.text, entry.function)
@@ -42,8 +44,17 @@ def _open(launch: Launch) -> Opened:
         except ValueError as error:
             raise BadRequest(f"the vector-eval comment of @{entry.name} cannot be used: {error}") from None
         texts, vscale = options.arguments, vscale or options.vscale
+        settings = replace(settings, grid=settings.grid or options.grid, block=settings.block or options.block)
         note = f"@{entry.name} with the arguments of the vector-eval comment"
-    settings = replace(launch.settings, vscale=vscale or 1)
+    settings = replace(settings, vscale=vscale or 1)
+    if not texts and launch.takes_samples and is_launched(entry.chunk, entry.function):
+        # Those of the editor's hints, so that both show the same values.
+        started = begin(entry, None, settings, ())
+        texts, settings, note = (
+            started.texts,
+            started.settings,
+            f"@{entry.name} with {started.label}" * (started.kind == "sample"),
+        )
     trial = entry.start(settings, str)
     if not texts and entry.parameters and launch.takes_samples:
         texts = samples(trial, entry.parameters)

@@ -47,6 +47,9 @@ class Start:
 class Started:
     site: Site
     arguments: list[Any]
+    texts: list[str]
+    """The arguments, each as for `--arg`."""
+    settings: RunSettings
     kind: InputKind
     label: str
     proves_races: bool = True
@@ -176,7 +179,7 @@ def begin(
         raise BadComment(f"--arg {texts[error.place][:40]} does not suit {error.parameter.name}: {error}") from None
     if not is_sample and not assumed:
         label = f"the run of @{entry.name}" if comment is None else "the arguments of the vector-eval comment"
-        return Started(site, arguments, "caller" if comment is None else "comment", label)
+        return Started(site, arguments, texts, settings, "caller" if comment is None else "comment", label)
     shown = joined(f"{each.name} = {text}" for each, text in zip(parameters, texts, strict=True))
     labels = [f"sample inputs {shown}"] * is_sample + [f"a sample launch of {assumed}"] * bool(assumed)
     types = [each.type for each in parameters] * is_sample
@@ -185,4 +188,4 @@ def begin(
     proves_races = is_data and "threads" not in assumed and not (is_sample and _is_steered_by_data(entry))
     is_static = all(each.is_static for each in types if isinstance(each, ShapedType))
     proves_all = proves_races and is_static and not assumed
-    return Started(site, arguments, "sample", ", and ".join(labels), proves_races, proves_all)
+    return Started(site, arguments, texts, settings, "sample", ", and ".join(labels), proves_races, proves_all)
