@@ -10,12 +10,10 @@ from mlirvec.ide.cursor import op_at
 from mlirvec.ide.dependencies import placed_behind
 from mlirvec.ide.navigation.folding import folds
 from mlirvec.ide.navigation.outline import symbols
-from mlirvec.ir.operations import Operation
 from mlirvec.ir.program.chunks import Chunk
-from mlirvec.ir.reading.reader import Reader
 from mlirvec.lsp import readers
 from mlirvec.syntax.source import Source
-from tests.support import ROOT, findings, read
+from tests.support import findings, read
 
 TEXT = """#map = affine_map<(i) -> (i)>
 memref.global @table : memref<2xf32>
@@ -128,85 +126,6 @@ def test_a_brace_without_a_partner_stays_in_its_function(old, new, monkeypatch):
     edited = read_program(Source(program.source.text.replace(old.encode(), new.encode())), program)
     assert "syntax" in {found.code for found in edited.diagnostics()}
     assert read_program(program.source, edited).diagnostics() == expected
-
-
-def everything_in(op):
-    def of_value(value):
-        return value.name, value.span, value.type, value.block and value.block.span, [use.span for use in value.uses]
-
-    def of_use(use):
-        return str(use), use.span, use.type, use.type_span, use.value and use.value.span
-
-    own = {name: getattr(op, name) for name in Operation.__slots__}
-    return own | {
-        "block": op.block and op.block.span,
-        "operands": {group: list(map(of_use, uses)) for group, uses in op.operands.items()},
-        "results": list(map(of_value, op.defined_values())),
-        "regions": [(region.field, region.span) for region in op.regions],
-        "successors": [(each.span, each.block and each.block.span) for each in op.successors],
-        "properties": {name: value for name, value in op.properties.items() if name != "old_ops"},
-    }
-
-
-def all_ops(program):
-    return [everything_in(op) for _, placed in program.units() for op in placed.unit.root.walk()]
-
-
-MISTAKES = [
-    "",
-    "",
-    " ",
-    "\n",
-    "{",
-    "}",
-    "(",
-    '"',
-    "//",
-    "%",
-    "x",
-    "i32",
-    "0",
-    "\n^next:\n",
-    "\n  %x =",
-    " {\n",
-    "\n}\n",
-]
-
-
-def mistyped(text, generator):
-    """A word, or a whole line, becomes another of the text or a slip."""
-    pattern = generator.choice([r"%\w+", r"%\w+", r"[\w.]+|\S|\n", r"[\w.]+|\S|\n", r".*\n"])
-    place, other = generator.choices(list(re.finditer(pattern, text)), k=2)
-    typed = generator.choice([other[0], place[0] + other[0], generator.choice(MISTAKES)])
-    return text[: place.start()] + typed + text[place.end() :]
-
-
-@pytest.mark.parametrize("path", sorted((ROOT / "tests/data/ops").glob("*.mlir")), ids=lambda path: path.stem)
-def test_statements_that_are_taken_over_are_those_of_a_fresh_reading(path, monkeypatch):
-    monkeypatch.setattr("mlirvec.ir.program.units._WORTH_REUSE", 0)
-    monkeypatch.setattr("mlirvec.ir.reading.reuse._SHORTEST_RUN", 3)
-    generator, clean = random.Random(path.stem), path.read_text()
-    program, text = read(clean), clean
-    for turn in range(20):
-        text = mistyped(text if turn % 3 else clean, generator)
-        program, fresh = read_program(Source(text.encode()), program), read(text)
-        assert all_ops(program) == all_ops(fresh), text
-        assert seen(program) == seen(fresh), text
-
-
-@pytest.mark.parametrize("typed", ["math.absf %v49 : f32", "math.absf %v49 :", "math.absf %v49 { : f32"])
-def test_an_edit_in_a_long_function_parses_only_the_statements_around_it(typed, monkeypatch):
-    body = "".join(f"  %v{n + 1} = arith.negf %v{n} : f32\n" for n in range(100))
-    text = f"func.func @f(%v0: f32) -> f32 {{\n{body}  return %v100 : f32\n}}\n"
-    edited = text.replace("arith.negf %v49 : f32", typed)
-    before, expected, parsed = read(text), all_ops(read(edited)), []
-    untouched = all_ops(before)
-    read_operation = Reader._read_operation
-    monkeypatch.setattr(Reader, "_read_operation", lambda *each: parsed.append(read_operation(*each)))
-    assert all_ops(read_program(Source(edited.encode()), before)) == expected
-    # The header, the edited line, and both ends of the runs on either side.
-    assert len(parsed) == 6
-    assert all_ops(before) == untouched
 
 
 def test_a_new_signature_is_held_against_the_callers():

@@ -91,8 +91,8 @@ class Region:
 
 class Operation:
     __slots__ = (
-        "annotation", "attributes", "block", "broken", "generic", "name", "name_span", "operands", "properties",
-        "regions", "results", "row", "span", "spans", "successors", "types", "written",
+        "annotation", "attributes", "block", "broken", "generic", "name", "name_span", "needs_context", "operands",
+        "properties", "regions", "results", "row", "span", "spans", "successors", "types", "written",
     )  # fmt: skip
 
     def __init__(self, name: str, row: "Row | None", span: Span, name_span: Span) -> None:
@@ -104,6 +104,8 @@ class Operation:
         self.block: Block | None = None
         self.generic = False
         self.broken = False
+        self.needs_context = True
+        """False if its template has shown that only the types of the values it uses are left to check."""
         self.operands: dict[str, list[Use]] = {}
         self.results: list[Value] = []
         self.regions: list[Region] = []

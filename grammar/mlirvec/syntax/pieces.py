@@ -11,6 +11,13 @@ from mlirvec.syntax.parsed import Parsed, SyntaxFault, after_space
 from mlirvec.syntax.parser import parse, parse_to_error
 from mlirvec.syntax.source import Span, why_no_text
 
+STAND_IN = b"return"
+"""The shortest statement that the grammar knows."""
+
+
+def is_too_large(kept: list[Span]) -> bool:
+    return sum(end - start for start, end in kept) > LARGEST_PIECE
+
 
 def _joined(text: bytes, kept: list[Span]) -> bytes:
     return b"".join(text[start:end] for start, end in kept)
@@ -19,7 +26,7 @@ def _joined(text: bytes, kept: list[Span]) -> bytes:
 def _refusal(text: bytes, kept: list[Span]) -> SyntaxFault | None:
     if reason := why_no_text(text):
         return SyntaxFault((0, 1), reason)
-    if sum(end - start for start, end in kept) > LARGEST_PIECE:
+    if is_too_large(kept):
         start = after_space(text, 0)
         message = (
             f"a function, or all that is outside functions, may have {LARGEST_PIECE >> 20} MiB besides long constants"
@@ -40,19 +47,23 @@ def parse_as_written(text: bytes) -> Node:
     return parse(b"") if is_refused else parse(text, kept)
 
 
-def parse_tolerantly(text: bytes, skipped: Sequence[Span] = ()) -> Parsed:
-    """`skipped` are whole statements that the tree is to lack."""
-    kept = kept_spans(text)
+def parse_tolerantly(
+    text: bytes, kept: list[Span], hidden: Sequence[Span] = (), recovers: bool = True
+) -> Parsed:
+    """Takes the text's `kept_spans`. Each of the `hidden` spans has whole statements, for which the tree has one
+    `STAND_IN`."""
+    if hidden:
+        blanked = bytearray(text)
+        for start, end in hidden:
+            blanked[start:end] = STAND_IN.ljust(end - start)
+        kept = kept_spans(text := bytes(blanked))
     if refusal := _refusal(text, kept):
         return Parsed(None, [refusal])
-    if skipped:
-        blanked = bytearray(text)
-        for start, end in skipped:
-            blanked[start:end] = b" " * (end - start)
-        kept = kept_spans(text := bytes(blanked))
     root = parse_to_error(text, kept)
     if not root.has_error:
         return Parsed(root)
+    if not recovers:
+        return Parsed(None)
     from mlirvec.syntax.recovery.repair import recover  # Most runs never need it.
 
     return recover(text, root)

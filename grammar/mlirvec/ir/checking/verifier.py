@@ -1,6 +1,6 @@
 """Runs the checks of each op's row over a unit. An op gets one error, and then its results silence all others."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import islice
 
@@ -10,6 +10,7 @@ from mlirvec.ir.diagnostics import Diagnostic, Doubt, Note, Unreadable, Violatio
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.reading.reader import diagnose
 from mlirvec.ir.reading.scopes import distrust
+from mlirvec.ir.reading.stamps import StampedOperation
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.spellings import INLINE_PROPERTY, OpText, inline_property
 from mlirvec.ir.types import UNKNOWN
@@ -21,16 +22,15 @@ def verify(
     root: Operation,
     text: bytes,
     redefined: list[Value],
-    typed: Container[Operation],
     check_foreign: ForeignCheck,
     report: Callable[[Diagnostic], None],
 ) -> list[Operation]:
-    """Gives the ops inside the root, in the order of the text. Those that are `typed` have passed on their own."""
+    """Gives the ops inside the root, in the order of the text."""
     ops, faults = [], {}
     # All types come first, since a use may stand before its definition. An op may rearrange those inside it.
     for op in islice(root.walk(), 1, None):
         ops.append(op)
-        if op not in typed and not op.broken and (fault := _check_alone(op)):
+        if type(op) is not StampedOperation and not op.broken and (fault := check_alone(op)):
             faults[op] = fault
     distrust(redefined)
     rejected: list[Operation] = []
@@ -47,6 +47,8 @@ def verify(
         found = _mismatches(op) if op.row or op.generic else []
         if found:
             op.broken = True
+        elif not op.needs_context:
+            continue
         elif op in faults:
             found = [diagnose(faults[op], op)]
         elif op.row:
@@ -61,7 +63,15 @@ def verify(
     return ops
 
 
-def _check_alone(op: Operation) -> Violation | None:
+def needs_context(op: Operation, text: bytes) -> bool:
+    """Whether a check may yet object to an op that has passed alone, even if its operands have the right types."""
+    row = op.row
+    if not row or row.terminator or row.parents or row.verify_in_context or row.symbol or "sym_name" in op.attributes:
+        return True
+    return bool(_other_spellings(op, row, text))
+
+
+def check_alone(op: Operation) -> Violation | None:
     row = op.row
     try:
         if row:
@@ -134,5 +144,9 @@ def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Opera
         return [diagnose(violation, op)]
     except Unreadable:
         return []
+    return _other_spellings(op, row, text)
+
+
+def _other_spellings(op: Operation, row: Row, text: bytes) -> list[Diagnostic]:
     spellings = [*row.spellings, inline_property] if INLINE_PROPERTY in op.spans else row.spellings
     return [found for spelling in spellings if (found := spelling(op, OpText(op, text)))] if spellings else []

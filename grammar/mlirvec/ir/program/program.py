@@ -22,10 +22,6 @@ _SMALL_FILE = 1 << 18
 """Below these bytes a file keeps all its IR, so that nothing is read twice."""
 
 
-def _context(aliases: Aliases) -> bytes:
-    return b"\n".join([b"excerpt" * aliases.is_excerpt, *aliases.definitions])
-
-
 def _with_one_note(found: list[Diagnostic]) -> list[Diagnostic]:
     """A file that a newer MLIR printed has its spellings on most lines, so the first note stands for all."""
     notes = [each for each in found if each.code == "newer-mlir" and each.severity == "info"]
@@ -45,12 +41,8 @@ class Program:
         self.chunks: list[Chunk] = (previous and self._edited(previous)) or self._outlined(previous)
         self._unread = chain.from_iterable(map(Chunk.unread, self.chunks))
 
-    def _function(
-        self, text: bytes, aliases: Aliases, module: str, is_balanced: bool, earlier: Reading | None
-    ) -> Reading:
+    def _function(self, text: bytes, aliases: Aliases, module: str, is_balanced: bool) -> Reading:
         reading = Reading(text, self._dialects, aliases, module, plain_name(text))
-        if earlier:
-            reading.follow(earlier)
         if not is_balanced and not is_one_function(text):
             reading.doubt_name()
         return reading
@@ -76,20 +68,18 @@ class Program:
         if (edited := chunk.outline.edited(number, text, old)) is None:
             return None
         aliases, earlier = chunk.skeleton.unit.aliases, chunk.functions[number]
-        reading = self._function(text.rstrip(), aliases, earlier.module, edited.is_balanced, earlier)
+        reading = self._function(text.rstrip(), aliases, earlier.module, edited.is_balanced)
         later = (each.moved(growth) for each in previous.chunks[place + 1 :])
         return [*previous.chunks[:place], chunk.with_function(edited, number, reading), *later]
 
     def _outlined(self, previous: "Program | None") -> list[Chunk]:
         spare: dict[tuple[bytes, bytes | bool, str], list[Reading]] = {}
-        named: dict[tuple[str | None, bytes], Reading] = {}
         for chunk in reversed(previous.chunks) if previous else ():
-            context = _context(chunk.skeleton.unit.aliases)
+            context = chunk.skeleton.unit.aliases.context
             key = (chunk.skeleton.piece.text, chunk.outline.is_excerpt, PLAIN_MODULE)
             spare.setdefault(key, []).append(chunk.skeleton.reading)
             for reading in reversed(chunk.functions):
                 spare.setdefault((reading.text, context, reading.module), []).append(reading)
-                named[reading.name, context] = reading
 
         def take(text: bytes, context: bytes | bool, module: str = PLAIN_MODULE) -> Reading | None:
             # Equal texts get a reading each, so that an op has one place in the file.
@@ -104,12 +94,11 @@ class Program:
 
         whole, chunks = with_line_feeds(self.source.text), []
         for each, skeleton, modules in map(with_skeleton, outline(whole)):
-            aliases, context, functions = skeleton.unit.aliases, _context(skeleton.unit.aliases), []
+            aliases, context, functions = skeleton.unit.aliases, skeleton.unit.aliases.context, []
             for number, module in enumerate(modules):
                 text = whole[slice(*each.function_span(number))]
                 if (function := take(text, context, module)) is None:
-                    namesake = named.get((plain_name(text), context)) if named else None
-                    function = self._function(text, aliases, module, each.is_balanced, namesake)
+                    function = self._function(text, aliases, module, each.is_balanced)
                 functions.append(function)
             chunks.append(Chunk(each, skeleton, functions, keeps_all=len(whole) < _SMALL_FILE))
         if previous and len(whole) >= _SMALL_FILE:

@@ -3,23 +3,22 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
-from typing import TYPE_CHECKING
 
+from mlirvec.ir.checking.learning import Templates
 from mlirvec.ir.checking.regions import EXCERPT
 from mlirvec.ir.checking.verifier import ForeignCheck, verify
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, symbol_name
 from mlirvec.ir.reading.reader import Reader
+from mlirvec.ir.reading.templates import Run, inner_runs, runs_in
 from mlirvec.ir.reading.types import Aliases, TypeReader
 from mlirvec.ir.schema.rows import Row
-from mlirvec.syntax.pieces import parse_tolerantly
+from mlirvec.syntax.long_constants import kept_spans
+from mlirvec.syntax.pieces import is_too_large, parse_tolerantly
 from mlirvec.syntax.source import Span
 
-if TYPE_CHECKING:
-    from mlirvec.ir.reading.reuse import Run
-
 PLAIN_MODULE = "builtin.module"
-_WORTH_REUSE = 2000
+_MOST_CONTEXTS = 32
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +31,16 @@ class Dialects:
     lint: Callable[[Sequence[Operation]], Iterable[Diagnostic]]
     """Takes all ops of a unit, in the order of the text."""
     read_type: TypeReader
+    _templates: dict[bytes, Templates] = field(default_factory=dict)
+
+    def templates(self, aliases: Aliases | None) -> Templates:
+        """Chunks with the same aliases share them."""
+        context = aliases.context if aliases else b""
+        if (found := self._templates.get(context)) is None:
+            if len(self._templates) >= _MOST_CONTEXTS:
+                self._templates.clear()
+            found = self._templates[context] = Templates(self.rows, aliases or Aliases(False, self.read_type))
+        return found
 
 
 class Root(Operation):
@@ -67,7 +76,7 @@ class Unit:
 class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
 
-    __slots__ = ("_aliases", "_dialects", "_digest", "_earlier", "_is_excerpt", "_unit", "module", "name", "text")
+    __slots__ = ("_aliases", "_dialects", "_digest", "_is_excerpt", "_unit", "module", "name", "text")
     _choosing = Lock()
 
     def __init__(
@@ -85,12 +94,6 @@ class Reading:
         self._is_excerpt = is_excerpt
         self._unit: Unit | None = None
         self._digest: Unit | None = None
-        self._earlier: Unit | None = None
-
-    def follow(self, earlier: "Reading") -> None:
-        """Lets it take over what it has in common with another version of its function, under the same aliases."""
-        if len(self.text) >= _WORTH_REUSE:
-            self._earlier = earlier._unit or earlier._earlier
 
     @property
     def unit(self) -> Unit:
@@ -135,19 +138,22 @@ class Reading:
         return root
 
     def _read(self) -> Unit:
-        earlier, self._earlier = self._earlier, None
-        if earlier:
-            from mlirvec.ir.reading.reuse import runs_in  # Only an editor needs it.
+        text, aliases = self.text, self._aliases
+        kept = kept_spans(text)
+        # A skeleton's aliases are not known yet, so only its lines without any have templates.
+        known = self._dialects.templates(aliases)
+        runs = [] if is_too_large(kept) else [run for span in kept for run in runs_in(text, span, known)]
+        if runs and (unit := self._read_with(kept, runs, recovers=False)).is_whole:
+            return unit
+        runs = [inner for run in runs for inner in inner_runs(run)]
+        if runs and (unit := self._read_with(kept, runs)).is_whole:
+            return unit
+        return self._read_with(kept, [])
 
-            unit = self._read_with(runs_in(earlier.root, earlier.root.reading.text, self.text))
-            if unit.is_whole:
-                return unit
-        return self._read_with([])
-
-    def _read_with(self, runs: "list[Run]") -> Unit:
-        """Reads the text, taking over the runs. If one does not fit into the new text, the unit is not whole."""
+    def _read_with(self, kept: list[Span], runs: list[Run], recovers: bool = True) -> Unit:
+        """Stamps the runs, and parses the rest. If one is no series of statements after all, the unit is not whole."""
         text, dialects, aliases = self.text, self._dialects, self._aliases
-        parsed = parse_tolerantly(text, [run.skipped for run in runs])
+        parsed = parse_tolerantly(text, kept, [run.span for run in runs], recovers)
         if aliases is None:
             aliases = Aliases(self._is_excerpt, self._dialects.read_type)
             for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
@@ -161,7 +167,7 @@ class Reading:
             reader.read(parsed.root, root)
             if reader.runs:
                 return Unit(root, aliases)
-            ops = verify(root, text, reader.redefined, reader.copied, dialects.check_foreign, found.append)
+            ops = verify(root, text, reader.redefined, dialects.check_foreign, found.append)
             # An error may hide a use or a guard, and a lint must be certain.
             if not any(diagnostic.severity == "error" for diagnostic in found):
                 found += dialects.lint(ops)
@@ -171,6 +177,7 @@ class Reading:
             return Unit(
                 self._new_root(), aliases, diagnostics=[*found, Diagnostic("too-deep", message, (start, start + 1))]
             )
+        ops = [op for op in ops if op.needs_context]
         users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken and op[op.row.symbol]])
         definitions = tuple([op for op in ops if "sym_name" in op.attributes])
         used = tuple({op[key] for op in users if op.row for key in (op.row.symbol, op.row.member) if key})

@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import groupby
 from sys import intern
-from typing import TYPE_CHECKING
 
 from tree_sitter import Node
 
@@ -13,18 +11,19 @@ from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.reading.fields import Fields, read_definition, read_use
 from mlirvec.ir.reading.foreign import ForeignHeader
 from mlirvec.ir.reading.literals import read_integer
-from mlirvec.ir.reading.scopes import Scopes
+from mlirvec.ir.reading.scopes import NoScopes, Scopes
+from mlirvec.ir.reading.stamps import stamp
+from mlirvec.ir.reading.templates import Run
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.parsed import BROKEN_OP
 from mlirvec.syntax.parser import child, parts, text_of
+from mlirvec.syntax.pieces import STAND_IN
 from mlirvec.syntax.source import Span
 
-if TYPE_CHECKING:
-    from mlirvec.ir.reading.reuse import Run
-
 _MOST_RESULTS = 100_000
+_NO_SCOPES = NoScopes(lambda _: None, set())
 
 
 def diagnose(violation: Violation, op: Operation) -> Diagnostic:
@@ -41,27 +40,18 @@ def diagnose(violation: Violation, op: Operation) -> Diagnostic:
     )
 
 
-def _by_name(results: list[Value]) -> list[tuple[str, list[Value]]]:
-    """The results of `%name:2` have one span."""
-    if len(results) == 1:
-        return [(results[0].name, [results[0]])]
-    groups = [list(values) for _, values in groupby(results, lambda value: value.span)]
-    return [(values[0].name.partition("#")[0], values) for values in groups]
-
-
 class Reader:
     def __init__(
         self, rows: Mapping[str, Row], aliases: Aliases, report: Callable[[Diagnostic], None], lost_names: set[str],
-        runs: "Iterable[Run]" = (),
+        runs: Iterable[Run] = (), scopes: Scopes | None = None,
     ) -> None:  # fmt: skip
         self._rows = rows
         self._aliases = aliases
         self._report = report
-        self._scopes = Scopes(report, lost_names)
+        self._scopes = scopes or Scopes(report, lost_names)
         self._lost_names = lost_names
-        self.runs = {run.last: run for run in runs}
-        """The runs of reusable ops that have not been met yet."""
-        self.copied: set[Operation] = set()
+        self.runs = {run.span[0]: run for run in runs}
+        """The runs whose stand-in has not been met yet."""
         self.redefined: list[Value] = []
         self.long_spans: list[Span] = []
         self.resources: dict[str, bytes] = {}
@@ -131,7 +121,7 @@ class Reader:
             if kind == "block":
                 self._read_block(region, part)
             else:
-                self._read_operation(part, region.blocks[0])
+                self._read_statement(part, region.blocks[0])
         self._scopes.leave()
 
     def _define_arguments(self, block: Block, arguments: list[Value]) -> None:
@@ -151,24 +141,16 @@ class Reader:
         self._define_arguments(block, arguments)
         for part in node.named_children:
             if part.type == "operation":
-                self._read_operation(part, block)
+                self._read_statement(part, block)
 
-    def _take_over(self, run: "Run", block: Block) -> None:
-        del self.runs[run.last]
-        use_name, define = self._scopes.use, self._scopes.define
-        for op in run.copies(block):
-            block.ops.append(op)
-            self.copied.add(op)
-            for uses in op.operands.values():
-                for use in uses:
-                    use_name(use, op)
-            for name, values in _by_name(op.results):
-                if name and not define(name, values):
-                    self.redefined += values
+    def _read_statement(self, node: Node, block: Block) -> None:
+        start, end = node.byte_range
+        if start in self.runs and end == start + len(STAND_IN):
+            self.redefined += stamp(self.runs.pop(start), block, self._scopes)
+            return
+        self.read_operation(node, block)
 
-    def _read_operation(self, node: Node, block: Block) -> None:
-        if self.runs and (run := self.runs.get(node.start_byte)) and run.follows(block):
-            self._take_over(run, block)
+    def read_operation(self, node: Node, block: Block | None) -> Operation:
         body = child(node, "op")
         kind, name = body.type, child(body, "name")
         text = text_of(name).strip('"')
@@ -177,7 +159,8 @@ class Reader:
         op.block = block
         op.generic = kind == "generic_op"
         op.broken = text == BROKEN_OP
-        block.ops.append(op)
+        if block:
+            block.ops.append(op)
         if kind == "unknown_op":
             self._read_foreign(op, body)
         else:
@@ -187,6 +170,7 @@ class Reader:
                 self._define_results(op, defines)
             except Violation as fault:
                 self._fail(op, fault)
+        return op
 
     def _read_known(self, op: Operation, node: Node) -> None:
         fields = Fields(op, self._aliases)
@@ -253,3 +237,11 @@ class Reader:
             op.results += values
             if not self._scopes.define(text, values):
                 self.redefined += values
+
+
+def read_statement(node: Node, rows: Mapping[str, Row], aliases: Aliases) -> Operation | None:
+    """Reads one op and binds none of its names. Gives None for anything else, and for an op with an error."""
+    if node.type != "operation":
+        return None
+    op = Reader(rows, aliases, lambda _: None, set(), (), _NO_SCOPES).read_operation(node, None)
+    return None if op.broken else op

@@ -55,6 +55,11 @@ class Scopes:
         self._stack.append(scope)
         self._visible = [scope, *scope.outer]
 
+    @property
+    def innermost(self) -> dict[str, list[Value]]:
+        """The names that the current region has defined so far."""
+        return self._stack[-1].names
+
     def lookup(self, name: str) -> list[Value] | None:
         return next((scope.names[name] for scope in self._visible if name in scope.names), None)
 
@@ -167,6 +172,25 @@ class Scopes:
                     continue
                 self._report(Diagnostic(code, message, successor.span, op_start=op.name_span[0]))
                 successor.block = None
+
+
+class NoScopes(Scopes):
+    """For a statement that is read apart from its function."""
+
+    def enter(self, region: Region) -> None:
+        pass
+
+    def lookup(self, name: str) -> None:
+        pass
+
+    def define(self, name: str, values: list[Value]) -> bool:
+        return True
+
+    def use(self, use: Use, op: Operation) -> None:
+        pass
+
+    def leave(self) -> None:
+        pass
 
 
 def _names_around(op: Operation) -> Iterator[str]:

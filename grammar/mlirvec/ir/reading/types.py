@@ -1,6 +1,7 @@
 """Reads types and attributes, which hold each other, under a chunk's aliases."""
 
 from collections.abc import Callable, Container, Sequence
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -65,10 +66,14 @@ class Aliases:
         self.meanings: dict[str, Type | Attribute | None] = {}
         """What each alias stands for, or None for a definition that has an error."""
         self.definitions: list[bytes] = []
-        """The text of the definitions: two chunks with the same ones read a function alike."""
         self._types: dict[bytes | None, Type] = {}
         self._extents: dict[int, tuple[object, int, int]] = {}
         """By the identity of an alias's meaning: the meaning, which keeps that valid, its depth and its size."""
+
+    @cached_property
+    def context(self) -> bytes:
+        """Equal for two chunks that read a function alike. Ask only once all definitions are read."""
+        return b"\n".join([b"excerpt" * self.is_excerpt, *self.definitions])
 
     def _extent(self, meaning: object) -> tuple[int, int]:
         """With aliases written out: how deep it is, and how many of its parts hold others."""

@@ -1,0 +1,53 @@
+"""Reads and checks a statement the first time that it is met, and keeps it as a template."""
+
+import re
+from collections.abc import Mapping
+
+from mlirvec.ir.checking.verifier import check_alone, needs_context
+from mlirvec.ir.reading.reader import read_statement
+from mlirvec.ir.reading.templates import NO_STATEMENT, Template, template_of
+from mlirvec.ir.reading.types import Aliases
+from mlirvec.ir.schema.rows import Row
+from mlirvec.syntax.limits import first_too_deep
+from mlirvec.syntax.parser import parse, parts
+from mlirvec.syntax.patterns import STATEMENT
+
+_MOST_KEPT = 20_000
+_LONGEST = 4096
+_START = re.compile(rb"(?![#!^])(?:%b)" % STATEMENT)
+_GOES_ON = (b"{", b"(", b"[", b",", b":", b"=", b"->")
+
+
+class Templates(dict[bytes, Template | None]):
+    """Those under one set of aliases, by their statement. It gives None for a line that only the parser can read."""
+
+    def __init__(self, rows: Mapping[str, Row], aliases: Aliases) -> None:
+        self._rows = rows
+        self._aliases = aliases
+
+    def __missing__(self, statement: bytes) -> Template | None:
+        if not statement or statement.startswith(b"//"):
+            return NO_STATEMENT
+        if statement.endswith(_GOES_ON) or len(statement) > _LONGEST or not _START.match(statement):
+            return None
+        if b"//" in statement:
+            code = statement.partition(b"//")[0]
+            return None if b'"' in code else self[code.rstrip()]
+        if len(self) >= _MOST_KEPT:
+            self.clear()
+        self[statement] = template = self._learn(statement)
+        return template
+
+    def _learn(self, statement: bytes) -> Template | None:
+        if first_too_deep(statement, b"([{", b")]}") is not None or (root := parse(statement)).has_error:
+            return None
+        nodes = parts(root)
+        op = read_statement(nodes[0], self._rows, self._aliases) if len(nodes) == 1 else None
+        if op is None or op.regions or op.successors or check_alone(op) or op.broken:
+            return None
+        # Whether such an op uses a name or defines it depends on the names around it.
+        if not op.row and "sym_name" in op.attributes and b"%" in statement[op.name_span[0] :]:
+            return None
+        if template := template_of(op, statement):
+            template.needs_context = needs_context(op, statement)
+        return template

@@ -1,0 +1,106 @@
+"""An op that is stamped from a template must be the op that the parser would have given."""
+
+import random
+import re
+
+import pytest
+
+from mlirvec.ir.operations import Operation
+from mlirvec.ir.reading.reader import Reader
+from mlirvec.ir.reading.stamps import StampedOperation
+from tests.support import ROOT, read
+
+
+def everything_in(op):
+    def of_value(value):
+        return value.name, value.span, value.type, value.block and value.block.span, [use.span for use in value.uses]
+
+    def of_use(use):
+        return str(use), use.span, use.type, use.type_span, use.value and use.value.span
+
+    own = {name: getattr(op, name) for name in Operation.__slots__ if name != "needs_context"}
+    return own | {
+        "block": op.block and op.block.span,
+        "operands": {group: list(map(of_use, uses)) for group, uses in op.operands.items()},
+        "results": list(map(of_value, op.defined_values())),
+        "regions": [(region.field, region.span) for region in op.regions],
+        "successors": [(each.span, each.block and each.block.span) for each in op.successors],
+        "properties": {name: value for name, value in op.properties.items() if name != "old_ops"},
+    }
+
+
+def all_ops(program):
+    return [everything_in(op) for _, placed in program.units() for op in placed.unit.root.walk()]
+
+
+MISTAKES = [
+    "",
+    "",
+    " ",
+    "\n",
+    "{",
+    "}",
+    "(",
+    '"',
+    "//",
+    "%",
+    "x",
+    "i32",
+    "0",
+    "\n^next:\n",
+    "\n  %x =",
+    " {\n",
+    "\n}\n",
+]
+
+
+def mistyped(text, generator):
+    """A word, or a whole line, becomes another of the text or a slip."""
+    pattern = generator.choice([r"%\w+", r"%\w+", r"[\w.]+|\S|\n", r"[\w.]+|\S|\n", r".*\n"])
+    place, other = generator.choices(list(re.finditer(pattern, text)), k=2)
+    typed = generator.choice([other[0], place[0] + other[0], generator.choice(MISTAKES)])
+    return text[: place.start()] + typed + text[place.end() :]
+
+
+def outcome(text):
+    program = read(text)
+    return program.diagnostics(), all_ops(program)
+
+
+def by_the_parser_alone(text):
+    with pytest.MonkeyPatch.context() as patched:
+        patched.setattr("mlirvec.ir.program.units.runs_in", lambda *_: ())
+        return outcome(text)
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/data/ops").glob("*.mlir")), ids=lambda path: path.stem)
+def test_templates_change_nothing_in_files_with_slips(path):
+    generator = random.Random(path.stem)
+    text = clean = path.read_text()
+    assert any(type(op) is StampedOperation for _, placed in read(text).units() for op in placed.unit.root.walk())
+    for turn in range(12):
+        assert outcome(text) == by_the_parser_alone(text), text
+        text = mistyped(text if turn % 3 else clean, generator)
+
+
+@pytest.mark.parametrize(
+    ("typed", "most"), [("math.absf %v49 : f32", 2), ("math.absf %v49 :", 8), ("math.absf %v49 { : f32", 8)]
+)
+def test_a_long_function_is_not_parsed_line_by_line(typed, most, monkeypatch):
+    """The header and a new statement are; with a syntax error, also both ends of the runs on either side."""
+    body = "".join(f"  %v{n + 1} = arith.negf %v{n} : f32\n" for n in range(100))
+    text = f"func.func @f(%v0: f32) -> f32 {{\n{body}  return %v100 : f32\n}}\n"
+    edited = text.replace("arith.negf %v49 : f32", typed)
+    expected, parsed, read_operation = by_the_parser_alone(edited), [], Reader.read_operation
+    outcome(text)
+    monkeypatch.setattr(Reader, "read_operation", lambda *each: parsed.append(each) or read_operation(*each))
+    assert outcome(edited) == expected
+    assert 0 < len(parsed) <= most
+
+
+def test_a_statement_means_what_the_aliases_of_its_own_chunk_say():
+    function = "func.func @f(%x: f32) -> f32 {\n  %y = arith.negf %x : !t\n  return %y : f32\n}\n"
+    text = f"!t = f32\n{function}// -----\n!t = i32\n{function}"
+    errors = [found.span[0] for found in read(text).diagnostics() if found.severity == "error"]
+    assert errors
+    assert min(errors) > text.index("// -----")
