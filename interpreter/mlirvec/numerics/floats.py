@@ -134,7 +134,7 @@ def _two_sum(a: Array, b: Array) -> tuple[Array, Array]:
 
 def _sum_to_odd(a: Array, b: Array) -> Array:
     total, error = _two_sum(a, b)
-    if not error.any():
+    if not np.count_nonzero(error):
         return total
     is_even = np.asarray(total).view(np.int64) & 1 == 0
     inexact = np.isfinite(total) & (error != 0)

@@ -172,7 +172,7 @@ def memory_of(value: Any, threads: Threads) -> MemRef:
         return value.view
     if not isinstance(value, MemRef) or abs(value.offset) >> 63:
         raise Declined
-    return value.at(np.broadcast_to(np.int64(value.offset), len(threads)))
+    return value.at(np.full(len(threads), value.offset, np.int64))
 
 
 def for_access(operand: Any, threads: Threads) -> Any:

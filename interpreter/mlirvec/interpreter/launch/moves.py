@@ -26,12 +26,13 @@ def rearranger(numbers: Lanes, sizes: Sequence[int]) -> tuple[list[int], Callabl
     used = np.unique(owners)
     places = np.cumsum([0, *(sizes[owner] for owner in used)])[np.searchsorted(used, owners)] + picks - starts[owners]
     is_run = bool((np.diff(places) == 1).all())
-    index = slice(places[0], places[-1] + 1) if is_run else places
-
-    shape = (-1, *numbers.shape)
+    first, shape = int(places[0]), (-1, *numbers.shape)
+    run = np.s_[:, first : first + len(places)] if numbers.shape else np.s_[:, first]
 
     def from_one(array: Array) -> Array:
-        return array.reshape(len(array), -1)[:, index].reshape(shape)
+        flat = array if array.ndim == 2 else array.reshape(len(array), -1)
+        picked = flat[run] if is_run else flat.take(places, 1)
+        return picked if picked.ndim == len(shape) else picked.reshape(shape)
 
     def from_many(*arrays: Array) -> Array:
         return from_one(np.concatenate([array.reshape(len(array), -1) for array in arrays], axis=1))

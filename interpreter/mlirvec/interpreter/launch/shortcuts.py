@@ -26,7 +26,7 @@ def with_shortcut(site: Site, compute: Compute, general: Step) -> Step:
     machine, sources, results = site.machine, [use.value for use in site.op.uses()], site.op.results
 
     def step(frame: Frame) -> Any:
-        threads, arrays, same = machine.threads, list[Array](), []
+        threads, arrays, same = machine.threads, [], []
         for source in sources:
             value = frame[source]
             if type(value) is Stacked and value.threads is threads:
@@ -44,8 +44,8 @@ def with_shortcut(site: Site, compute: Compute, general: Step) -> Step:
             arrays[place] = _for_each_thread(arrays[place], len(threads))
         if (outcome := compute(arrays)) is None:
             return general(frame)
-        for result, data in zip(results, outcome, strict=True):
-            frame[result] = Stacked(threads, Lanes(data))
+        for place, data in enumerate(outcome):
+            frame[results[place]] = Stacked(threads, Lanes(data))
         return None
 
     return step
@@ -92,7 +92,12 @@ def by_fixed_plan(site: Site, ordinary: Evaluator) -> Compute | None:
             sizes, outcome = [math.prod(each.shape[1:]) for each in arrays], ordinary(*numbered_operands(site, [])[1])
             for numbers in [outcome] if isinstance(outcome, Lanes) else outcome:
                 plans.append(rearranger(numbers, sizes) if numbers.poison is None else None)
-        results = [plan[1](*[arrays[source] for source in plan[0]]) for plan in plans if plan]
-        return results if len(results) == len(plans) else None
+        results = []
+        for plan in plans:
+            if plan is None:
+                return None
+            used, rearrange = plan
+            results.append(rearrange(arrays[used[0]]) if len(used) == 1 else rearrange(*[arrays[n] for n in used]))
+        return results
 
     return compute
