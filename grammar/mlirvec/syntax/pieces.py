@@ -47,9 +47,7 @@ def parse_as_written(text: bytes) -> Node:
     return parse(b"") if is_refused else parse(text, kept)
 
 
-def parse_tolerantly(
-    text: bytes, kept: list[Span], hidden: Sequence[Span] = (), recovers: bool = True
-) -> Parsed:
+def parse_tolerantly(text: bytes, kept: list[Span], hidden: Sequence[Span] = (), recovers: bool = True) -> Parsed:
     """Takes the text's `kept_spans`. Each of the `hidden` spans has whole statements, for which the tree has one
     `STAND_IN`."""
     if hidden:

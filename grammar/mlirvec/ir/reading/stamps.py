@@ -103,8 +103,8 @@ def stamp(run: Run, block: Block, scopes: Scopes) -> list[Value]:
         op.name, op.row, op.generic = model.name, model.row, model.generic
         op.properties, op.types, op.needs_context = model.properties, model.types, template.needs_context
         op.regions, op.successors = model.regions, model.successors
-        op.operands = operands = {}
-        op.results = results = []
+        operands = op.operands = {}
+        results = op.results = []
         add(op)
         for group, models in template.operands:
             operands[group] = uses = []

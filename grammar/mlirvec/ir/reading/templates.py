@@ -43,7 +43,7 @@ def template_of(op: Operation, statement: bytes) -> Template | None:
     """Gives None if something in the statement looks like a name and is none, as in a string."""
     spans = [found.span() for found in NAME.finditer(statement)]
     numbers = {start: number for number, (start, _) in enumerate(spans)}
-    named = [each.span[0] for each in (*op.uses(), *op.results) if each.name]
+    named = [use.span[0] for use in op.uses()] + [value.span[0] for value in op.results if value.name]
     if set(named) != numbers.keys():
         return None
     operands = [(group, [(numbers[use.span[0]], use) for use in uses]) for group, uses in op.operands.items()]

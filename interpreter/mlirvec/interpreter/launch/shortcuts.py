@@ -26,7 +26,7 @@ def with_shortcut(site: Site, compute: Compute, general: Step) -> Step:
     machine, sources, results = site.machine, [use.value for use in site.op.uses()], site.op.results
 
     def step(frame: Frame) -> Any:
-        threads, arrays, same = machine.threads, [], []
+        threads, arrays, same = machine.threads, list[Array](), []
         for source in sources:
             value = frame[source]
             if type(value) is Stacked and value.threads is threads:
