@@ -1,6 +1,7 @@
 """Times vector-lsp and its peers side by side, and prints the tables of docs/performance.md.
 
-Needs Linux, MLIR 22's tools and `xdsl-run` on PATH, and a folder of MLIR files to take real functions from.
+Needs Linux, MLIR 22's tools, `iree-compile` and `xdsl-run` on PATH, and a folder of MLIR files to take real
+functions from.
 """
 
 import argparse
@@ -132,6 +133,12 @@ def process_time(commands: Sequence[Sequence[str]]) -> tuple[float, str]:
     return time.perf_counter() - start, output
 
 
+def checking_a_line(text: str) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "checked.mlir")).write_text(text)
+        return process_time([["vector-check", "--jobs=1", str(path)]])[0] / text.count("\n")
+
+
 def processes(text: str, our_options: Sequence[str], theirs: Callable[[str], list[list[str]]], runs: int) -> Rounds:
     """Times both sides in turn, which must print the same numbers. A round is the median of that many runs."""
     with tempfile.TemporaryDirectory() as folder:
@@ -206,12 +213,20 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
         row("An edit in 100,000 lines with 36,000 calls", server, both(editing, calls, 1), None)
         signature = both(partial(editing, mistake=PARAMETER), calls, 1)
         row("The same, to a signature that has 20 callers", server, signature, None)
-        row("An edit in one function of 5,000 lines", server, both(editing, workloads.long_function(5_000), 1), None)
+    if wanted("long"):
+        function = workloads.long_function(5_000)
+        row("An edit in one function of 5,000 lines", server, both(editing, function), 1)
+        row("Open to first hover in that function", server, both(first_hover, function), 10)
+    if wanted("log"):
+        texts = workloads.attention_log(), workloads.file_of(functions, sum(text.count("\n") for text in functions))
+        times = [[checking_a_line(text) for text in texts] for _ in range(_ROUNDS)]
+        work = f"`vector-check`, for each of the {texts[0].count(chr(10)):,} lines of a log of IREE"
+        row(work, "a line of the folder's functions", times, 1, lambda seconds: f"{seconds * 1e6:.0f} µs")
     if wanted("open"):
         row("Open to first hover, 100,000 lines", server, both(first_hover, large), 1)
         rounds = [[opening(each, large) for each in (ours, peer)] for _ in range(_ROUNDS)]
         times, memory = ([[side[part] for side in each] for each in rounds] for part in (0, 1))
-        row("Open to all diagnostics, 100,000 lines", server, times, 8)
+        row("Open to all diagnostics, 100,000 lines", server, times, 4)
         row("Peak memory with that file", server, memory, 2, lambda megabytes: f"{megabytes:.0f} MB")
     if wanted("eval"):
         pipeline, native = "`mlir-opt` into `mlir-runner`", ["--engine", "native"]
@@ -239,7 +254,7 @@ def growth(functions: list[str]) -> None:
 
 
 def main() -> int:
-    parts = ["edit", "open", "eval", "growth", "steady"]
+    parts = ["edit", "long", "log", "open", "eval", "growth", "steady"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="of MLIR files, such as LLVM's mlir/test")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)

@@ -1,6 +1,7 @@
 """The texts that `performance.py` measures on."""
 
 import itertools
+import os
 import random
 import re
 import subprocess
@@ -121,6 +122,25 @@ def long_function(lines: int) -> str:
     text = EDITED.replace("%sum = scf", "%looped = scf").replace("<add>, %scaled", "<add>, %chained")
     text = text.replace("  %scaled =", chain("%looped", "p", "%sum") + "  %scaled =")
     return text.replace("  %total =", chain("%scaled", "q", "%chained") + "  %total =")
+
+
+def attention_log() -> str:
+    """What IREE prints after each pass, on the way from one attention to the code for gfx942."""
+    tensor, axes = "tensor<1x128x64xf16>", ["b, m, d", "b, k, d", "b, k, n", "", "b, m, n"]
+    maps = ", ".join(f"affine_map<(b, m, n, d, k) -> ({each})>" for each in axes)
+    source = f"""func.func @main(%q: {tensor}, %k: {tensor}, %v: {tensor}) -> {tensor} {{
+      %empty = tensor.empty() : {tensor}
+      %scale = arith.constant 0.125 : f16
+      %out = iree_linalg_ext.attention <indexing_maps = [{maps}]>
+          ins(%q, %k, %v, %scale : {tensor}, {tensor}, {tensor}, f16) outs(%empty : {tensor}) {{
+      ^bb0(%score: f32):
+        iree_linalg_ext.yield %score : f32
+      }} -> {tensor}
+      return %out : {tensor}
+    }}"""
+    flags = ["--iree-hal-target-device=hip", "--iree-rocm-target=gfx942", "--compile-to=executable-targets"]
+    line = ["iree-compile", "-", *flags, "--mlir-disable-threading", "--mlir-print-ir-after-all", "-o", os.devnull]
+    return subprocess.run(line, input=source, capture_output=True, text=True, check=True).stderr
 
 
 def scalar_loop(trips: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _LARGE_FILE = 1 << 20
-_OBJECTS_BETWEEN_PASSES = 20_000
+_OBJECTS_BETWEEN_PASSES = 100_000
 _SELDOM, _OFTEN = (10, 10), (1, 1)
 """How many passes over a younger generation come before one over the next."""
 

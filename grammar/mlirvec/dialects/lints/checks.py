@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
 from mlirvec.dialects.device_functions import near_miss
-from mlirvec.dialects.lints.constants import Constants, may_make_poison
+from mlirvec.dialects.lints.constants import POISON_MAKERS, Constants, may_make_poison
 from mlirvec.dialects.vector.memory import permutation_map
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.attributes import StridedLayout
@@ -144,22 +144,23 @@ def _lint_for(row: Row) -> Lint | None:
 
 
 def lint(ops: Sequence[Operation]) -> Iterator[Diagnostic]:
-    constants, learnt = Constants(), 0
+    constants, learnt, any_poison = Constants(), 0, False
     for place, op in enumerate(ops):
-        if not op.row or op.broken:
+        if not (row := op.row) or op.broken:
             continue
-        if diagnostic := near_miss(op):
+        if "function_type" in op.properties and (diagnostic := near_miss(op)):
             yield diagnostic
-        check = _lint_for(op.row)
+        check = _lint_for(row)
         # Most ops come after the last one that any lint looks at.
-        if check or constants.any_poison or may_make_poison(op):
+        if check or any_poison or (row.name in POISON_MAKERS and may_make_poison(op)):
             for earlier in ops[learnt : (learnt := place + 1)]:
                 constants.learn(earlier)
-        finding = (check and next(check(op, constants), None)) or (
-            constants.any_poison and next(_poison_uses(op, constants), None)
-        )
-        if finding and constants.may_run(op):
-            yield Diagnostic(*finding, severity="warning")
+            any_poison = constants.any_poison
+            finding = (check and next(check(op, constants), None)) or (
+                any_poison and next(_poison_uses(op, constants), None)
+            )
+            if finding and constants.may_run(op):
+                yield Diagnostic(*finding, severity="warning")
         if not op.results or op.results[0].uses or not op.has_trait(Trait.PURE):
             continue
         is_unused = op.results[0].name and not any(value.uses for value in op.results)

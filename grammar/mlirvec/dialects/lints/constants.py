@@ -20,6 +20,7 @@ _COPIES = ("vector.broadcast", "vector.splat", "arith.index_cast", "arith.extsi"
 _PICKING = {"vector.shuffle": "mask", "vector.extract": "static_position"}
 _WIDEST = 4096
 _ALL = None
+POISON_MAKERS = frozenset(["ub.poison", *_PICKING])
 
 
 def may_make_poison(op: Operation) -> bool:

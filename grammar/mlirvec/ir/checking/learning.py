@@ -50,4 +50,6 @@ class Templates(dict[bytes, Template | None]):
             return None
         if template := template_of(op, statement):
             template.needs_context = needs_context(op, statement)
+            for value in op.results:
+                value.type = self._aliases.as_written(value.type)
         return template

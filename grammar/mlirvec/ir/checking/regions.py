@@ -109,7 +109,9 @@ def _passed(terminator: Operation) -> list[Use]:
 
 def _check_yield(op: Operation, parent: Operation, expected: Sequence[Type]) -> None:
     types = [use.type for use in _passed(op)]
-    if types != list(expected) and op.kind == "scf.yield" and not parent.has("init"):
+    if types == list(expected):
+        return
+    if op.kind == "scf.yield" and not parent.has("init"):
         # If all ways out agree and nothing else bears out the result types, those are what is wrong.
         exits = [other for other in parent.children() if other.kind == op.kind]
         if parent.annotation and all(not other.broken and [u.type for u in _passed(other)] == types for other in exits):

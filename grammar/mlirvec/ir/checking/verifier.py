@@ -94,8 +94,8 @@ def _mismatches(op: Operation) -> list[Diagnostic]:
     wrong: list[tuple[Use, Value]] = []
     for uses in op.operands.values():
         for use in uses:
-            if (value := use.value) and value.type is not use.type and UNKNOWN not in (value.type, use.type):
-                wrong += [(use, value)] if value.type != use.type else []
+            if (value := use.value) and value.type is not use.type and value.type != use.type:
+                wrong += [] if UNKNOWN in (value.type, use.type) else [(use, value)]
     if not wrong:
         return []
     uses = op.uses()

@@ -111,6 +111,11 @@ class Aliases:
             known = self._types[text] = self._read_type(node)
         return known
 
+    def as_written(self, derived: Type) -> Type:
+        """The one object for a type that has been read, which is the quickest to compare."""
+        known = self._types.get(str(derived).encode(), derived)
+        return known if known == derived else derived
+
     def written_types(self, node: Node) -> list[WrittenType]:
         """The types among a node's children."""
         return [
