@@ -36,7 +36,7 @@ class Break:
     """The last that agrees."""
     bad: Stage
     verdict: Verdict
-    suspects: Sequence[Stage]
+    suspects: Sequence[Stage] = ()
     """Those between the two, which cannot be run."""
 
 
@@ -56,6 +56,16 @@ class Finding:
     broken: Break | None = None
     runnable: Stage | None = None
     """The last version that is known to run."""
+
+    def end_at(self, broken: Break) -> None:
+        """Forgets what was found of later versions."""
+        good, bad = broken.good.dump.line, broken.bad.dump.line
+        self.skipped = [each for each in self.skipped if each.stage.dump.line < bad]
+        self.broken = replace(broken, suspects=[each.stage for each in self.skipped if each.stage.dump.line > good])
+        while self.agreed and self.agreed[-1].dump.line >= bad:
+            del self.agreed[-1], self.inputs[-1]
+        if not self.inputs:
+            self.agreed.clear()
 
 
 def _reason(entry: Entry, fault: Fault) -> str:
@@ -92,9 +102,9 @@ class _Follower:
             outcome = search.run(known, keeps=len(known) < _MOST_KEPT)
         except ValueError as error:
             raise Mismatch(f"an --arg does not suit its parameter: {error}") from None
-        if is_thorough and outcome.differing:
+        if outcome.differing and outcome.differing.input not in known:
             known.insert(0, outcome.differing.input)
-            self._has_witness = True
+        self._has_witness |= is_thorough and bool(outcome.differing)
         known += [each for each in outcome.agreed if each in self._reference.runs and each not in known]
         return search, outcome
 
@@ -108,6 +118,20 @@ class _Follower:
                 continue
             if not outcome.obstacle or outcome.obstacle[0] == 0:
                 return
+
+    def _earliest(self, found: Break, passed: list[tuple[Stage, Stage]]) -> Break:
+        """The input that shows a late fault may hide an earlier one, so the versions before a break get more inputs.
+
+        Each of `passed` is a version that agreed with the break's reference, after the one before it.
+        """
+        first, had_witness, self._has_witness = found.reference.entry, self._has_witness, False
+        for before, stage in reversed(passed) if had_witness else ():
+            assert isinstance(first, Entry) and isinstance(stage.entry, Entry)
+            search, outcome = self._search(first, stage.entry, is_thorough=False)
+            if not outcome.differing:
+                break
+            found = Break(found.reference, before, stage, verdict_of(search, outcome))
+        return found
 
     def _why_not(self, entry: Entry) -> str | None:
         """Why a version cannot be what others are held against."""
@@ -123,6 +147,7 @@ class _Follower:
         if ancestor and isinstance(first := ancestor.entry, Entry):
             ancestor = ancestor if any(_matches(first, stage) for stage in track.stages) else None
         finding, reference, good = Finding(track), ancestor, ancestor
+        passed: list[tuple[Stage, Stage]] = []
         if ancestor and isinstance(ancestor.entry, Entry):
             self._look_ahead(ancestor.entry, track.stages)
         for place, stage in enumerate(track.stages):
@@ -145,14 +170,15 @@ class _Follower:
                         continue
                 else:
                     if outcome.differing and (trusts_ancestor or finding.agreed):
-                        suspects = [each.stage for each in finding.skipped if each.stage.dump.line > good.dump.line]
-                        finding.broken = Break(reference, good, stage, verdict_of(search, outcome), suspects)
+                        found = Break(reference, good, stage, verdict_of(search, outcome))
+                        finding.end_at(self._earliest(found, passed if trusts_ancestor else passed[1:]))
                         return finding
                     if not outcome.differing and not outcome.why_nothing:
                         finding.agreed += [stage] if finding.agreed else [reference, stage]
                         finding.inputs.append(len(outcome.agreed))
                         finding.unknowns |= outcome.unknowns
                         finding.last = reference, stage, verdict_of(search, outcome)
+                        passed.append((good, stage))
                         good = finding.runnable = stage
                         continue
                     reason = outcome.why_nothing or f"it may compute only a part of @{reference.function}"
@@ -166,6 +192,7 @@ class _Follower:
             if reason:
                 finding.skipped.append(Skipped(stage, f"it runs, but was not compared with those before: {reason}"))
             reference, good, trusts_ancestor, finding.runnable = stage, stage, True, stage
+            passed.clear()
             self._look_ahead(entry, track.stages[place + 1 :])
         return finding
 
