@@ -136,7 +136,7 @@ def process_time(commands: Sequence[Sequence[str]]) -> tuple[float, str]:
 def checking_a_line(text: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "checked.mlir")).write_text(text)
-        return process_time([["vector-check", "--jobs=1", str(path)]])[0] / text.count("\n")
+        return process_time([["vector-check", "--jobs=1", "--json", str(path)]])[0] / text.count("\n")
 
 
 def processes(text: str, our_options: Sequence[str], theirs: Callable[[str], list[list[str]]], runs: int) -> Rounds:

@@ -84,10 +84,10 @@ def test_templates_change_nothing_in_files_with_slips(path):
 
 
 @pytest.mark.parametrize(
-    ("typed", "most"), [("math.absf %v49 : f32", 2), ("math.absf %v49 :", 8), ("math.absf %v49 { : f32", 8)]
+    ("typed", "most"), [("math.absf %v49 : f32", 3), ("math.absf %v49 :", 8), ("math.absf %v49 { : f32", 8)]
 )
 def test_a_long_function_is_not_parsed_line_by_line(typed, most, monkeypatch):
-    """The header and a new statement are; with a syntax error, also both ends of the runs on either side."""
+    """The skeleton, the header and a new statement are; with a syntax error, also the ends of the runs around it."""
     body = "".join(f"  %v{n + 1} = arith.negf %v{n} : f32\n" for n in range(100))
     text = f"func.func @f(%v0: f32) -> f32 {{\n{body}  return %v100 : f32\n}}\n"
     edited = text.replace("arith.negf %v49 : f32", typed)
@@ -104,3 +104,13 @@ def test_a_statement_means_what_the_aliases_of_its_own_chunk_say():
     errors = [found.span[0] for found in read(text).diagnostics() if found.severity == "error"]
     assert errors
     assert min(errors) > text.index("// -----")
+
+
+def test_a_type_that_follows_from_an_operand_s_definition_is_not_taken_from_a_template():
+    text = """llvm.func @f(%p: !llvm.ptr<1>, %stride: i16, %old: i32, %new: i64, %flags: i32) {
+      %a = rocdl.make.buffer.rsrc %p, %stride, %new, %flags : <1> to <8>
+      %b = rocdl.make.buffer.rsrc %p, %stride, %old, %flags : <1> to <8>
+      llvm.return
+    }
+    """
+    assert [each for each in read(text).diagnostics() if each.severity == "error"] == []

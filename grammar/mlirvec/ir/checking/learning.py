@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 from mlirvec.ir.checking.verifier import check_alone, needs_context
+from mlirvec.ir.operations import Operation
 from mlirvec.ir.reading.reader import read_statement
 from mlirvec.ir.reading.templates import NO_STATEMENT, Template, template_of
 from mlirvec.ir.reading.types import Aliases
@@ -16,6 +17,22 @@ _MOST_KEPT = 20_000
 _LONGEST = 4096
 _START = re.compile(rb"(?![#!^])(?:%b)" % STATEMENT)
 _GOES_ON = (b"{", b"(", b"[", b",", b":", b"=", b"->")
+
+
+def _passes_anywhere(op: Operation) -> bool:
+    """Whether it passes its checks without a look at its block or at the values that it uses."""
+    del op.block
+    for use in op.uses():
+        del use.value
+    try:
+        if check_alone(op) or op.broken:
+            return False
+    except AttributeError:
+        return False
+    op.block = None
+    for use in op.uses():
+        use.value = None
+    return True
 
 
 class Templates(dict[bytes, Template | None]):
@@ -43,7 +60,7 @@ class Templates(dict[bytes, Template | None]):
             return None
         nodes = parts(root)
         op = read_statement(nodes[0], self._rows, self._aliases) if len(nodes) == 1 else None
-        if op is None or op.regions or op.successors or check_alone(op) or op.broken:
+        if op is None or op.regions or op.successors or not _passes_anywhere(op):
             return None
         # Whether such an op uses a name or defines it depends on the names around it.
         if not op.row and "sym_name" in op.attributes and b"%" in statement[op.name_span[0] :]:
