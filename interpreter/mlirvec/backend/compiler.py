@@ -2,8 +2,9 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -86,15 +87,19 @@ class Compiler:
             return self._worker
 
     def compile(
-        self, modules: Sequence[str], target: Target, is_cancelled: Callable[[], bool] = lambda: False
-    ) -> Compiled:
-        """Links the modules of LLVM IR, optimises them and compiles them."""
+        self, modules: Sequence[str], target: Target, is_cancelled: Callable[[], bool] = lambda: False,
+        meanwhile: Iterable[object] = (),
+    ) -> Compiled:  # fmt: skip
+        """Links the modules of LLVM IR, optimises them and compiles them.
+
+        While the worker is busy, this thread does the caller's own work by taking items from `meanwhile`.
+        """
         request = ("compile", tuple(modules), TRIPLE, target.name)
         while not self._turn.acquire(timeout=_POLL_SECONDS):
             if is_cancelled():
                 raise Cancelled
         try:
-            compiled = self._remembered.pop(request, None) or self._ask(request, is_cancelled)
+            compiled = self._remembered.pop(request, None) or self._ask(request, is_cancelled, meanwhile)
             self._remembered[request] = compiled
             if len(self._remembered) > _MOST_REMEMBERED:
                 del self._remembered[next(iter(self._remembered))]
@@ -107,7 +112,7 @@ class Compiler:
         with self._turn:
             return self._ask(("link", tuple(modules), TRIPLE, target.name), lambda: False).llvm
 
-    def _ask(self, request: _Request, is_cancelled: Callable[[], bool]) -> Compiled:
+    def _ask(self, request: _Request, is_cancelled: Callable[[], bool], meanwhile: Iterable[object] = ()) -> Compiled:
         if is_cancelled():
             raise Cancelled
         worker = self._running()
@@ -115,6 +120,8 @@ class Compiler:
         self._requests += 1
         answer, deadline = self._asking.submit(worker.ask, *request), time.monotonic() + self.timeout
         try:
+            with suppress(Cancelled):
+                any(answer.done() or time.monotonic() > deadline for _ in meanwhile)
             while not answer.done() and time.monotonic() < deadline and not is_cancelled():
                 wait([answer], _POLL_SECONDS)
             wait([answer], _GRACE_SECONDS)

@@ -14,7 +14,7 @@ from mlirvec.lowering.core.output import Output, Remark
 from mlirvec.lowering.core.representation import Options
 from mlirvec.lowering.core.signatures import declare
 from mlirvec.lowering.functions import define
-from mlirvec.lowering.gpu.kernels import is_kernel
+from mlirvec.lowering.gpu.kernels import is_kernel, known_block_size
 from mlirvec.numerics.faults import Fault
 
 __all__ = ["Function", "Lowered", "Options", "Remark", "lower", "lowerable_functions"]
@@ -26,6 +26,8 @@ class Function:
     """A function, or a `gpu.launch`."""
     symbol: str
     is_kernel: bool
+    block: Sequence[int] | None = None
+    """The size that a kernel is compiled for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,6 +102,11 @@ def define_all(output: Output, wanted: Sequence[Operation]) -> tuple[dict[str, s
     return {symbol: definitions[symbol] for symbol in [*in_order, *definitions]}, refusals
 
 
+def _function(output: Output, op: Operation) -> Function:
+    kernel = is_kernel(output, op)
+    return Function(op, output.symbol(op), kernel, known_block_size(output, op) if kernel else None)
+
+
 def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], options: Options) -> Lowered:
     """Lowers the functions, and all that they call, for a GPU."""
     output, without_host_code = Output(program, chunk, options), set[Operation]()
@@ -111,7 +118,5 @@ def lower(program: Program, chunk: Chunk, functions: Sequence[Operation], option
         functions = [each for each in functions if each not in hosts]
     wanted = list(dict.fromkeys(op for each in functions for op in _device_code(output, each, without_host_code)))
     definitions, refusals = define_all(output, wanted)
-    lowered = [
-        Function(op, output.symbol(op), is_kernel(output, op)) for op in wanted if output.symbol(op) in definitions
-    ]
+    lowered = [_function(output, op) for op in wanted if output.symbol(op) in definitions]
     return Lowered(output.text(definitions), lowered, refusals, output.notes, output.ops)

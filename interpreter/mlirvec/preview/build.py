@@ -23,7 +23,7 @@ from mlirvec.preview.optimised_ir import Module
 from mlirvec.preview.ranking import ranked
 from mlirvec.preview.records import FunctionPreview, Instruction, Place, Preview, Remark, Uniformity
 from mlirvec.preview.resources import read_resources
-from mlirvec.preview.run.sampling import sample_run
+from mlirvec.preview.run.sampling import Run, sample_run
 from mlirvec.preview.subject import Subject
 from mlirvec.preview.work import summarise
 
@@ -51,6 +51,14 @@ class Part:
         for note in self.lowered.notes:
             found.setdefault(note.op, []).append(note.message)
         return found
+
+
+@dataclass(frozen=True, slots=True)
+class _Study:
+    """What is found out about a function without its assembly."""
+
+    run: Run | None
+    values: tuple[Uniformity, ...]
 
 
 def select_functions(
@@ -111,11 +119,28 @@ class _Builder:
         self._target = options.target
         self._is_cancelled = is_cancelled
         self._is_thorough = is_thorough
+        self._studies: dict[Operation, _Study] = {}
+        """Those that were made while LLVM was at work."""
 
     def _compile(self, parts: Sequence[Part]) -> Compiled:
         if not parts:
             return Compiled("", "", [])
-        return self._compiler.compile([part.lowered.llvm for part in parts], self._target, self._is_cancelled)
+        modules = [part.lowered.llvm for part in parts]
+        return self._compiler.compile(modules, self._target, self._is_cancelled, self._studying(parts))
+
+    def _studying(self, parts: Sequence[Part]) -> Iterator[None]:
+        for part in parts:
+            for function in (each for each in part.lowered.functions if each.op not in self._studies):
+                self._studies[function.op] = self._study(part, function)
+                yield
+
+    def _study(self, part: Part, function: Function) -> _Study:
+        run = None
+        if function.is_kernel and not (self._options.wave and _has_contraction(function.op)):
+            entry = Entry(self._program, part.chunk, function.op)
+            block = function.block or (self._target.wave_size, 1, 1)
+            run = sample_run(entry, self._options, block, self._is_thorough, self._is_cancelled)
+        return _Study(run, tuple(sorted(self._values(part.chunk, function), key=_position)))
 
     def _failure(self, chunk: Chunk, function: Operation, failure: BackEndFailure) -> Remark:
         message = f"there is no {self._target.name} code for this function: LLVM's back end {failure}"
@@ -158,7 +183,7 @@ class _Builder:
 
     def _values(self, chunk: Chunk, function: Function) -> Iterator[Uniformity]:
         op, plan = function.op, None
-        if self._options.wave and any(each.kind in CONTRACTIONS for each in op.walk()):
+        if self._options.wave and _has_contraction(op):
             plan = Plan(op, self._target, self._options.row_major_matrices, is_signature_free=False)
         for value, origin in divergence(chunk, op, function.is_kernel).items():
             reason = None
@@ -184,20 +209,17 @@ class _Builder:
         ops = {part.places[each]: each for each in op.walk() if each in part.places}
         # And what was inlined.
         ops |= {at: part.lowered.ops[at] for _, _, at, _ in routine.statements if at and at in part.lowered.ops}
-        definition, run = module.definitions[symbol], None
-        if function.is_kernel and not (self._options.wave and any(each.kind in CONTRACTIONS for each in ops.values())):
-            block = definition.workgroup_size or (self._target.wave_size, 1, 1)
-            entry = Entry(self._program, part.chunk, op)
-            run = sample_run(entry, self._options, block, self._is_thorough, self._is_cancelled)
+        definition, study = module.definitions[symbol], self._studies.pop(op, None) or self._study(part, function)
+        # A contraction may also come from a callee.
+        is_shared = self._options.wave and any(each.kind in CONTRACTIONS for each in ops.values())
         subject = Subject(
             place, function.is_kernel, ops, definition, routine, resources, self._target, self._options, self._program,
-            part.chunk, run,
+            part.chunk, None if is_shared else study.run,
         )  # fmt: skip
         advice = advise(subject) + self._notes(part, ops.values())
-        values = self._values(part.chunk, function)
         return FunctionPreview(
             symbol_name(op) or function.symbol, symbol, function.is_kernel, place[0], end[0], instructions, resources,
-            ranked(advice), tuple(sorted(values, key=_position)), summarise(subject) if function.is_kernel else None,
+            ranked(advice), study.values, summarise(subject) if function.is_kernel else None,
         )  # fmt: skip
 
     def _functions(self, parts: Sequence[Part], compiled: Compiled) -> Iterator[FunctionPreview]:
@@ -229,6 +251,10 @@ class _Builder:
             tuple(note for note in notes if (note.message, _position(note)) not in placed),
             compiled.assembly, dialects <= {"llvm", "rocdl"} and bool(dialects),
         )  # fmt: skip
+
+
+def _has_contraction(function: Operation) -> bool:
+    return any(op.kind in CONTRACTIONS for op in function.walk())
 
 
 def _instruction(statement: Statement) -> Instruction:

@@ -31,6 +31,13 @@ def drives_dispatches(function: Operation) -> bool:
 
 def dispatch_of(chunk: Chunk, function: Operation) -> "Dispatch | None":
     """How the function is launched, if a compiler has made it a kernel."""
+    known: dict[Operation, Dispatch | None] = chunk.dispatches
+    if function not in known:
+        known[function] = _described(chunk, function)
+    return known[function]
+
+
+def _described(chunk: Chunk, function: Operation) -> "Dispatch | None":
     dialects, is_lowered = _dialects_in(function), is_lowered_kernel(function)
     # Once it is lowered, only the ops around it are the compiler's own.
     holder = chunk.parent(function) if is_lowered else None

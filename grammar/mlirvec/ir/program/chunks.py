@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from operator import attrgetter
+from typing import Any
 
 from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.ir.diagnostics import Diagnostic, Edit, Note, Unreadable, Violation
@@ -88,6 +89,8 @@ class Chunk:
         self.skeleton = PlacedUnit(skeleton, outline.skeleton)
         self._placed: dict[int, PlacedUnit] = {}
         self._whole: bool | None = None
+        self.dispatches: dict[Operation, Any] = {}
+        """For `dispatch_of`, whose answer takes a walk over the function."""
 
     def _copy(self) -> "Chunk":
         """The `copy` module takes 2 ms to import."""
