@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from tests.support import command, started
+from tests.support import SCRIPTS, command, started
 
 IDENTITY = "func.func @f(%a: tensor<?xi32>) -> tensor<?xi32> {\n  return %a : tensor<?xi32>\n}\n"
 OLD = (
@@ -79,7 +79,9 @@ def test_a_terminal_gets_the_start_of_a_large_value(folder):
 
 def test_fix_leaves_a_read_only_file(folder):
     os.chmod("old.mlir", 0o444)
-    done = command("vector-check", "--fix", "old.mlir")
+    bound_by_modes = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] * (os.geteuid() == 0)
+    line = [*bound_by_modes, SCRIPTS / "vector-check", "--fix", "old.mlir"]
+    done = subprocess.run(line, capture_output=True, text=True, timeout=120)
     assert done.returncode == 2 and "read-only" in done.stderr and (folder / "old.mlir").read_text() == OLD
 
 

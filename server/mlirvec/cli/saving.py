@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import stat
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,16 +11,14 @@ from typing import IO
 from mlirvec.cli.files import cause_of
 from mlirvec.cli.status import Refusal
 
-_ANY_WRITER = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
-
 
 def check_writable(name: str) -> None:
-    """Refuses what is certain to fail. A read-only file is refused even for root, who could write it."""
+    """Refuses what this user may not write, though a rename could replace it."""
     path, cause = os.path.realpath(name), None
     if os.path.isdir(path) or name.endswith(os.sep):
         cause = "it is a directory"
     elif os.path.exists(name):
-        cause = None if os.access(name, os.W_OK) and os.stat(name).st_mode & _ANY_WRITER else "it is read-only"
+        cause = None if os.access(name, os.W_OK) else "it is read-only"
     elif os.path.islink(path):
         cause = "its symbolic links form a loop"
     elif not os.path.isdir(os.path.dirname(path)):
