@@ -1,8 +1,8 @@
-// The panel that draws the value under the cursor.
+// The panel that draws the value, and the access to memory, under the cursor.
 import * as vscode from 'vscode';
 import { stoppedLanes } from './debugging';
 import { Panel } from './panel';
-import type { FromInspector, Lanes, ToInspector } from './results';
+import type { Access, FromInspector, Lanes, ToInspector } from './results';
 import type { Server } from './server';
 
 const BODY = `
@@ -15,7 +15,8 @@ const BODY = `
   <p id="note"></p>
   <p id="lane" aria-live="polite"></p>
   <div id="scroller"><table id="grid"></table></div>
-  <div id="layouts"></div>`;
+  <div id="layouts"></div>
+  <div id="access"></div>`;
 
 export class Inspector extends Panel<FromInspector, ToInspector> {
   constructor(
@@ -37,9 +38,14 @@ export class Inspector extends Panel<FromInspector, ToInspector> {
       return;
     }
     if (lanes === null || typeof lanes === 'string') {
-      this.clear(lanes ?? 'Put the cursor on a value.');
+      this.clear(lanes ?? 'Put the cursor on a value, or on a load or store of a kernel.');
     } else {
       this.send({ kind: 'lanes', lanes });
+    }
+    // An older server lacks the command.
+    const access = await this.server.execute<Access>('vectorLsp.access', parameters, token).catch(() => null);
+    if (!token.isCancellationRequested) {
+      this.send({ kind: 'access', access });
     }
   }
 

@@ -56,7 +56,18 @@ export interface Lanes {
   pickers: Picker[];
 }
 
-export type ToInspector = { kind: 'busy' } | { kind: 'message'; text: string } | { kind: 'lanes'; lanes: Lanes };
+/** Of `vectorLsp.access`. Lines count from 1. */
+export interface Access {
+  target: string;
+  line: number;
+  advice: Remark[];
+}
+
+export type ToInspector =
+  | { kind: 'busy' }
+  | { kind: 'message'; text: string }
+  | { kind: 'lanes'; lanes: Lanes }
+  | { kind: 'access'; access: Access | null };
 
 export type FromInspector = Picker;
 

@@ -1,44 +1,23 @@
-// Installs the packaged extension in code-server, and uses it in Chromium as a person would.
-// Needs `code-server` and `chromium` on PATH, but no `vector-lsp`. SCREENSHOTS names a folder for pictures.
+// Edits in a real editor, which has no `vector-lsp` on its PATH and so installs its own.
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { after, afterEach, before, test } from 'node:test';
-import { fileURLToPath } from 'node:url';
-import { chromium } from 'playwright-core';
+import { before, test } from 'node:test';
+import {
+  clickUntil, fromPalette, goTo, here, home, install, lens, open, openAlso, page, panel, screenshot, shown, start, useTheme,
+  workspace,
+} from './workbench.mjs';
 
-const here = (path) => fileURLToPath(new URL(path, import.meta.url));
-const home = mkdtempSync(join(tmpdir(), 'vector-lsp-'));
-const workspace = join(home, 'kernels');
-const folders = ['--user-data-dir', join(home, 'data'), '--extensions-dir', join(home, 'extensions')];
-const env = { ...process.env, EXTENSIONS_GALLERY: '{}', XDG_CONFIG_HOME: home, XDG_DATA_HOME: home };
 const shims = join(home, 'bin');
-// With VSCODE_CLI set, the editor keeps this PATH rather than ask a login shell.
-Object.assign(env, { PATH: `${shims}:${env.PATH}`, VSCODE_CLI: '1' });
-let editor, browser, page;
-
 const twice = (op) => `func.func @twice(%x: i32) -> i32 {\n  %y = ${op} : i32\n  return %y : i32\n}\n`;
-
-function startEditor() {
-  const flags = ['--bind-addr', '127.0.0.1:0', '--auth', 'none', '--disable-workspace-trust', '--disable-telemetry'];
-  editor = spawn('code-server', [...folders, ...flags, '--disable-update-check'], { env, detached: true });
-  editor.stderr.resume();
-  return new Promise((resolve, reject) => {
-    editor.on('exit', () => reject(new Error('code-server ended')));
-    editor.stdout.on('data', (text) => {
-      const address = /http:\/\/127\.0\.0\.1:\d+/.exec(text);
-      if (address) resolve(address[0]);
-    });
-  });
-}
 
 before(async () => {
   cpSync(here('../../examples/matmul.mlir'), join(workspace, 'matmul.mlir'));
   cpSync(here('../../examples/saxpy.mlir'), join(workspace, 'saxpy.mlir'));
   cpSync(here('../../examples/kernels/mfma_matmul.mlir'), join(workspace, 'kernel.mlir'));
   cpSync(here('tile.mlir'), join(workspace, 'tile.mlir'));
+  cpSync(here('lit.mlir'), join(workspace, 'lit.mlir'));
   for (const name of ['transpose.mlir', 'racy_matmul.mlir']) {
     cpSync(here(`../../examples/kernels/${name}`), join(workspace, name));
   }
@@ -50,71 +29,9 @@ before(async () => {
   // An old Python, which the first attempt to install the server meets.
   mkdirSync(shims);
   writeFileSync(join(shims, 'python3'), '#!/bin/sh\necho 3.8.10 >&2\nexit 1\n', { mode: 0o755 });
-  mkdirSync(join(home, 'data/User'), { recursive: true });
-  const settings = {
-    'workbench.startupEditor': 'none',
-    'telemetry.telemetryLevel': 'off',
-    'chat.disableAIFeatures': true,
-    'editor.minimap.enabled': false,
-    'editor.hover.above': false,
-    'window.autoDetectColorScheme': true,
-    'breadcrumbs.enabled': false,
-    'editor.stickyScroll.enabled': false,
-    'editor.fontSize': 13,
-    'workbench.secondarySideBar.defaultVisibility': 'hidden',
-  };
-  writeFileSync(join(home, 'data/User/settings.json'), JSON.stringify(settings));
-  execFileSync('code-server', [...folders, '--install-extension', here('../vector-lsp.vsix')], { env });
-  const address = await startEditor();
-  browser = await chromium.launch({ executablePath: execFileSync('which', ['chromium']).toString().trim() });
-  page = await browser.newPage({ viewport: { width: 1280, height: 640 } });
-  page.setDefaultTimeout(120_000);
-  await page.goto(`${address}/?folder=${workspace}`);
-  await page.locator('.explorer-folders-view').getByText('matmul.mlir', { exact: true }).dblclick();
+  const withoutServer = process.env.PATH.split(':').filter((folder) => !existsSync(join(folder, 'vector-lsp')));
+  await start('matmul.mlir', [shims, ...withoutServer].join(':'));
 });
-
-afterEach((done) => done.passed || screenshot(`failed ${done.name}`));
-
-after(async () => {
-  await browser?.close();
-  if (editor) process.kill(-editor.pid, 'SIGKILL');
-  rmSync(home, { recursive: true, force: true, maxRetries: 5 });
-});
-
-// The editor draws spaces as non-breaking ones.
-const shown = (text) => {
-  const pattern = new RegExp(text.replace(/[[\]()]/g, '\\$&').replaceAll(' ', '\\s'));
-  return page.locator('.view-line').filter({ hasText: pattern }).first();
-};
-
-async function fromPalette(command) {
-  await page.keyboard.press('F1');
-  await page.locator('.quick-input-box input').fill(`>${command}`);
-  await page.locator('.quick-input-list .monaco-list-row.focused').filter({ hasText: command }).waitFor();
-  await page.keyboard.press('Enter');
-}
-
-async function goTo(line, column) {
-  await page.keyboard.press('Control+g');
-  await page.locator('.quick-input-box input').fill(`:${line}:${column}`);
-  await page.locator('.quick-input-list').getByText(new RegExp(`line ${line}`)).waitFor();
-  await page.keyboard.press('Enter');
-  await page.getByText(`Ln ${line}, Col ${column}`).waitFor();
-}
-
-async function open(name) {
-  await fromPalette('View: Close All Editors');
-  await openAlso(name);
-}
-
-async function openAlso(name) {
-  await page.keyboard.press('Control+p');
-  await page.locator('.quick-input-box input').fill(name);
-  await page.locator('.quick-input-list .monaco-list-row.focused').getByText(name, { exact: true }).waitFor();
-  await page.keyboard.press('Enter');
-  await page.locator('.tab.active').filter({ hasText: name }).first().waitFor();
-  await page.locator('.codelens-decoration').first().waitFor();
-}
 
 async function hoverAt(line, column) {
   await goTo(line, column);
@@ -122,27 +39,10 @@ async function hoverAt(line, column) {
   return page.locator('.monaco-hover:visible');
 }
 
-const panel = () => page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
 const tab = (name) => page.locator('.tab').filter({ hasText: name }).first();
-const lens = (title) => page.locator('.codelens-decoration').getByText(title);
 const result = (pattern) => page.locator('.part.panel .view-line').filter({ hasText: pattern }).first();
 const colourOf = (element, property = 'color') => element.evaluate((e, name) => getComputedStyle(e)[name], property);
 const brightness = (colour) => colour.match(/\d+/g).slice(0, 3).reduce((sum, part) => sum + Number(part), 0) / 3;
-
-async function screenshot(name) {
-  if (process.env.SCREENSHOTS) {
-    await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`), animations: 'disabled' });
-  }
-}
-
-/** The editor draws its lenses anew now and then, and loses a click that comes meanwhile. */
-async function clickUntil(target, outcome) {
-  for (let tries = 0; tries < 8 && !(await outcome.isVisible()); tries++) {
-    await target.click();
-    await outcome.waitFor({ timeout: 10_000 }).catch(() => {});
-  }
-  await outcome.waitFor();
-}
 
 async function pick(title, number) {
   await panel().getByLabel(title).fill(String(number));
@@ -155,16 +55,43 @@ test('it highlights before there is a server', async () => {
   assert.equal(new Set(colours).size, 3);
 });
 
+test('it highlights the commands and directives of a lit test, the passes of a log, and no other comment', async () => {
+  const inExplorer = (name) => page.locator('.explorer-folders-view').getByText(name, { exact: true });
+  await inExplorer('lit.mlir').dblclick();
+  const colour = (line, token) => colourOf(shown(line).getByText(token, { exact: true }).first());
+  const [keyword, variable] = [await colour('RUN:', 'RUN:'), await colour('RUN:', '%s')];
+  const note = shown('NOTE:').locator('span span');
+  const [pattern, comment] = [await colour('CHECK-SAME:', '{{.*}}'), await colourOf(note.first())];
+  assert.equal(new Set([keyword, variable, pattern, comment]).size, 4);
+  for (const piece of await note.all()) {
+    assert.equal(await colourOf(piece), comment);
+  }
+  for (const directive of ['CHECK-LABEL:', 'CHECK-SAME:', 'GFX942-COUNT-2:', 'CHECK{LITERAL}:']) {
+    assert.equal(await colour(directive, directive), keyword, directive);
+  }
+  assert.equal(await colour('CHECK-SAME:', 'ARG'), variable);
+  await inExplorer('passes.mlir').dblclick();
+  assert.equal(await colour('After Inliner', 'Inliner'), keyword);
+  await inExplorer('matmul.mlir').dblclick();
+});
+
+/** The offer goes by itself after a while, and a click in the status bar brings it back. */
+async function acceptInstall() {
+  const button = page.getByRole('button', { name: 'Install', exact: true });
+  await fromPalette('Notifications: Clear All Notifications');
+  await button.waitFor({ state: 'hidden' });
+  await clickUntil(page.locator('.statusbar-item').getByText('vector-lsp'), button);
+  await button.click();
+}
+
 test('it says what is missing if it cannot install its server', async () => {
-  await page.getByRole('button', { name: 'Install', exact: true }).click();
+  await acceptInstall();
   await page.locator('.notifications-toasts').getByText('Python 3.11 or newer is needed (3.8.10)').waitFor();
   rmSync(join(shims, 'python3'));
-  await fromPalette('Notifications: Clear All Notifications');
-  await page.locator('.statusbar-item').getByText('vector-lsp').click();
 });
 
 test('it offers to install its own server, and then values appear', async () => {
-  await page.getByRole('button', { name: 'Install', exact: true }).click();
+  await acceptInstall();
   await shown('= [[14, 32], [32, 77]]').waitFor({ timeout: 240_000 });
   await fromPalette('View: Toggle Primary Side Bar Visibility');
 });
@@ -208,8 +135,7 @@ test('a region folds', async () => {
 });
 
 test('a lens runs its function, and its output covers no panel', async () => {
-  await page.locator('.codelens-decoration').getByText('Run').click();
-  await result(/Printed:/).waitFor();
+  await clickUntil(lens('Run'), result(/Printed:/));
   await result(/17,\s36/).waitFor();
   await page.locator('.tab.active').filter({ hasText: 'Lanes: matmul.mlir' }).waitFor();
   await fromPalette('View: Toggle Panel Visibility');
@@ -217,7 +143,7 @@ test('a lens runs its function, and its output covers no panel', async () => {
 });
 
 test('a comment gives arguments, and the inspector marks masked lanes, in a dark theme', async () => {
-  await page.emulateMedia({ colorScheme: 'dark' });
+  const isDark = await useTheme('dark');
   await open('saxpy.mlir');
   await shown('~ [0, 3, 6, 9]').waitFor();
   await goTo(3, 1);
@@ -230,7 +156,7 @@ test('a comment gives arguments, and the inspector marks masked lanes, in a dark
   await panel().locator('td.masked').first().hover();
   await panel().getByText('%xs[6] = 0, masked off').waitFor();
   assert.equal(await panel().locator('td.masked').count(), 2);
-  assert.ok(brightness(await colourOf(panel().locator('td').first())) > 150);
+  assert.equal(brightness(await colourOf(panel().locator('td').first())) > 150, isDark);
   await screenshot('inline');
 });
 
@@ -250,7 +176,7 @@ test('an op completes to its syntax, and its signature shows', async () => {
 
 test('the preview is linked to the source both ways', async () => {
   await open('kernel.mlir');
-  await page.locator('.codelens-decoration').getByText('Show AMDGPU preview').first().click();
+  await clickUntil(lens('Show AMDGPU preview').first(), tab('AMDGPU'));
   await panel().getByText('@mfma_matmul', { exact: true }).waitFor();
   await goTo(24, 20);
   await panel().locator('section.current').getByText('v_mfma_f32_16x16x16_f16', { exact: true }).first().waitFor();
@@ -267,7 +193,7 @@ test("hover shows an op's instructions, and that a value is divergent", async ()
 });
 
 test('the preview follows its target, its wave switch and edits', async () => {
-  await page.emulateMedia({ colorScheme: 'light' });
+  await useTheme('light');
   await open('tile.mlir');
   await goTo(10, 18);
   await fromPalette('vector-lsp: Show AMDGPU Preview');
@@ -312,7 +238,7 @@ test('a kernel has values across its threads, for a block, a wave and a trip', a
 });
 
 test('a race gets a squiggle that leads to the other access, and a buffer shows its writers', async () => {
-  await page.emulateMedia({ colorScheme: 'dark' });
+  await useTheme('dark');
   await open('racy_matmul.mlir');
   await goTo(27, 27);
   await page.locator('.squiggly-warning').waitFor();
@@ -340,6 +266,11 @@ test('the preview keeps its function while an alias is edited', async () => {
   await page.keyboard.press('Delete');
   await page.keyboard.insertText('2');
   await conflict().waitFor();
+  await page.locator('.squiggly-info').waitFor();
+  await panel().getByText('lanes in each bank').click();
+  await panel().locator('.clash').first().waitFor();
+  await screenshot('advice');
+  await tab(/^transpose.mlir/).click();
   await fromPalette('File: Save All Files');
   await page.locator('.tab.dirty').waitFor({ state: 'detached' });
 });
@@ -381,11 +312,27 @@ test('a panel survives a reload of the window', async () => {
   await panel().getByText('@flipped', { exact: true }).waitFor();
 });
 
+test('the inspector draws the banks of the access under the cursor', async () => {
+  await useTheme('light');
+  await open('transpose.mlir');
+  await goTo(30, 10);
+  await fromPalette('vector-lsp: Inspect Lanes');
+  // Lanes 0 to 31 read one column of a tile that is as wide as the banks, and the rest the next column.
+  await panel().locator('.clash').first().waitFor();
+  assert.deepEqual(await panel().locator('.clash').allInnerTexts(), ['0–31', '32–63']);
+  await screenshot('banks');
+  await goTo(23, 10);
+  await panel().getByText('no LDS bank conflicts').waitFor();
+  await goTo(21, 10);
+  await panel().getByText('%in_row : index').waitFor();
+  assert.equal(await panel().locator('.remark').count(), 0);
+});
+
 test("a log's lenses find the pass that changes the result, and show what it did", async () => {
-  await page.emulateMedia({ colorScheme: 'light' });
   await open('passes.mlir');
   await clickUntil(lens('Find the first pass').first(), result(/@twice\sdiffers\safter\sFolder/));
   await page.getByText('Ln 13, Col 1').waitFor();
+  await page.locator('.notifications-toasts').getByText('Comparing the passes').first().waitFor({ state: 'hidden' });
   await screenshot('log');
   await fromPalette('View: Toggle Panel Visibility');
   await clickUntil(lens('Show changes').nth(1), tab('changes-13.diff'));
@@ -407,7 +354,7 @@ test('it works beside another extension that owns the language and the mlir sett
   const mock = join(home, 'neighbour.vsix');
   const flags = ['--no-dependencies', '--allow-missing-repository', '--skip-license', '-o', mock];
   execFileSync(here('../node_modules/.bin/vsce'), ['package', ...flags], { cwd: here('neighbour'), stdio: 'pipe' });
-  execFileSync('code-server', [...folders, '--install-extension', mock], { env });
+  install(mock);
   await page.reload();
   await page.locator('.view-line').first().waitFor();
   await open('matmul.mlir');

@@ -1,12 +1,11 @@
 // Gives the built pages markup in every string that may come from a user's file. Needs `chromium` on PATH.
 import assert from 'node:assert/strict';
-import { execFileSync } from 'node:child_process';
 import { after, test } from 'node:test';
 import { fileURLToPath } from 'node:url';
-import { chromium } from 'playwright-core';
+import { launchBrowser } from './browser.mjs';
 
 const MARKUP = '<img/src=x><a/href="command:quit">go</a>[go](command:quit)';
-const browser = await chromium.launch({ executablePath: execFileSync('which', ['chromium']).toString().trim() });
+const browser = await launchBrowser();
 after(() => browser.close());
 
 /** How often the page shows the markup as text, and how many elements it has made of it. */
@@ -27,6 +26,8 @@ async function drawn(name, data, selector = 'img, a') {
 test("the inspector shows a user's text as text", async () => {
   const lanes = { name: MARKUP, type: MARKUP, shape: [1], values: null, sources: [MARKUP], note: MARKUP, pickers: [] };
   assert.deepEqual(await drawn('lanes', { kind: 'lanes', lanes }), [4, 0]);
+  const access = { target: 'gfx942', line: 1, advice: [{ severity: 'info', message: MARKUP, line: 1 }] };
+  assert.deepEqual(await drawn('lanes', { kind: 'access', access }), [1, 0]);
 });
 
 test("the preview shows a user's text as text", async () => {

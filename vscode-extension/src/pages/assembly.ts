@@ -28,7 +28,7 @@ function drawRemarks(remarks: Remark[]): void {
     const others = also?.length ? ` and ${also.length} more` : '';
     link(add(code, 'p', `Line ${line}${others}: ${message}`, `remark ${severity}`), line);
     if (picture) {
-      drawAccess(code, picture);
+      drawAccess(code, picture, line);
     }
   }
 }

@@ -1,5 +1,6 @@
 // Runs inside the inspector's page.
-import type { Lanes, LastWrite, ThreadRow, ToInspector } from '../results';
+import type { Access, Lanes, LastWrite, ThreadRow, ToInspector } from '../results';
+import { drawAccess } from './accesses';
 import { add, byId, editor } from './dom';
 import { COLOURS, drawLayout } from './layouts';
 import { drawPickers } from './pickers';
@@ -113,11 +114,34 @@ function draw(lanes: Lanes | undefined, note: string): void {
   }
 }
 
+function drawAdvice(access: Access | null): void {
+  const parent = byId('access');
+  parent.replaceChildren();
+  if (!access?.advice.length) {
+    return;
+  }
+  if (!shown) {
+    byId('note').textContent = '';
+  }
+  add(parent, 'h2', `The access of line ${access.line}, on ${access.target}`);
+  for (const { severity, line, message, picture } of access.advice) {
+    // One remark stands for several accesses, and tells of the worst.
+    add(parent, 'p', line === access.line ? message : `Line ${line}: ${message}`, `remark ${severity}`);
+    if (picture) {
+      drawAccess(parent, picture, line).open = true;
+    }
+  }
+}
+
 function receive(message: ToInspector): void {
   document.body.classList.toggle('busy', message.kind === 'busy');
-  if (message.kind === 'lanes') {
+  if (message.kind === 'access') {
+    drawAdvice(message.access);
+  } else if (message.kind === 'lanes') {
+    drawAdvice(null);
     draw(message.lanes, message.lanes.note);
   } else if (message.kind === 'message') {
+    drawAdvice(null);
     draw(undefined, message.text);
   }
 }

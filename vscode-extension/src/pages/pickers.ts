@@ -12,7 +12,7 @@ function drawPicker(parent: HTMLElement, picker: Picker): void {
   const input = add(label, 'input');
   const last = Math.max(picker.count - 1, 0);
   Object.assign(input, { type: 'number', min: first, max: last + first, value: picker.chosen + first });
-  add(label, 'span', `of ${picker.count}`, 'faint');
+  add(label, 'span', first ? `of ${picker.count}` : `of 0–${last}`, 'faint');
   input.onchange = () => {
     const chosen = Math.min(Math.max(Math.round(input.valueAsNumber || 0) - first, 0), last);
     input.valueAsNumber = chosen + first;
