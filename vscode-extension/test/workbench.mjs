@@ -99,26 +99,32 @@ export function shown(text) {
 export const panel = () => page.frameLocator('iframe.webview.ready').frameLocator('#active-frame');
 export const lens = (title) => page.locator('.codelens-decoration').getByText(title);
 
-export async function fromPalette(command) {
-  await page.keyboard.press('F1');
-  await page.locator('.quick-input-box input').fill(`>${command}`);
-  await page.locator('.quick-input-list .monaco-list-row.focused').filter({ hasText: command }).waitFor();
-  await page.keyboard.press('Enter');
+/** The box closes whenever the focus moves, as it may a moment after a click in a panel. */
+async function ask(key, text, answer) {
+  for (let triesLeft = 5; ; triesLeft--) {
+    try {
+      await page.keyboard.press(key);
+      await page.locator('.quick-input-box input').fill(text, { timeout: 5000 });
+      await answer.waitFor({ timeout: 10_000 });
+      return await page.keyboard.press('Enter');
+    } catch (error) {
+      if (!triesLeft) throw error;
+      await page.keyboard.press('Escape');
+    }
+  }
 }
 
+const chosen = () => page.locator('.quick-input-list .monaco-list-row.focused');
+
+export const fromPalette = (command) => ask('F1', `>${command}`, chosen().filter({ hasText: command }));
+
 export async function goTo(line, column) {
-  await page.keyboard.press('Control+g');
-  await page.locator('.quick-input-box input').fill(`:${line}:${column}`);
-  await page.locator('.quick-input-list').getByText(new RegExp(`line ${line}`)).waitFor();
-  await page.keyboard.press('Enter');
+  await ask('Control+g', `:${line}:${column}`, page.locator('.quick-input-list').getByText(new RegExp(`line ${line}`)));
   await page.getByText(`Ln ${line}, Col ${column}`).waitFor();
 }
 
 export async function openAlso(name) {
-  await page.keyboard.press('Control+p');
-  await page.locator('.quick-input-box input').fill(name);
-  await page.locator('.quick-input-list .monaco-list-row.focused').getByText(name, { exact: true }).waitFor();
-  await page.keyboard.press('Enter');
+  await ask('Control+p', name, chosen().getByText(name, { exact: true }));
   await page.locator('.tab.active').filter({ hasText: name }).first().waitFor();
   await page.locator('.codelens-decoration').first().waitFor();
 }
