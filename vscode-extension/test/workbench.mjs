@@ -126,7 +126,7 @@ export async function goTo(line, column) {
 export async function openAlso(name) {
   await ask('Control+p', name, chosen().getByText(name, { exact: true }));
   await page.locator('.tab.active').filter({ hasText: name }).first().waitFor();
-  await page.locator('.codelens-decoration').first().waitFor();
+  await page.locator('.codelens-decoration').first().waitFor({ state: 'attached' });
 }
 
 export async function open(name) {
