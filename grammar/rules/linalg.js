@@ -40,6 +40,10 @@ module.exports = {
     'reduce', optional(field('combiner', $.linalg_combiner)), operands, dimensions('dimensions'), attributes,
     maybe(field('arguments', $.block_arguments), region()),
   ),
+  linalg_map_op: linalg(
+    'map', optional(field('combiner', $.linalg_combiner)), group('ins'), 'outs', parens(field('outs', $.typed_values)),
+    attributes, maybe(field('arguments', $.block_arguments), region()),
+  ),
   linalg_combiner: seq('{', field('name', alias($.bare_id, $.op_name)), attributes, '}'),
   linalg_softmax_op: linalg('softmax', attributes, 'dimension', parens(integer('dimension')), operands, results),
   // Up to MLIR 20 these were in `tensor`.

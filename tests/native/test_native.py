@@ -73,6 +73,7 @@ vector.transfer_write %v, %m[%i, %i], %k {permutation_map = affine_map<(a, b) ->
 linalg.transpose ins(%m : memref<2x3x4xi8>) outs(%r : memref<3x4x2xi8>) permutation = [1, 2, 0] => memref<3x4x2xi8>
 linalg.broadcast ins(%m : memref<3xi8>) outs(%r : memref<3x2xi8>) dimensions = [1] => memref<3x2xi8>
 linalg.fill ins(%x : f32) outs(%r : memref<3xf32>) => memref<3xf32>
+linalg.map { arith.addi } ins(%m, %n : memref<2x3xi32>, memref<2x3xi32>) outs(%r : memref<2x3xi32>) => memref<2x3xi32>
 linalg.reduce { arith.addi } ins(%m : memref<2x3xi32>) outs(%r : memref<3xi32>) dimensions = [0] => memref<3xi32>
 linalg.generic {indexing_maps = [affine_map<(a) -> (a)>], iterator_types = ["parallel"]} outs(%r : memref<3xindex>) { ; ^bb0(%old: index): ; %at = linalg.index 0 : index ; %new = arith.muli %at, %old : index ; linalg.yield %new : index ; } => memref<3xindex>
 """

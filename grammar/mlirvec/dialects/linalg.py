@@ -74,6 +74,7 @@ PATTERNS = {f"linalg.{name}": Pattern(subscripts) for name, subscripts in _CONTR
 _OPERANDS = "ins*: any, outs*: any -> results*: any"
 _MAPS = Property("indexing_maps", decoders.list_of(decoders.affine_map), None)
 _CAST = Property("cast", decoders.enumeration("cast_signed cast_unsigned"), "cast_signed")
+_COMBINER = Property("combiner", decoders.string, None)
 _WINDOW = [Property(name, decoders.anything, None) for name in ("strides", "dilations")]
 # The generic form spells out the body that a named op implies.
 _BODY = [Body(arguments=None, terminators=("linalg.yield",), arity="*")]
@@ -81,6 +82,11 @@ _BODY = [Body(arguments=None, terminators=("linalg.yield",), arity="*")]
 
 def _tensor_outputs(op: Operation) -> list[Type]:
     return [use.type for use in op.operands["outs"] if isinstance(use.type, TensorType)]
+
+
+def _split_at_outputs(op: Operation, types: Sequence[Type]) -> list[int]:
+    inputs = max(len(types) - 1, 0) if op.kind == "linalg.map" else len(types) // 2
+    return [inputs, len(types) - inputs]
 
 
 def _with_implied_results(name: str, doc: str, *properties: Property) -> Row:
@@ -96,10 +102,6 @@ def _with_implied_results(name: str, doc: str, *properties: Property) -> Row:
         split=_split_at_outputs,
         traits=Trait.UNIFORM,
     )
-
-
-def _split_at_outputs(op: Operation, types: Sequence[Type]) -> list[int]:
-    return [len(types) // 2, len(types) - len(types) // 2]
 
 
 def _verify_softmax(op: Operation) -> None:
@@ -137,8 +139,9 @@ ROWS = [
     _with_implied_results("broadcast", "Copies, repeating along the added dimensions.", integers("dimensions")),
     _with_implied_results(
         "reduce", "Combines the elements along some dimensions into the output.", integers("dimensions"),
-        Property("combiner", decoders.string, None),
+        _COMBINER,
     ),
+    _with_implied_results("map", "Runs its body on the elements at each position, and writes the output.", _COMBINER),
     *(_named(name, pattern) for name, pattern in PATTERNS.items()),
     Row(
         "linalg.softmax", "The exponentials along one dimension, scaled so that they add up to 1.",

@@ -119,6 +119,16 @@ def _reduce(site: CodeSite, operands: Operands) -> None:
     )
 
 
+@_structured("linalg.map")
+def _map(site: CodeSite, operands: Operands) -> None:
+    maps = linalg_loops.identity_maps(site.op, _rank(operands[-1]) if operands else 0)
+    if site.op.regions:
+        _with_body(site, operands, maps)
+        return
+    name, type_ = linalg_loops.short_combiner(site.op), site.op.type("outs")
+    _each_point(site, operands, maps, lambda a, b, _: [a.each(lambda *pair: combine(site, name, type_, *pair), b)])
+
+
 @_structured(*PATTERNS, inputs=2)
 def _named(site: CodeSite, operands: Operands) -> None:
     formula, type_, output = linalg_loops.formula_of(site.op), site.op.type("outs"), operands[2]

@@ -215,6 +215,7 @@ SYNTAX: dict[str, tuple[str, tuple[str, ...]]] = {
     'linalg.fill': (' ins(`%ins...|%ins` : `type(ins)...|vector<4xf32>`) outs(`%outs...|%outs` : `type(outs)...|vector<4xf32>`)~ -> (`type(results)...|vector<4xf32>`)~', ()),
     'linalg.generic': (' {indexing_maps = `indexing_maps|[#map, #map]`, iterator_types = `iterator_types|["parallel"]`} ins(`%ins...|%ins` : `type(ins)...|memref<?xf32>`) outs(`%outs...|%outs` : `type(outs)...|memref<?xf32>`) {`body|`}~ -> `type(results)...|tensor<4xf32>`~', ('indexing_maps',)),
     'linalg.index': (' `dimension|0` : `type(result)|index`', ()),
+    'linalg.map': (' ins(`%ins...|%ins` : `type(ins)...|vector<4xf32>`) outs(`%outs...|%outs` : `type(outs)...|vector<4xf32>`) (`arguments...|%a: f32`) {`body|`}', ()),
     'linalg.matmul': (' ins(`%ins...|%ins` : `type(ins)...|vector<4xf32>`) outs(`%outs...|%outs` : `type(outs)...|vector<4xf32>`)~ -> (`type(results)...|vector<4xf32>`)~', ('cast', 'strides', 'dilations')),
     'linalg.matmul_transpose_a': (' ins(`%ins...|%ins` : `type(ins)...|vector<4xf32>`) outs(`%outs...|%outs` : `type(outs)...|vector<4xf32>`)~ -> (`type(results)...|vector<4xf32>`)~', ('cast', 'strides', 'dilations')),
     'linalg.matmul_transpose_b': (' ins(`%ins...|%ins` : `type(ins)...|vector<4xf32>`) outs(`%outs...|%outs` : `type(outs)...|vector<4xf32>`)~ -> (`type(results)...|vector<4xf32>`)~', ('cast', 'strides', 'dilations')),

@@ -63,12 +63,18 @@ def reduction_maps(op: Operation, rank: int) -> list[AffineMap]:
     return [AffineMap.selecting(rank, range(rank))] * pairs + [AffineMap.selecting(rank, kept)] * pairs
 
 
+def identity_maps(op: Operation, rank: int) -> list[AffineMap]:
+    if len(op.operands["outs"]) != 1:
+        raise CannotRun(f"{op.name} needs one output")
+    return [AffineMap.selecting(rank, range(rank))] * len(operand_types(op))
+
+
 def short_combiner(op: Operation) -> str:
-    """The op that a reduction names in place of a body."""
+    """The op of two operands that a reduction or a map names in place of a body."""
     name, (source, *others) = (op["combiner"] or "").removeprefix("arith."), _elements(op)
-    suits = name.endswith("f") == isinstance(scalar_of(source), FloatType) and others == [source]
-    if name not in scalar_functions.COMMUTATIVE or not suits:
-        raise CannotRun(f"a reduction by {op['combiner']} cannot be evaluated on these operands")
+    suits = name.endswith("f") == isinstance(scalar_of(source), FloatType)
+    if name not in scalar_functions.COMMUTATIVE or not suits or others != [source] * (1 + (op.kind == "linalg.map")):
+        raise CannotRun(f"{op.name} by {op['combiner']} cannot be evaluated on these operands; write its body out")
     return str(name)
 
 

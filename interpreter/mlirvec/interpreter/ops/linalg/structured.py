@@ -20,6 +20,7 @@ from mlirvec.interpreter.ops.linalg.arrays import run_on_arrays
 from mlirvec.interpreter.ops.linalg.loops import (
     check_body,
     formula_of,
+    identity_maps,
     operand_types,
     reduction_maps,
     short_combiner,
@@ -193,6 +194,17 @@ def _reduce(site: Site, frame: Frame, memories: list[MemRef]) -> None:
     _extents([indexing.positions for indexing in maps], memories)
     stored = format_of(site.op.type("outs"))
     target.write_all(reduce(name, stored, source.read_all(), site["dimensions"], target.read_all()))
+
+
+@_structured("linalg.map")
+def _map(site: Site, frame: Frame, memories: list[MemRef]) -> None:
+    maps = identity_maps(site.op, len(memories[-1].shape) if memories else 0)
+    if site.op.regions:
+        _run_body(site, frame, memories, maps)
+        return
+    combine = combiner(short_combiner(site.op), format_of(site.op.type("outs")))
+    _extents([indexing.positions for indexing in maps], memories)
+    memories[2].write_all(combine(memories[0].read_all(), memories[1].read_all()))
 
 
 @_structured(*PATTERNS, inputs=2)
