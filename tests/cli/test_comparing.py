@@ -80,3 +80,39 @@ def test_all_functions_from_standard_input(tmp_path):
 def test_wrong_calls(tmp_path, flags, words):
     done = compare(tmp_path, SUM.format("f", "addi"), SUM.format("f", "addi"), *flags)
     assert done.returncode == 2 and words in done.stderr
+
+
+UNKNOWN_READER = """func.func private @look(memref<i32>) -> i32
+func.func @f(%m: memref<i32>) -> i32 {
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%a, %b, %c) in (%d = %c1, %e = %c1, %g = %c1) threads(%x, %y, %z) in (%i = %c1, %j = %c1, %k = %c1) {
+    %seen = func.call @look(%m) : (memref<i32>) -> i32
+    gpu.terminator
+  }
+  %r = memref.load %m[] : memref<i32>
+  return %r : i32
+}"""
+TOO_LARGE_FOR_F32 = """func.func @f(%x: f32) -> f32 {
+  %k = arith.constant 2.0e64 : f32
+  %r = arith.minimumf %x, %k : f32
+  return %r : f32
+}"""
+UNRANKED_COPY = """func.func @f(%a: tensor<*xi8>) -> tensor<*xi8> {
+  %r = linalg.copy ins(%a : tensor<*xi8>) outs(%a : tensor<*xi8>) -> tensor<*xi8>
+  return %r : tensor<*xi8>
+}"""
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "words"),
+    [
+        (UNKNOWN_READER, 0, "no difference"),
+        (TOO_LARGE_FOR_F32, 0, "no difference"),
+        (UNRANKED_COPY, 1, "need a rank"),
+        ("func.func @f(%a: memref<65536x65536xi8>) {\n  return\n}", 1, "4,294,967,296 elements would pass the limit"),
+    ],
+    ids=range(4),
+)
+def test_odd_functions_against_themselves(tmp_path, text, status, words):
+    done = compare(tmp_path, text, text)
+    assert done.returncode == status and words in done.stdout + done.stderr

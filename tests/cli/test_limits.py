@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support import command, extremes, in_function, mutant_stages
+from tests.support.large_runs import LARGE_RUNS
 from tests.support.mutants import Mutator, groups_of
 from tests.support.wire import Wire
 
@@ -75,3 +76,10 @@ def test_mutants_raise_nothing(stage, mutator, tmp_path):
         if taken == 5:
             break
     assert taken == 5
+
+
+@pytest.mark.parametrize("name", ["blocks that spin", "huge vectors of threads", "too many structs", "huge binding"])
+def test_a_large_run_is_refused_with_its_limit(name):
+    case = LARGE_RUNS[name]
+    done = command("vector-eval", "-", *case.flags.split(), stdin=case.text)
+    assert done.returncode == 1 and case.words in done.stderr

@@ -274,3 +274,8 @@ def test_bad_input_gets_a_clear_error(client, saved):
     assert "no variablesReference 9" in client.refusal("variables", variablesReference=9)
     client.ask("disconnect")
     assert client.process.wait(30) == 0
+
+
+def test_an_empty_buffer_has_a_sum_but_no_maximum(client, saved):
+    client.start(saved("func.func @main(%m: memref<0xi32>) {\n  return\n}"), args=["0"], stopOnEntry=True)
+    assert client.value("sum(%m)") == "0" and "no element" in client.refusal("evaluate", expression="max(%m)")

@@ -107,7 +107,7 @@ def log_of(*versions: str) -> str:
 
 def kernel(body: str) -> str:
     return f"""gpu.module @kernels {{
-gpu.func @k(%m: memref<?xvector<4xf32>>) kernel attributes {{known_block_size = array<i32: 1024, 1, 1>}} {{
+gpu.func @k(%m: memref<?xvector<4xf32>>) kernel attributes {{known_block_size = array<i32: 256, 1, 1>}} {{
 %t = gpu.thread_id x
 cf.br ^again(%t : index)
 ^again(%i: index):
@@ -120,6 +120,8 @@ cf.br ^again(%i : index)
 
 FOR_EVER = "cf.br ^again\n  ^again:\n    cf.br ^again\n  ^never:"
 STEPS, MEMORY = "--max-steps raises it", "--max-memory raises it"
+FEWER_STEPS = "--max-steps=1000000"
+"""For those that take minutes to reach the usual limit."""
 PAIRS = "!llvm.array<{} x struct<(i32, f32)>>"
 LARGE_RUNS = {
     "blocks that meet": LargeRun(meeting(WAITS["scf"], 256), ""),
@@ -135,24 +137,26 @@ LARGE_RUNS = {
     ),
     "checked 64 MiB": LargeRun(filling(64 << 20), ""),
     "checked 1 GiB": LargeRun(filling(1 << 30), "--no-race-check"),
-    "huge parallel loop": LargeRun(main_of(f"scf.forall (%i, %j) in ({HUGE}, {HUGE}) {{\n}}"), STEPS),
+    "huge parallel loop": LargeRun(main_of(f"scf.forall (%i, %j) in ({HUGE}, {HUGE}) {{\n}}"), STEPS, FEWER_STEPS),
     "huge binding": LargeRun(dispatch(HUGE, 1), MEMORY, "--arg=0"),
-    "huge dispatch": LargeRun(dispatch(1, HUGE), STEPS, "--arg=0"),
+    "huge dispatch": LargeRun(dispatch(1, HUGE), "--no-race-check", "--arg=0"),
     "huge alloca": LargeRun(loaded(f"!llvm.array<{1 << 31} x f64>"), MEMORY),
     "many structs": LargeRun(loaded(PAIRS.format(30_000)), ""),
     "too many structs": LargeRun(loaded(PAIRS.format(10**8)), "parts"),
-    "too many zeros": LargeRun(main_of(f"%v = llvm.mlir.zero : {PAIRS.format(1 << 31)}"), "parts"),
+    "too many zeros": LargeRun(main_of(f"%v = llvm.mlir.zero : {PAIRS.format(1 << 31)}"), MEMORY),
     "deep structs": LargeRun(loaded("!llvm." + nested("struct<(", "i32", ")>", 90)), ""),
     "huge fill": LargeRun(main_of(f"%t = tensor.empty() : tensor<{HUGE}xf32>"), MEMORY),
-    "huge generic": LargeRun(generic(1 << 20, ""), STEPS),
-    "huge generic by points": LargeRun(generic(1 << 20, "%p = memref.alloca() : memref<i8>"), STEPS),
-    "endless first version": LargeRun(adding(1, before=FOR_EVER), "nothing was compared", second=adding(1)),
+    "huge generic": LargeRun(generic(1 << 20, ""), STEPS, FEWER_STEPS),
+    "huge generic by points": LargeRun(generic(1 << 20, "%p = memref.alloca() : memref<i8>"), STEPS, FEWER_STEPS),
+    "endless first version": LargeRun(
+        adding(1, before=FOR_EVER), "nothing was compared", flags=FEWER_STEPS, second=adding(1)
+    ),
     "endless second version": LargeRun(adding(1), "differ", second=adding(1, before=FOR_EVER)),
     "large arguments": LargeRun(
         adding(1, "tensor<1024x1024xi32>"), "differ", second=adding(2, "tensor<1024x1024xi32>")
     ),
     "large equal arguments": LargeRun(
-        adding(1, "tensor<4096x4096xi32>"), "no difference", second=adding(1, "tensor<4096x4096xi32>")
+        adding(1, "tensor<2048x2048xi32>"), "no difference", second=adding(1, "tensor<2048x2048xi32>")
     ),
     "huge arguments": LargeRun(adding(1, f"tensor<{HUGE}xi32>"), MEMORY, second=adding(2, f"tensor<{HUGE}xi32>")),
     "long log": LargeRun(

@@ -16,6 +16,7 @@ from mlirvec.numerics.lanes import Array, Lanes, Shape
 _RESOURCE_HEADER = 4
 
 
+@np.errstate(over="ignore")
 def _from_literals(values: Sequence[Literal], stored: Format) -> Array:
     if not isinstance(stored, FloatFormat):
         return stored.wrap(np.array(values, object))

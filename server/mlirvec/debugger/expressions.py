@@ -115,6 +115,8 @@ def _called(name: str, term: Term) -> Term:
         return Term.computed(term.lanes().poison_mask())
     data, poison = term.numbers()
     axes = tuple(range(1, data.ndim))
+    if not data.size and name in ("min", "max"):
+        raise BadExpression(f"there is no element to take the {name} of")
     return Term.computed(
         _ALL_LANES[name](data, axis=axes), None if poison is None else np.asarray(poison.any(axis=axes))
     )

@@ -22,6 +22,8 @@ from mlirvec.numerics.lanes import Lanes, Shape
 T = TypeVar("T")
 Call = Sequence[Lanes | Shape | None]
 
+# To draw it, to run and judge both versions, and to keep the first few inputs.
+_BYTES_FOR_A_LANE = 320
 # Those that show the most come first, since a long run gets only a few.
 _STYLES: tuple[Style, ...] = (
     "whole", "unit", "constants", "edges", "positive", "wide", "ties", "constants", "splat", "unit", "edges", "wide",
@@ -42,6 +44,7 @@ class Space:
     steering: set[Value]
     may_alias: bool
     may_stride: bool
+    max_memory: int
 
 
 @dataclass(slots=True)
@@ -298,6 +301,12 @@ class Sampler:
                     if draft.sizes[other][axis] == largest:
                         draft.sizes[other][axis] = largest * 2 // 3
 
+    def _check_room(self, draft: _Draft) -> None:
+        shapes = ((*draft.sizes[place], *self._parameters[place].lane_shape(draft.vscale)) for place in self._free)
+        if (lanes := sum(map(math.prod, shapes))) * _BYTES_FOR_A_LANE > self._space.max_memory:
+            limit = f"the limit of {self._space.max_memory >> 20} MiB"
+            raise LimitReached(f"comparing on inputs of {lanes:,} elements would pass {limit}; --max-memory raises it")
+
     def _argument(self, draft: _Draft, place: int, earlier: Sequence[Argument]) -> Argument:
         parameter, sizes, value = self._parameters[place], tuple(draft.sizes[place]), draft.values[place]
         shape = sizes + parameter.lane_shape(draft.vscale)
@@ -338,6 +347,7 @@ class Sampler:
         if not self._free:
             draft.vscale = list(self._space.fixed)[self._drawn % len(self._space.fixed)]
         self._fit(draft, most)
+        self._check_room(draft)
         arguments: list[Argument] = []
         with np.errstate(all="ignore"):
             for place in range(len(self._parameters)):

@@ -145,7 +145,8 @@ class Search:
         for parameter in self._parameters:
             format_of(parameter.type)
         self._read_fixed()
-        space = Space(self._parameters, self._fixed, steering_values(self._ops), plan.may_alias, plan.may_stride)
+        steering, memory = steering_values(self._ops), self.pair.versions[0].settings.max_memory
+        space = Space(self._parameters, self._fixed, steering, plan.may_alias, plan.may_stride, memory)
         calls = [call for version in self.pair.versions for call in calls_of(version.entry)]
         return Sampler(space, self._hints, calls, plan.seed, tolerance.reassociate)
 

@@ -90,7 +90,9 @@ class Unknowns(Listener):
         op, digest = site.op, hashlib.sha256(f"{self._seed} {self._keys[site.op]}".encode(errors="replace"))
         if not all(isinstance(each, Lanes | MemRef) for each in operands):
             raise CannotRun(f"{name_of(op)} cannot be evaluated")
-        values = [contents(each) for each in operands]
+        # What the op really reads is not known, so this is no access that could race.
+        with site.machine.heap.monitor.unobserved():
+            values = [contents(each) for each in operands]
         for value in values:
             data = np.asarray(value.data)
             numbers = data if data.dtype.kind in "iO" else widened(data)

@@ -29,6 +29,7 @@ from mlirvec.ir.types import (
     Type,
     VectorType,
 )
+from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.floats import FloatFormat
 from mlirvec.numerics.formats import format_of, scalar_of
 from mlirvec.numerics.integers import IntegerFormat
@@ -169,9 +170,12 @@ def load_argument(site: Site, text: str, type_: Type) -> Lanes | MemRef:
 
 def example(site: Site, type_: Type, dynamic_size: int = _SAMPLE_SIZE) -> str:
     """An argument that would do."""
-    expected = expected_shape(site, type_)
     if not isinstance(type_, ShapedType):
         return "@array.npy" if takes_memory(type_) else "1"
+    try:
+        expected = expected_shape(site, type_)
+    except Fault:  # Reading it will say why there can be none.
+        return "iota"
     if expected is not None and None not in expected:
         return "iota"
     return "iota:" + "x".join(str(dynamic_size if size is None else size) for size in expected or [None])

@@ -1,5 +1,6 @@
 """Runs the blocks of a launch, in batches that take a bounded amount of memory."""
 
+import gc
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ from mlirvec.numerics.faults import CannotRun
 # More threads are no faster, since their arrays leave the processor's cache.
 _MOST_THREADS = 16_384
 _MOST_BYTES = 256 << 20
+# A batch refers to itself and has few objects but large arrays, so the collector would be too late by itself.
+_THREADS_BETWEEN_COLLECTIONS = 1 << 20
 _MOST_HELD_TEXTS = 1_000_000
 # Of data, marks and the race check's shadow, for a byte of LDS.
 _BYTES_FOR_LDS = 18
@@ -66,6 +69,7 @@ def _blocks_at_once(machine: Machine, grid: Grid, code: Operation, buffers: Sequ
                     shared += min(_bytes_of(type_), machine.settings.target.lds_bytes)
                 else:
                     own += math.inf if is_repeated and value.op else 2 * _bytes_of(type_)
+    machine.heap.check_size([grid.block_size, most_lanes])
     each = (
         (own + _BYTES_FOR_A_LANE * most_lanes) * grid.block_size * machine.settings.vscale + _BYTES_FOR_LDS * shared + 1
     )
@@ -135,6 +139,8 @@ def run_grid(
         with machine.variant("threads", step_for_threads):
             for first in range(0, blocks, at_once):
                 run_batch(Batch(machine, grid, first, min(at_once, blocks - first)))
+                if (first + at_once) * grid.block_size % _THREADS_BETWEEN_COLLECTIONS < at_once * grid.block_size:
+                    gc.collect(1)
 
     wrapped: Callable[[], None] = run
     for listener in machine.listeners:

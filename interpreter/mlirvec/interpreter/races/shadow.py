@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mlirvec.interpreter.core.storage import Access, Allocation
+from mlirvec.numerics.faults import LimitReached
 from mlirvec.numerics.lanes import Array
 
 
@@ -27,7 +28,10 @@ class Shadow:
 
     def array(self, key: Hashable) -> Array:
         if key not in self.stamps:
-            self.stamps[key] = np.zeros(len(self._marks), np.int64)
+            try:
+                self.stamps[key] = np.zeros(len(self._marks), np.int64)
+            except MemoryError:
+                raise LimitReached("there is no memory for the race check; --no-race-check turns it off") from None
         return self.stamps[key]
 
     def all_stamps(self) -> Iterator[Array]:

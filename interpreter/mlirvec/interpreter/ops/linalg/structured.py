@@ -39,6 +39,8 @@ from mlirvec.numerics.scalar_functions import combiner
 
 def _memories(site: Site, operands: Sequence[Any]) -> list[MemRef]:
     """A scalar has rank 0."""
+    if any(isinstance(type_, MemRefType | TensorType) and not type_.ranked for type_ in operand_types(site.op)):
+        raise CannotRun(f"the operands of {site.op.name} need a rank")
     ranks = (type_.rank if isinstance(type_, MemRefType | TensorType) else 0 for type_ in operand_types(site.op))
     memories = [readable(operand, rank) for operand, rank in zip(operands, ranks, strict=True)]
     for memory in memories:

@@ -15,12 +15,13 @@ from mlirvec.interpreter.core.storage import Buffer
 from mlirvec.interpreter.ops.amdgpu.descriptors import Bounds, Descriptor
 from mlirvec.ir.types import Type, VectorType
 from mlirvec.numerics.conversions import recast
-from mlirvec.numerics.faults import CannotRun, UndefinedBehaviour
+from mlirvec.numerics.faults import CannotRun, LimitReached, UndefinedBehaviour
 from mlirvec.numerics.formats import Format, format_of, from_pattern, to_pattern
 from mlirvec.numerics.integers import integer_format
 from mlirvec.numerics.lanes import Array, Lanes, Mask, Struct, defined, first_lane, in_lane, move, reshaped
 
 BYTE = np.dtype(np.int8)
+_MOST_PARTS = 100_000
 _KINDS = {
     "alloc": "an allocation", "alloca": "an alloca", "private": "an alloca", "global": "a global",
     "argument": "an argument", "workgroup": "a buffer in LDS",
@@ -186,6 +187,13 @@ def to_parts(value: Any, lead: int = 0) -> Sequence[Any]:
     return [move(lambda data, index=index: np.take(data, index, lead), value) for index in range(value.shape[lead])]
 
 
+def _all_parts(type_: Type) -> int:
+    """An array of numbers is one."""
+    if isinstance(type_, ArrayType) and type_.plain is None:
+        return type_.length * _all_parts(type_.item)
+    return max(sum(map(_all_parts, type_.held)), 1) if isinstance(type_, StructType) else 1
+
+
 class Access:
     """Loads and stores values of one type."""
 
@@ -195,7 +203,10 @@ class Access:
         self._parts: list[tuple[int, Access]] = []
         self._is_split = self._offsets is None and isinstance(type_, ArrayType | StructType)
         if self._is_split:
-            site.machine.heap.check_size([parts_of(type_)], 1000)
+            if (parts := _all_parts(type_)) > _MOST_PARTS:
+                raise LimitReached(
+                    f"a value of {parts:,} parts cannot be loaded or stored; the limit is {_MOST_PARTS:,}"
+                )
             vscale = site.machine.settings.vscale
             self._parts = [
                 (offset_of(type_, at, vscale), Access(site, part_of(type_, at))) for at in range(parts_of(type_))
