@@ -78,7 +78,7 @@ def test_mutants_raise_nothing(stage, mutator, tmp_path):
     assert taken == 5
 
 
-@pytest.mark.parametrize("name", ["blocks that spin", "huge vectors of threads", "too many structs", "huge binding"])
+@pytest.mark.parametrize("name", ["blocks that spin", "huge vectors of threads", "too many structs", "huge generic"])
 def test_a_large_run_is_refused_with_its_limit(name):
     case = LARGE_RUNS[name]
     done = command("vector-eval", "-", *case.flags.split(), stdin=case.text)

@@ -128,8 +128,8 @@ LARGE_RUNS = {
     "blocks that spin": LargeRun(meeting(WAITS["scf"], 257), "for ever"),
     "blocks that spin in cf": LargeRun(meeting(WAITS["cf"], 257), "for ever"),
     "huge block": LargeRun(launch("", threads=1025), "1 to 1024 threads"),
-    "huge grid": LargeRun(launch("", HUGE), STEPS),
-    "huge grid of lone threads": LargeRun(launch("", HUGE, 1), STEPS),
+    "huge grid": LargeRun(launch("", HUGE), STEPS, FEWER_STEPS),
+    "huge grid of lone threads": LargeRun(launch("", HUGE, 1), STEPS, FEWER_STEPS),
     "huge LDS": LargeRun(launch("", buffers="workgroup(%w: memref<65537xi8, 3>)"), "bytes of LDS"),
     "huge stacks": LargeRun(launch(f"%m = memref.alloca() : memref<{1 << 30}xi8>"), MEMORY),
     "huge vectors of threads": LargeRun(
@@ -146,8 +146,8 @@ LARGE_RUNS = {
     "too many zeros": LargeRun(main_of(f"%v = llvm.mlir.zero : {PAIRS.format(1 << 31)}"), MEMORY),
     "deep structs": LargeRun(loaded("!llvm." + nested("struct<(", "i32", ")>", 90)), ""),
     "huge fill": LargeRun(main_of(f"%t = tensor.empty() : tensor<{HUGE}xf32>"), MEMORY),
-    "huge generic": LargeRun(generic(1 << 20, ""), STEPS, FEWER_STEPS),
-    "huge generic by points": LargeRun(generic(1 << 20, "%p = memref.alloca() : memref<i8>"), STEPS, FEWER_STEPS),
+    "huge generic": LargeRun(generic(1 << 20, ""), STEPS),
+    "huge generic by points": LargeRun(generic(1 << 20, "%p = memref.alloca() : memref<i8>"), STEPS),
     "endless first version": LargeRun(
         adding(1, before=FOR_EVER), "nothing was compared", flags=FEWER_STEPS, second=adding(1)
     ),

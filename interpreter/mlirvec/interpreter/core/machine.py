@@ -158,6 +158,11 @@ class Machine:
         for listener in self.listeners:
             listener.spend(op, 1 + lanes // _LANES_FOR_A_STEP)
 
+    def foresee(self, op: Operation, lanes: int) -> None:
+        """Stops at once an op whose work alone would pass the limit on steps."""
+        if 0 < self.settings.max_steps < lanes // _LANES_FOR_A_STEP:
+            self.spend(op, lanes)
+
     def note_printed(self, op: Operation, value: Lanes) -> None:
         for cause in value.causes():
             self.printed_poison.setdefault(cause, op)

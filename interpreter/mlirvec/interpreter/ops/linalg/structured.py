@@ -123,6 +123,7 @@ def _run_body(site: Site, frame: Frame, memories: list[MemRef], maps: Sequence[A
     extents = tuple(sizes[loop] for loop in sorted(sizes))
     if _copies_to_itself(site, memories, maps):
         return
+    site.machine.foresee(site.op, math.prod(extents))
     if memories[0].threads:
         _run_for_threads(site, frame, memories, maps, extents)
         return
@@ -227,6 +228,7 @@ def _named(site: Site, frame: Frame, memories: list[MemRef]) -> None:
         everywhere = np.broadcast_shapes(*map(np.shape, indices))
         return _to_output(site, number, formula.signed)(memories[number].gather(indices, everywhere))
 
+    site.machine.foresee(site.op, math.prod([*output.shape, *(sizes[loop] for loop in reduced)]))
     total = output.read_all()
     for point in itertools.product(*(range(sizes[loop]) for loop in reduced)) if all(output.shape) else ():
         site.machine.spend(site.op, total.data.size)
