@@ -169,6 +169,6 @@ LARGE_RUNS = {
         log_of(*(adding(n, before=FOR_EVER) for n in range(5))), "nothing was compared", "--bisect"
     ),
     "endless kernel": LargeRun(
-        kernel("memref.store %v, %m[%i] : memref<?xvector<4xf32>>"), "budget", command="vector-lower"
+        kernel("memref.store %v, %m[%i] : memref<?xvector<4xf32>>"), "would spin here", command="vector-lower"
     ),
 }

@@ -67,6 +67,8 @@ class Aliases:
         """What each alias stands for, or None for a definition that has an error."""
         self.definitions: list[bytes] = []
         self._types: dict[bytes | None, Type] = {}
+        self._guesses: dict[tuple[str, int], str | None] = {}
+        """By an undefined name, and the number of definitions so far."""
         self._extents: dict[int, tuple[object, int, int]] = {}
         """By the identity of an alias's meaning: the meaning, which keeps that valid, its depth and its size."""
 
@@ -85,7 +87,9 @@ class Aliases:
     def _meaning(self, node: Node) -> Type | Attribute:
         name = text_of(node)
         if name not in self.meanings:
-            guess = nearest(name, self.meanings)
+            if (key := (name, len(self.meanings))) not in self._guesses:
+                self._guesses[key] = nearest(name, self.meanings)
+            guess = self._guesses[key]
             raise Violation(
                 "undefined-alias", f"{name} is not defined{did_you_mean(guess)}", node.byte_range, suggestion=guess
             )
