@@ -34,8 +34,9 @@ def _mebibytes(process: Path) -> float:
 
 
 def main() -> None:
+    before = sum(os.times()[2:4])
     command("vector-eval", _PROGRAM, "--entry", "largest", "--arg", _ELEMENTS)
-    plain = os.times().children_user + os.times().children_system
+    plain = sum(os.times()[2:4]) - before
     with tempfile.TemporaryDirectory() as folder, closing(Client(check=id, cwd=folder)) as client:
         client.start(_PROGRAM, {"line": 15}, entry="largest", args=[_ELEMENTS])
         debugged = _sum_over_processes(folder, _cpu_seconds)

@@ -24,7 +24,7 @@ from mlirvec.numerics.faults import CannotRun
 _MOST_THREADS = 16_384
 _MOST_BYTES = 256 << 20
 # A batch refers to itself and has few objects but large arrays, so the collector would be too late by itself.
-_THREADS_BETWEEN_COLLECTIONS = 1 << 20
+_THREADS_BETWEEN_COLLECTIONS = 1 << 15
 _MOST_HELD_TEXTS = 1_000_000
 # Of data, marks and the race check's shadow, for a byte of LDS.
 _BYTES_FOR_LDS = 18
