@@ -83,3 +83,35 @@ def test_a_large_run_is_refused_with_its_limit(name):
     case = LARGE_RUNS[name]
     done = command("vector-eval", "-", *case.flags.split(), stdin=case.text)
     assert done.returncode == 1 and case.words in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "flags", "words"),
+    [
+        (
+            "vector-eval",
+            """func.func @f(%a: memref<1x1x8xi8>, %b: memref<2xi8>, %c: memref<1x1x3xi8>) {
+              linalg.pooling_ncw_sum {strides = dense<0xFFFFFFFFFFFFFFFE> : tensor<1xi64>}
+                ins(%a, %b : memref<1x1x8xi8>, memref<2xi8>) outs(%c : memref<1x1x3xi8>)
+              return
+            }""",
+            ["--arg=0"] * 3,
+            "of 32 bits at most",
+        ),
+        (
+            "vector-lower",
+            """llvm.func @f(%a: vector<4xbf16>, %c: vector<4xf32>) -> vector<4xf32> {
+              %z = llvm.mlir.constant(0 : i32) : i32
+              %r = rocdl.mfma.f32.16x16x16f16 %a, %a, %c, %z, %z, %z
+                : (vector<4xbf16>, vector<4xbf16>, vector<4xf32>, i32, i32, i32) -> vector<4xf32>
+              llvm.return %r : vector<4xf32>
+            }""",
+            [],
+            "takes f16 in the lhs, not bf16",
+        ),
+    ],
+    ids=["stride", "elements"],
+)
+def test_what_the_verifier_lets_pass_is_refused_by_its_cause(name, text, flags, words):
+    done = command(name, "-", *flags, stdin=text)
+    assert done.returncode == 1 and words in done.stderr

@@ -115,8 +115,8 @@ def _window_factors(op: Operation, name: str, windows: int) -> tuple[int, ...]:
         factors = decoders.integers(op[name]) if op[name] else (1,) * windows
     except ValueError:
         factors = ()
-    if len(factors) != windows:
-        raise CannotRun(f"'{name}' must be {windows} integers")
+    if len(factors) != windows or any(abs(factor) >> 32 for factor in factors):
+        raise CannotRun(f"'{name}' must be {windows} integers, of 32 bits at most")
     return factors
 
 

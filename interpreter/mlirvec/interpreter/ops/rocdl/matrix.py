@@ -16,7 +16,7 @@ from mlirvec.interpreter.launch.forms import as_it_is
 from mlirvec.interpreter.launch.threads import running_threads
 from mlirvec.interpreter.launch.varying import rows, stacked
 from mlirvec.interpreter.ops.rocdl.lanes import controls
-from mlirvec.ir.types import FLOAT_WIDTHS, I8, FloatType, IntegerType, Type, VectorType
+from mlirvec.ir.types import FLOAT_WIDTHS, I8, FloatType, IntegerType, Type, VectorType, element_of
 from mlirvec.numerics.conversions import recast
 from mlirvec.numerics.faults import CannotRun
 from mlirvec.numerics.formats import format_of
@@ -60,6 +60,9 @@ def instruction_for(site: Site) -> Instruction:
                 f"on {target.name}, {found[0].name} takes {needed} bits of the {group} in each lane,"
                 f" not {site.op.type(group)}"
             )
+        elements = element_of(site.op.type(group)), fragment.element
+        if {str(each) for each in elements} == {"f16", "bf16"}:
+            raise CannotRun(f"{found[0].name} takes {elements[1]} in the {group}, not {elements[0]}")
     if site.op.type("result") != site.op.type("acc"):
         raise CannotRun(f"the result of {site.op.name} must be {site.op.type('acc')}, as the acc is")
     return found[0]
