@@ -277,8 +277,12 @@ class Chunk:
         return self.functions[number].digest if self.functions[number].is_read else self.function(number).digest
 
     def unread(self) -> Iterator[PlacedUnit]:
-        numbers = sorted(changes.replaced) if (changes := self._changes) else range(len(self.functions))
-        return (self.function(number) for number in numbers if not self.functions[number].is_read)
+        """By their number of lines, so that near copies of a function meet the templates of one process."""
+        functions = self.functions
+        numbers = self._changes.replaced if self._changes else range(len(functions))
+        waiting = [number for number in numbers if not functions[number].is_read]
+        waiting.sort(key=lambda number: functions[number].text.count(b"\n"))
+        yield from (self.function(number) for number in waiting if not functions[number].is_read)
 
     def diagnostics(self) -> list[Diagnostic]:
         """All diagnostics of the chunk, with their spans in the file."""
