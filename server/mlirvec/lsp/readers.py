@@ -1,4 +1,4 @@
-"""Other processes that read the functions of a large file from its end, while this one reads from its start.
+"""Other processes that read the functions of a large file from the longest on, while this one starts with the shortest.
 
 They only save time: whatever one of them fails to deliver, this one reads when it gets there.
 """

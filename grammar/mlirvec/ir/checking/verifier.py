@@ -148,5 +148,7 @@ def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Opera
 
 
 def _other_spellings(op: Operation, row: Row, text: bytes) -> list[Diagnostic]:
-    spellings = [*row.spellings, inline_property] if INLINE_PROPERTY in op.spans else row.spellings
+    # A stamped op would have to work out all its spans to answer.
+    spans = op.line.template.op.spans if isinstance(op, StampedOperation) else op.spans
+    spellings = [*row.spellings, inline_property] if INLINE_PROPERTY in spans else row.spellings
     return [found for spelling in spellings if (found := spelling(op, OpText(op, text)))] if spellings else []
