@@ -84,12 +84,15 @@ def _tensor_outputs(op: Operation) -> list[Type]:
     return [use.type for use in op.operands["outs"] if isinstance(use.type, TensorType)]
 
 
-def _split_at_outputs(op: Operation, types: Sequence[Type]) -> list[int]:
-    inputs = max(len(types) - 1, 0) if op.kind == "linalg.map" else len(types) // 2
-    return [inputs, len(types) - inputs]
+def _split_in_halves(op: Operation, types: Sequence[Type]) -> list[int]:
+    return [len(types) // 2, len(types) - len(types) // 2]
 
 
-def _with_implied_results(name: str, doc: str, *properties: Property) -> Row:
+def _split_before_last(op: Operation, types: Sequence[Type]) -> list[int]:
+    return [len(types[:-1]), len(types[-1:])]
+
+
+def _with_implied_results(name: str, doc: str, *properties: Property, has_one_output: bool = False) -> Row:
     derive = {"results": _tensor_outputs}
     return Row(
         f"linalg.{name}",
@@ -99,7 +102,7 @@ def _with_implied_results(name: str, doc: str, *properties: Property) -> Row:
         properties,
         derive,
         bodies=_BODY,
-        split=_split_at_outputs,
+        split=_split_before_last if has_one_output else _split_in_halves,
         traits=Trait.UNIFORM,
     )
 
@@ -141,7 +144,9 @@ ROWS = [
         "reduce", "Combines the elements along some dimensions into the output.", integers("dimensions"),
         _COMBINER,
     ),
-    _with_implied_results("map", "Runs its body on the elements at each position, and writes the output.", _COMBINER),
+    _with_implied_results(
+        "map", "Runs its body on the elements at each position, and writes the output.", _COMBINER, has_one_output=True
+    ),
     *(_named(name, pattern) for name, pattern in PATTERNS.items()),
     Row(
         "linalg.softmax", "The exponentials along one dimension, scaled so that they add up to 1.",

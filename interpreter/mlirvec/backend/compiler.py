@@ -121,7 +121,9 @@ class Compiler:
         answer, deadline = self._asking.submit(worker.ask, *request), time.monotonic() + self.timeout
         try:
             with suppress(Cancelled):
-                any(answer.done() or time.monotonic() > deadline for _ in meanwhile)
+                for _ in meanwhile:
+                    if answer.done() or time.monotonic() > deadline:
+                        break
             while not answer.done() and time.monotonic() < deadline and not is_cancelled():
                 wait([answer], _POLL_SECONDS)
             wait([answer], _GRACE_SECONDS)

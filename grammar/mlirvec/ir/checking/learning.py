@@ -21,6 +21,7 @@ _GOES_ON = (b"{", b"(", b"[", b",", b":", b"=", b"->")
 
 def _passes_anywhere(op: Operation) -> bool:
     """Whether it passes its checks without a look at its block or at the values that it uses."""
+    # With these slots empty, any check that looks raises AttributeError.
     del op.block
     for use in op.uses():
         del use.value

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from typing import TYPE_CHECKING
 
 from mlirvec.amdgpu.targets import DEFAULT_TARGET, TRIPLE
 from mlirvec.dialects.shared.compilers import dispatch_of
@@ -14,6 +14,9 @@ from mlirvec.ir.program.program import Program
 from mlirvec.ir.types import Type
 from mlirvec.lowering.core.representation import FAT_BUFFER, Options, Types
 from mlirvec.lowering.llvm.code import Reg, global_name, pointer_type, quoted
+
+if TYPE_CHECKING:
+    from mlirvec.dialects.shared.dispatches import Dispatch
 
 _GPU_DATA_LAYOUT = (
     "e-m:e-p:64:64-p1:64:64-p2:32:32-p3:32:32-p4:64:64-p5:32:32-p6:32:32-p7:160:256:256:32-p8:128:128:128:48"
@@ -38,8 +41,6 @@ class Output:
         settings = RunSettings(options.vscale, options.row_major_matrices, target=options.target or DEFAULT_TARGET)
         self.machine = Machine(chunk, settings, str)
         """For what the interpreter already knows: constants, and where an op moves lanes."""
-        self.dispatch = cache(lambda function: dispatch_of(chunk, function) if options.target else None)
-        """What the file says of a function that a compiler has made a kernel."""
         self.notes: list[Remark] = []
         self.ops: dict[tuple[int, int], Operation] = {}
         self.called: list[Operation] = []
@@ -56,6 +57,10 @@ class Output:
         self._metadata: dict[str, int] = {}
         self._file = self.metadata('!DIFile(filename: "source.mlir", directory: "")')
         self._unit = self.metadata(_UNIT % (self._file, "C"))
+
+    def dispatch(self, function: Operation) -> "Dispatch | None":
+        """What the file says of a function that a compiler has made a kernel."""
+        return dispatch_of(self.chunk, function) if self.options.target else None
 
     def unique(self, wanted: str) -> str:
         # On the host a function may have the name of one of the C library; LLVM keeps `llvm.` for itself everywhere.
