@@ -18,7 +18,7 @@ def everything_in(op):
     def of_use(use):
         return str(use), use.span, use.type, use.type_span, use.value and use.value.span
 
-    own = {name: getattr(op, name) for name in Operation.__slots__ if name != "needs_context"}
+    own = {name: getattr(op, name) for name in Operation.__slots__ if name != "is_checked"}
     return own | {
         "block": op.block and op.block.span,
         "operands": {group: list(map(of_use, uses)) for group, uses in op.operands.items()},

@@ -1,7 +1,7 @@
 """Operations, values, blocks and regions. Spans are relative to the unit that they were read from."""
 
 from collections.abc import Iterator
-from itertools import chain
+from copy import copy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mlirvec.ir.attributes import DYNAMIC, StringAttribute
@@ -91,7 +91,7 @@ class Region:
 
 class Operation:
     __slots__ = (
-        "annotation", "attributes", "block", "broken", "generic", "name", "name_span", "needs_context", "operands",
+        "annotation", "attributes", "block", "broken", "generic", "is_checked", "name", "name_span", "operands",
         "properties", "regions", "results", "row", "span", "spans", "successors", "types", "written",
     )  # fmt: skip
 
@@ -104,8 +104,8 @@ class Operation:
         self.block: Block | None = None
         self.generic = False
         self.broken = False
-        self.needs_context = True
-        """False if its template has shown that only the types of the values it uses are left to check."""
+        self.is_checked = False
+        """Whether it came from a template that leaves nothing to check, and its operands have the template's types."""
         self.operands: dict[str, list[Use]] = {}
         self.results: list[Value] = []
         self.regions: list[Region] = []
@@ -134,7 +134,18 @@ class Operation:
 
     def has_trait(self, trait: "Trait") -> bool:
         """Whether the op's row has all the traits in `trait`. An op without a row has none."""
-        return self.row is not None and trait in self.row.traits
+        # `in` takes five times as long on a `Flag`, and the analyses ask all the time.
+        return self.row is not None and self.row.traits._value_ & trait._value_ == trait._value_
+
+    def attribute(self, name: str) -> Attribute | None:
+        written = self.attributes.get(name)
+        return written.value if written else None
+
+    def with_row(self, row: "Row") -> "Operation":
+        """Another op that shares all else with this one."""
+        other = copy(self)
+        other.row = row
+        return other
 
     @property
     def may_read(self) -> bool:
@@ -157,7 +168,10 @@ class Operation:
             op = op.parent
 
     def uses(self) -> list[Use]:
-        return [*chain(*self.operands.values())]
+        found: list[Use] = []
+        for uses in self.operands.values():
+            found += uses
+        return found
 
     def children(self) -> Iterator["Operation"]:
         return (op for region in self.regions for block in region.blocks for op in block.ops)
@@ -174,6 +188,8 @@ class Operation:
                         pending += reversed(block.ops)
 
     def defined_values(self) -> list[Value]:
+        if not self.regions:
+            return self.results.copy()
         return self.results + [value for region in self.regions for block in region.blocks for value in block.arguments]
 
     def region(self, field: str) -> Region | None:
@@ -223,5 +239,4 @@ class Operation:
 
 
 def symbol_name(op: Operation) -> str | None:
-    written = op.attributes.get("sym_name")
-    return written.value.value if written and isinstance(written.value, StringAttribute) else None
+    return name.value if isinstance(name := op.attribute("sym_name"), StringAttribute) else None

@@ -13,7 +13,6 @@ from mlirvec.base.pool import Job, Pool, usable_cores
 from mlirvec.dialects.table import DIALECTS
 from mlirvec.ir.program.program import Program
 from mlirvec.ir.program.units import Reading
-from mlirvec.ir.reading.stamps import Line
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
 
@@ -32,7 +31,7 @@ class _Sender(pickle.Pickler):
     def reducer_override(self, item: Any) -> Any:
         if isinstance(item, Row):
             return _row, (item.name,)
-        return (type(None), ()) if isinstance(item, Reading | Aliases | Line) else NotImplemented
+        return (type(None), ()) if isinstance(item, Reading | Aliases) else NotImplemented
 
 
 def _row(name: str) -> Row:

@@ -85,7 +85,7 @@ class Constants:
     def _fold(self, op: Operation, uses: list[Use]) -> Sequence[int]:
         kind = COUNTERPARTS.get(op.kind, op.kind)
         if op.has_trait(Trait.CONSTANT):
-            value = op.attributes["value"].value
+            value = op.attribute("value")
             if isinstance(value, ElementsAttribute) and isinstance(value.values, tuple) and value.coordinates is None:
                 return [lane for lane in value.values if isinstance(lane, int)]
             return [int(value.value)] if isinstance(value, NumberAttribute) else []

@@ -1,7 +1,6 @@
 """An op in the guise of another, whose evaluator and lowering then serve for it."""
 
 from collections.abc import Mapping
-from copy import copy
 from typing import Any
 
 from mlirvec.dialects.table import ROWS as ALL_ROWS
@@ -10,8 +9,7 @@ from mlirvec.ir.operations import Operation
 
 def as_op(op: Operation, kind: str, groups: Mapping[str, str] | None = None, /, **properties: Any) -> Operation:
     """It has the same operands, results and place. `groups` names the op's own group for those of the other row."""
-    other = copy(op)
-    other.row = row = ALL_ROWS[kind]
+    other = op.with_row(row := ALL_ROWS[kind])
     other.properties = {entry.name: entry.default for entry in row.properties} | op.properties | properties
     if groups:
         other.operands = {each.name: op.operands.get(groups.get(each.name, each.name), []) for each in row.operands}

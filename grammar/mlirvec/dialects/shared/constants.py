@@ -11,5 +11,5 @@ def constant_integer(use: Use) -> int | None:
     op = use.value.op if use.value else None
     if op is None or op.broken or not op.has_trait(Trait.CONSTANT):
         return None
-    value = op.attributes["value"].value
+    value = op.attribute("value")
     return int(value.value) if isinstance(value, NumberAttribute) and not isinstance(value.type, FloatType) else None

@@ -1,7 +1,6 @@
 """The core ops of the `spirv` dialect. Most are an op of another dialect under another name."""
 
 from collections.abc import Callable
-from copy import copy
 from functools import partial
 from typing import Any
 
@@ -76,15 +75,15 @@ WITH_STAND_IN = [f"spirv.{name}" for name in (*_SAME, *_RESIZES)]
 
 def stand_in(op: Operation, kind: str = "") -> Operation:
     """The op as one of `arith`, `math`, `vector`, `func` or `cf`, with the same operands, results and place."""
-    name, other = op.kind.removeprefix("spirv."), copy(op)
+    name = op.kind.removeprefix("spirv.")
     if name in _RESIZES:
         is_narrower = width_of(element_of(op.type("result"))) < width_of(element_of(op.type("source")))
         kind = f"arith.{_RESIZES[name][1 + is_narrower]}"
-    other.row = ALL_ROWS[kind or _SAME[name]]
+    other = op.with_row(row := ALL_ROWS[kind or _SAME[name]])
     changes: dict[str, Any] = {"predicate": _COMPARISONS[name][0]} if name in _COMPARISONS else {}
     if name == "VectorShuffle":
         changes["mask"] = tuple(-1 if lane in _UNDEFINED_LANE else lane for lane in op["components"])
-    other.properties = {entry.name: entry.default for entry in other.row.properties} | op.properties | changes
+    other.properties = {entry.name: entry.default for entry in row.properties} | op.properties | changes
     return other
 
 

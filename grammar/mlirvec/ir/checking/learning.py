@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from mlirvec.ir.checking.verifier import check_alone, needs_context
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.reading.reader import read_statement
-from mlirvec.ir.reading.templates import NO_STATEMENT, Template, template_of
+from mlirvec.ir.reading.templates import ANY_NAME, NAME, NO_STATEMENT, Statement, Template, template_of
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.limits import first_too_deep
@@ -36,31 +36,48 @@ def _passes_anywhere(op: Operation) -> bool:
     return True
 
 
-class Templates(dict[bytes, Template | None]):
-    """Those under one set of aliases, by their statement. It gives None for a line that only the parser can read."""
+class Statements(dict[bytes, Statement | None]):
+    """Those under one set of aliases, by their line. It gives None for a line that only the parser can read."""
 
     def __init__(self, rows: Mapping[str, Row], aliases: Aliases) -> None:
         self._rows = rows
-        self._aliases = aliases
+        self.aliases = aliases
+        self._templates: dict[bytes, Template | None] = {}
 
-    def __missing__(self, statement: bytes) -> Template | None:
-        if not statement or statement.startswith(b"//"):
-            return NO_STATEMENT
-        if statement.endswith(_GOES_ON) or len(statement) > _LONGEST or not _START.match(statement):
+    def __missing__(self, line: bytes) -> Statement | None:
+        if len(line) > _LONGEST:
             return None
-        if b"//" in statement:
-            code = statement.partition(b"//")[0]
-            return None if b'"' in code else self[code.rstrip()]
         if len(self) >= _MOST_KEPT:
             self.clear()
-        self[statement] = template = self._learn(statement)
-        return template
+        self[line] = statement = self._statement(line)
+        return statement
+
+    def _statement(self, line: bytes) -> Statement | None:
+        code, comment, _ = line.partition(b"//")
+        if not (unindented := code.lstrip()):
+            return NO_STATEMENT
+        if comment and b'"' in code:
+            return None
+        parts = NAME.split(unindented.rstrip())
+        shape = ANY_NAME.join(parts[::2])
+        if shape not in self._templates:
+            if shape.endswith(_GOES_ON) or not _START.match(shape):
+                return None
+            if len(self._templates) >= _MOST_KEPT:
+                self._templates.clear()
+            self._templates[shape] = self._learn(shape)
+        template = self._templates.get(shape)
+        return (
+            Statement(template, len(code) - len(unindented), tuple(map(bytes.decode, parts[1::2])))
+            if template
+            else None
+        )
 
     def _learn(self, statement: bytes) -> Template | None:
         if first_too_deep(statement, b"([{", b")]}") is not None or (root := parse(statement)).has_error:
             return None
         nodes = parts(root)
-        op = read_statement(nodes[0], self._rows, self._aliases) if len(nodes) == 1 else None
+        op = read_statement(nodes[0], self._rows, self.aliases) if len(nodes) == 1 else None
         if op is None or op.regions or op.successors or not _passes_anywhere(op):
             return None
         # Whether such an op uses a name or defines it depends on the names around it.
@@ -69,5 +86,5 @@ class Templates(dict[bytes, Template | None]):
         if template := template_of(op, statement):
             template.needs_context = needs_context(op, statement)
             for value in op.results:
-                value.type = self._aliases.as_written(value.type)
+                value.type = self.aliases.as_written(value.type)
         return template

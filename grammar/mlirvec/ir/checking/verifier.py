@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from itertools import islice
 
 from mlirvec.ir.checking.regions import check_block_ends, check_placement, type_regions
 from mlirvec.ir.checking.typing_rules import assign_results, assign_types
@@ -26,12 +25,10 @@ def verify(
     report: Callable[[Diagnostic], None],
 ) -> list[Operation]:
     """Gives the ops inside the root, in the order of the text."""
-    ops, faults = [], {}
-    # All types come first, since a use may stand before its definition. An op may rearrange those inside it.
-    for op in islice(root.walk(), 1, None):
-        ops.append(op)
-        if type(op) is not StampedOperation and not op.broken and (fault := check_alone(op)):
-            faults[op] = fault
+    ops: list[Operation] = []
+    faults: dict[Operation, Violation] = {}
+    # All types come first, since a use may stand before its definition.
+    _check_each_alone(root, ops, faults)
     distrust(redefined)
     rejected: list[Operation] = []
     # A module may have a say in what its functions hold.
@@ -41,13 +38,13 @@ def verify(
     except Violation as violation:
         report(diagnose(violation, root))
     for op in ops:
-        if op.broken and op not in faults:
+        if op.is_checked or (op.broken and op not in faults):
             continue
         # An operand of another type than the op says is the likelier cause of whatever else is wrong with the op.
         found = _mismatches(op) if op.row or op.generic else []
         if found:
             op.broken = True
-        elif not op.needs_context:
+        elif type(op) is StampedOperation and not op.statement.template.needs_context:
             continue
         elif op in faults:
             found = [diagnose(faults[op], op)]
@@ -61,6 +58,18 @@ def verify(
     for op in rejected:
         op.broken = True
     return ops
+
+
+def _check_each_alone(holder: Operation, ops: list[Operation], faults: dict[Operation, Violation]) -> None:
+    """Adds the ops inside the holder to `ops`. An op's check may rearrange those inside it."""
+    for region in holder.regions:
+        for block in region.blocks:
+            for op in block.ops:
+                ops.append(op)
+                if type(op) is not StampedOperation:
+                    if not op.broken and (fault := check_alone(op)):
+                        faults[op] = fault
+                    _check_each_alone(op, ops, faults)
 
 
 def needs_context(op: Operation, text: bytes) -> bool:
@@ -149,6 +158,6 @@ def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Opera
 
 def _other_spellings(op: Operation, row: Row, text: bytes) -> list[Diagnostic]:
     # A stamped op would have to work out all its spans to answer.
-    spans = op.line.template.op.spans if isinstance(op, StampedOperation) else op.spans
+    spans = op.model.spans if isinstance(op, StampedOperation) else op.spans
     spellings = [*row.spellings, inline_property] if INLINE_PROPERTY in spans else row.spellings
     return [found for spelling in spellings if (found := spelling(op, OpText(op, text)))] if spellings else []

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from threading import Lock
 
-from mlirvec.ir.checking.learning import Templates
+from mlirvec.ir.checking.learning import Statements
 from mlirvec.ir.checking.regions import EXCERPT
 from mlirvec.ir.checking.verifier import ForeignCheck, verify
 from mlirvec.ir.diagnostics import Diagnostic
@@ -31,15 +31,15 @@ class Dialects:
     lint: Callable[[Sequence[Operation]], Iterable[Diagnostic]]
     """Takes all ops of a unit, in the order of the text."""
     read_type: TypeReader
-    _templates: dict[bytes, Templates] = field(default_factory=dict)
+    _statements: dict[bytes, Statements] = field(default_factory=dict)
 
-    def templates(self, aliases: Aliases | None) -> Templates:
+    def statements(self, aliases: Aliases | None) -> Statements:
         """Chunks with the same aliases share them."""
         context = aliases.context if aliases else b""
-        if (found := self._templates.get(context)) is None:
-            if len(self._templates) >= _MOST_CONTEXTS:
-                self._templates.clear()
-            found = self._templates[context] = Templates(self.rows, aliases or Aliases(False, self.read_type))
+        if (found := self._statements.get(context)) is None:
+            if len(self._statements) >= _MOST_CONTEXTS:
+                self._statements.clear()
+            found = self._statements[context] = Statements(self.rows, aliases or Aliases(False, self.read_type))
         return found
 
 
@@ -141,7 +141,7 @@ class Reading:
         text, aliases = self.text, self._aliases
         kept = kept_spans(text)
         # A skeleton's aliases are not known yet, so only its lines without any have templates.
-        known = self._dialects.templates(aliases)
+        known = self._dialects.statements(aliases)
         runs = [] if is_too_large(kept) else [run for span in kept for run in runs_in(text, span, known)]
         if runs and (unit := self._read_with(kept, runs, recovers=False)).is_whole:
             return unit
@@ -152,7 +152,9 @@ class Reading:
 
     def _read_with(self, kept: list[Span], runs: list[Run], recovers: bool = True) -> Unit:
         """Stamps the runs, and parses the rest. If one is no series of statements after all, the unit is not whole."""
-        text, dialects, aliases = self.text, self._dialects, self._aliases
+        # With the aliases of the templates, equal types are one object.
+        text, dialects = self.text, self._dialects
+        aliases = self._aliases and dialects.statements(self._aliases).aliases
         parsed = parse_tolerantly(text, kept, [run.span for run in runs], recovers)
         if aliases is None:
             aliases = Aliases(self._is_excerpt, self._dialects.read_type)
@@ -177,9 +179,9 @@ class Reading:
             return Unit(
                 self._new_root(), aliases, diagnostics=[*found, Diagnostic("too-deep", message, (start, start + 1))]
             )
-        ops = [op for op in ops if op.needs_context]
+        ops = [op for op in ops if not op.is_checked]
         users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken and op[op.row.symbol]])
-        definitions = tuple([op for op in ops if "sym_name" in op.attributes])
+        definitions = tuple([op for op in ops if op.attribute("sym_name")])
         used = tuple({op[key] for op in users if op.row for key in (op.row.symbol, op.row.member) if key})
         return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions, used)
 

@@ -60,6 +60,11 @@ class Scopes:
         """The names that the current region has defined so far."""
         return self._stack[-1].names
 
+    @property
+    def is_outermost(self) -> bool:
+        """Whether the current region sees no names but its own."""
+        return len(self._visible) == 1
+
     def lookup(self, name: str) -> list[Value] | None:
         return next((scope.names[name] for scope in self._visible if name in scope.names), None)
 

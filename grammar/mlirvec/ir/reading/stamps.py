@@ -1,85 +1,96 @@
-"""Makes ops from templates. They share what the template knows, and work out a span when it is first asked for."""
+"""Makes ops from templates. They share what the template knows, and work out a span only when it is asked for.
 
-from bisect import bisect_right
-from functools import cached_property
-from itertools import accumulate, islice
+A copy or a pickle of any of these is of the plain class.
+"""
+
+from typing import Any
 
 from mlirvec.ir.operations import Block, Operation, Use, Value, WrittenAttribute, WrittenType
 from mlirvec.ir.reading.scopes import Scopes
-from mlirvec.ir.reading.templates import ANY_NAME, NAME, NO_STATEMENT, Run, Template
-from mlirvec.syntax.parsed import after_space
+from mlirvec.ir.reading.templates import ANY_NAME, NO_STATEMENT, Run, Statement
+from mlirvec.ir.schema.rows import Row
+from mlirvec.ir.types import Attribute
 from mlirvec.syntax.source import Span
 
 
-class Line:
-    """Where a stamped op stands."""
-
-    __slots__ = ("_shifts", "start", "template", "text")
-    template: Template
-    text: bytes
-    start: int
-    _shifts: list[int] | None
-    """What to add to an offset in the template, by the number of names before it."""
-
-    def place(self, span: Span) -> Span:
-        ends = self.template.name_ends
-        if (shifts := self._shifts) is None:
-            start = after_space(self.text, self.start)
-            growths = [len(name[0]) - len(ANY_NAME) for name in islice(NAME.finditer(self.text, start), len(ends))]
-            shifts = self._shifts = list(accumulate(growths, initial=start))
-        return span[0] + shifts[bisect_right(ends, span[0])], span[1] + shifts[bisect_right(ends, span[1])]
+def _reduced_to_plain(stamped: object, _: object) -> tuple[Any, ...]:
+    plain: Any = type(stamped).__base__
+    return object.__new__, (plain,), (None, {name: getattr(stamped, name) for name in plain.__slots__})
 
 
 class StampedUse(Use):
-    line: Line
+    __slots__ = ("line_start", "model", "statement")
+    __reduce_ex__ = _reduced_to_plain
+    statement: Statement
+    line_start: int
     model: Use
 
-    @cached_property
+    @property
     def span(self) -> Span:  # type: ignore[override]
-        return self.line.place(self.model.span)
+        return self.statement.place(self.model.span, self.line_start)
 
-    @cached_property
+    @property
     def type_span(self) -> Span | None:  # type: ignore[override]
-        return self.model.type_span and self.line.place(self.model.type_span)
+        return self.model.type_span and self.statement.place(self.model.type_span, self.line_start)
 
 
 class StampedValue(Value):
-    line: Line
+    __slots__ = ("model",)
+    __reduce_ex__ = _reduced_to_plain
+    op: "StampedOperation"
     model: Value
 
-    @cached_property
+    @property
     def span(self) -> Span:  # type: ignore[override]
-        return self.line.place(self.model.span)
+        return self.op.place(self.model.span)
 
 
 class StampedOperation(Operation):
-    line: Line
+    __slots__ = ("line_start", "model", "statement")
+    __reduce_ex__ = _reduced_to_plain
+    statement: Statement
+    line_start: int
+    model: Operation
 
-    @cached_property
+    def place(self, span: Span) -> Span:
+        return self.statement.place(span, self.line_start)
+
+    @property
     def span(self) -> Span:  # type: ignore[override]
-        return self.line.place(self.line.template.op.span)
+        return self.place(self.model.span)
 
-    @cached_property
+    @property
     def name_span(self) -> Span:  # type: ignore[override]
-        return self.line.place(self.line.template.op.name_span)
+        return self.place(self.model.name_span)
 
-    @cached_property
+    @property
     def annotation(self) -> Span | None:  # type: ignore[override]
-        span = self.line.template.op.annotation
-        return span and self.line.place(span)
+        return self.model.annotation and self.place(self.model.annotation)
 
-    @cached_property
+    @property
     def written(self) -> list[WrittenType]:  # type: ignore[override]
-        return [WrittenType(type_, self.line.place(span)) for type_, span in self.line.template.op.written]
+        return [WrittenType(type_, self.place(span)) for type_, span in self.model.written]
 
-    @cached_property
+    @property
     def attributes(self) -> dict[str, WrittenAttribute]:  # type: ignore[override]
-        written = self.line.template.op.attributes
-        return {name: WrittenAttribute(value, self.line.place(span)) for name, (value, span) in written.items()}
+        written = self.model.attributes
+        return {name: WrittenAttribute(value, self.place(span)) for name, (value, span) in written.items()}
 
-    @cached_property
+    @property
     def spans(self) -> dict[str, Span]:  # type: ignore[override]
-        return {name: self.line.place(span) for name, span in self.line.template.op.spans.items()}
+        return {name: self.place(span) for name, span in self.model.spans.items()}
+
+    def attribute(self, name: str) -> Attribute | None:
+        return self.model.attribute(name)
+
+    def with_row(self, row: Row) -> Operation:
+        other = object.__new__(StampedOperation)
+        other.statement, other.line_start, other.model = self.statement, self.line_start, self.model
+        other.name, other.row, other.generic, other.block = self.name, row, self.generic, self.block
+        other.properties, other.types, other.broken = self.properties, self.types, self.broken
+        other.operands, other.results, other.is_checked = self.operands, self.results, self.is_checked
+        other.regions, other.successors = self.regions, self.successors
+        return other
 
 
 def stamp(run: Run, block: Block, scopes: Scopes) -> list[Value]:
@@ -88,30 +99,27 @@ def stamp(run: Run, block: Block, scopes: Scopes) -> list[Value]:
     Most ops of a compiler's output are made here, so it does without constructors, and binds the usual use itself.
     """
     stretch, lines, new = run.stretch, slice(run.lines.start, run.lines.stop), object.__new__
-    text, names, add = stretch.text, stretch.names, block.ops.append
-    own_names, define, redefined = scopes.innermost, scopes.define, list[Value]()
-    for template, start, first in zip(
-        stretch.templates[lines], stretch.starts[lines], stretch.first_names[lines], strict=True
-    ):
-        if template is None or template is NO_STATEMENT:
+    ops, own_names, redefined = block.ops, scopes.innermost, list[Value]()
+    is_outermost = scopes.is_outermost
+    for statement, start in zip(stretch.statements[lines], stretch.starts[lines], strict=True):
+        if statement is None or statement is NO_STATEMENT:
             continue
-        line = new(Line)
-        line.template, line.text, line.start = template, text, start
-        line._shifts = None
-        model, op = template.op, new(StampedOperation)
-        op.line, op.block, op.broken = line, block, False
+        template, names, op = statement.template, statement.names, new(StampedOperation)
+        op.model = model = template.op
+        op.statement, op.line_start = statement, start
+        op.block, op.broken, op.is_checked = block, False, not template.needs_context
         op.name, op.row, op.generic = model.name, model.row, model.generic
-        op.properties, op.types, op.needs_context = model.properties, model.types, template.needs_context
+        op.properties, op.types = model.properties, model.types
         op.regions, op.successors = model.regions, model.successors
         operands = op.operands = {}
         results = op.results = []
-        add(op)
+        ops.append(op)
         for group, models in template.operands:
             operands[group] = uses = []
             for number, model_use in models:
                 use = new(StampedUse)
-                use.line, use.model, use.name = line, model_use, names[first + number]
-                use.number, use.type = model_use.number, model_use.type
+                use.statement, use.line_start, use.model = statement, start, model_use
+                use.name, use.number, use.type = names[number], model_use.number, model_use.type
                 uses.append(use)
                 if (values := own_names.get(use.name)) and not use.number and (value := values[0]).block is block:
                     use.value = value
@@ -119,15 +127,19 @@ def stamp(run: Run, block: Block, scopes: Scopes) -> list[Value]:
                 else:
                     use.value = None
                     scopes.use(use, op)
+                if use.value is None or use.value.type is not use.type:
+                    op.is_checked = False
         for place, model_values in template.results:
-            name, values = "" if place is None else names[first + place], []
+            name, values = "" if place is None else names[place], []
             for model_value in model_values:
                 value = new(StampedValue)
-                value.line, value.model, value.op = line, model_value, op
-                value.type, value.uses, value.block = model_value.type, [], None
+                value.model, value.op, value.type = model_value, op, model_value.type
+                value.uses, value.block = [], block if name else None
                 value.name = name if len(model_values) == 1 else name + model_value.name[len(ANY_NAME) :]
                 values.append(value)
             results += values
-            if name and not define(name, values):
+            if name and is_outermost and name not in own_names:
+                own_names[name] = values
+            elif name and not scopes.define(name, values):
                 redefined += values
     return redefined

@@ -5,12 +5,12 @@ lines, and so still decides whether a statement may stand there, and in which bl
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby, repeat
+from itertools import accumulate, groupby
 
 from mlirvec.ir.operations import Operation, Use, Value
-from mlirvec.syntax.parsed import after_space
 from mlirvec.syntax.patterns import COMMENT, STATEMENT
 from mlirvec.syntax.pieces import STAND_IN
 from mlirvec.syntax.source import Span
@@ -35,10 +35,6 @@ class Template:
     """Whether anything is left to check besides the types of the values that it uses."""
 
 
-NO_STATEMENT = Template(Operation("", None, (0, 0), (0, 0)), (), (), ())
-"""Stands for an empty line or a comment."""
-
-
 def template_of(op: Operation, statement: bytes) -> Template | None:
     """Gives None if something in the statement looks like a name and is none, as in a string."""
     spans = [found.span() for found in NAME.finditer(statement)]
@@ -51,16 +47,41 @@ def template_of(op: Operation, statement: bytes) -> Template | None:
     return Template(op, [end for _, end in spans], operands, results)
 
 
+class Statement:
+    """A line that is a template with names. A text that has the line again, as after an edit, shares it."""
+
+    __slots__ = ("_shifts", "indent", "names", "template")
+
+    def __init__(self, template: Template, indent: int, names: Sequence[str]) -> None:
+        self.template = template
+        self.indent = indent
+        self.names = names
+        self._shifts: list[int] | None = None
+        """What to add to an offset in the template, by the number of names before it."""
+
+    def place(self, span: Span, line_start: int) -> Span:
+        """Turns a span of the template into one of the text."""
+        if (shifts := self._shifts) is None:
+            growths = [len(name) - len(ANY_NAME) for name in self.names]
+            shifts = self._shifts = list(accumulate(growths, initial=self.indent))
+        (start, end), ends = span, self.template.name_ends
+        return line_start + start + shifts[bisect_right(ends, start)], line_start + end + shifts[
+            bisect_right(ends, end)
+        ]
+
+
+NO_STATEMENT = Statement(Template(Operation("", None, (0, 0), (0, 0)), (), (), ()), 0, ())
+"""Stands for an empty line or a comment."""
+
+
 @dataclass(eq=False, slots=True)
 class Stretch:
-    """Lines of a text. The lists but `names` have an entry for each."""
+    """Lines of a text. The lists have an entry for each."""
 
     text: bytes
-    templates: list[Template | None]
+    statements: list[Statement | None]
     starts: list[int]
     """It also has the end of the last line."""
-    first_names: list[int]
-    names: list[str]
 
 
 @dataclass(eq=False, slots=True)
@@ -72,50 +93,42 @@ class Run:
     span: Span
 
 
-def _run(stretch: Stretch, first: int, stop: int) -> Iterator[Run]:
-    """Yields the run that these lines hold, if there is room for the stand-in."""
-    text, templates, starts = stretch.text, stretch.templates, stretch.starts
-    while first < stop and templates[first] is NO_STATEMENT:
+def _run(stretch: Stretch, first: int, stop: int) -> list[Run]:
+    """Gives the run that these lines hold, if there is room for the stand-in."""
+    text, statements, starts = stretch.text, stretch.statements, stretch.starts
+    while first < stop and statements[first] is NO_STATEMENT:
         first += 1
     # An op may go on in the next line, which the parser must then see.
-    while first < stop and (templates[stop - 1] is NO_STATEMENT or not _OP_END.match(text, starts[stop])):
+    while first < stop and (statements[stop - 1] is NO_STATEMENT or not _OP_END.match(text, starts[stop])):
         stop -= 1
-    if first < stop:
-        start, end = after_space(text, starts[first]), starts[stop] - 1
-        if end - start >= len(STAND_IN):
-            yield Run(stretch, range(first, stop), (start, end))
+    if first >= stop or not (leading := statements[first]):
+        return []
+    start, end = starts[first] + leading.indent, starts[stop] - 1
+    return [Run(stretch, range(first, stop), (start, end))] if end - start >= len(STAND_IN) else []
 
 
-def runs_in(text: bytes, span: Span, known: Mapping[bytes, Template | None]) -> Iterator[Run]:
+def runs_in(text: bytes, span: Span, known: Mapping[bytes, Statement | None]) -> list[Run]:
     """The first and the last line of the span may not be whole, so they are in no run."""
     start, end = text.find(b"\n", *span) + 1, text.rfind(b"\n", *span)
     if not 0 < start < end:
-        return
-    lines = text[start:end]
-    parts = NAME.split(lines)
-    statements = list(map(bytes.strip, ANY_NAME.join(parts[::2]).split(b"\n")))
-    templates = list(map(known.__getitem__, statements))
-    stretch = Stretch(
-        text,
-        templates,
-        list(accumulate([len(line) + 1 for line in lines.split(b"\n")], initial=start)),
-        list(accumulate(map(bytes.count, statements, repeat(ANY_NAME)), initial=0)),
-        b" ".join(parts[1::2]).decode().split(),
-    )
-    first = 0
-    for stop in [number for number, template in enumerate(templates) if template is None] + [len(templates)]:
+        return []
+    lines = text[start:end].split(b"\n")
+    statements = [known[line] for line in lines]
+    stretch = Stretch(text, statements, list(accumulate([len(line) + 1 for line in lines], initial=start)))
+    runs, first = list[Run](), 0
+    for stop in [number for number, statement in enumerate(statements) if statement is None] + [len(lines)]:
         if first < stop:
-            yield from _run(stretch, first, stop)
+            runs += _run(stretch, first, stop)
         first = stop + 1
+    return runs
 
 
 def inner_runs(run: Run) -> Iterator[Run]:
     """Leaves out the statements at its ends and where its indent changes, which a syntax error may concern."""
     stretch = run.stretch
-
-    def indent(line: int) -> int:
-        return after_space(stretch.text, stretch.starts[line]) - stretch.starts[line]
-
-    for _, group in groupby((line for line in run.lines if stretch.templates[line] is not NO_STATEMENT), indent):
+    indents = {
+        line: each.indent for line in run.lines if (each := stretch.statements[line]) and each is not NO_STATEMENT
+    }
+    for _, group in groupby(indents, indents.get):
         lines = list(group)
         yield from _run(stretch, lines[0] + 1, lines[-1])

@@ -130,6 +130,9 @@ class Row:
     """The annotation that fits and each group's count of types, by the number of types and then of operands."""
     property_names: dict[str, str] = field(init=False)
     """The name of each property, by the grammar's field."""
+    may_read: bool = field(init=False)
+    may_write: bool = field(init=False)
+    has_one_result: bool = field(init=False)
 
     def __post_init__(self) -> None:
         self.traits = with_implied(self.traits)
@@ -139,15 +142,15 @@ class Row:
         alternatives = [] if self.written == FUNCTIONAL else self.written.split("|")
         self.annotations = [[self.groups[name] for name in names.split()] for names in alternatives]
         self.property_names = {entry.field or entry.name: entry.name for entry in self.properties}
+        self.may_read, self.may_write = _effects(self.traits)
+        self.has_one_result = len(self.results) == 1 and not self.results[0].arity
         assert all(group.other in self.groups for group in self.groups.values() if group.relation), self.name
 
-    @property
-    def may_read(self) -> bool:
-        return Trait.READS in self.traits or not self.traits & DECLARED_EFFECTS
 
-    @property
-    def may_write(self) -> bool:
-        return Trait.WRITES in self.traits or not self.traits & DECLARED_EFFECTS
+@cache
+def _effects(traits: Trait) -> tuple[bool, bool]:
+    is_silent = not traits & DECLARED_EFFECTS
+    return is_silent or Trait.READS in traits, is_silent or Trait.WRITES in traits
 
 
 @cache

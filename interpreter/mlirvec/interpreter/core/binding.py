@@ -111,7 +111,7 @@ def _bind(site: Site, evaluator: Evaluator) -> Step:
         value: Any = evaluate(frame[lhs], frame[rhs])
         frame[result] = label(value, frame) if type(value) is Lanes and value.poison is not None else value
 
-    if [group.arity for group in row.results] != [""]:
+    if not row.has_one_result:
         return store_all if results else store_none
     result = results[0]
     if [group.arity for group in row.operands] != ["", ""] or row.bodies:

@@ -63,7 +63,6 @@ def _bind(site: Site, evaluator: Evaluator) -> Step:
         getters.append(getter(op.parent.operands["mask"], ""))
         ordinary, form = _under_mask(site, ordinary), each_alone if form is moving_lanes else form
     together, is_determined = form(form_site, ordinary), _is_determined(op) and not row.terminator
-    has_one_result = [group.arity for group in row.results] == [""]
 
     def label(value: Any, operands: list[Any]) -> Any:
         lanes = value.lanes if isinstance(value, Stacked) else value
@@ -82,7 +81,7 @@ def _bind(site: Site, evaluator: Evaluator) -> Step:
         outcome = (ordinary if runs_once else together)(*operands)
         if row.terminator:
             return outcome
-        for result, value in zip(op.results, [outcome] if has_one_result else outcome or (), strict=True):
+        for result, value in zip(op.results, [outcome] if row.has_one_result else outcome or (), strict=True):
             frame[result] = label(value, operands)
         return None
 

@@ -66,7 +66,7 @@ class Scope:
         outcome = LOWERINGS[op.kind](CodeSite(op, self), *arguments)
         if row.terminator:
             return outcome
-        results = [outcome] if [group.arity for group in row.results] == [""] else outcome or ()
+        results = [outcome] if row.has_one_result else outcome or ()
         for value, result in zip(op.results, results, strict=True):
             is_bare = isinstance(result, Reg)
             self.values[value] = Rows(self.output.types.shape(value.type), [result]) if is_bare else result

@@ -101,12 +101,11 @@ def _call_intrinsic(site: Site) -> Evaluator:
     assert row
     evaluate = thread_form(inner, evaluate) if site.machine.threads else evaluate
     getters = [getter(inner.op.operands[group.name], group.arity) for group in row.operands]
-    has_one_result = [group.arity for group in row.results] == [""]
 
     def call(operands: list[Any], bundles: list[Any]) -> Sequence[Any]:
         frame = {use.value: value for use, value in zip(site.op.operands["operands"], operands, strict=True)}
         outcome = evaluate(*(get(frame) for get in getters))
-        return [outcome] if has_one_result else outcome or ()
+        return [outcome] if row.has_one_result else outcome or ()
 
     return call
 
