@@ -136,6 +136,14 @@ def test_a_dispatch_is_lowered_as_a_kernel_with_the_file_s_block():
     assert done.returncode == 0 and "amdgpu_kernel" in done.stdout and '"64,64"' in done.stdout
 
 
+def test_vectors_of_a_whole_block_are_not_lowered_as_if_each_thread_had_them():
+    done = command("vector-lower", DISPATCHES["configured"].path)
+    assert done.returncode == 1
+    assert (
+        "configured.mlir:33:15: error: this dump cannot be lowered, since its vectors are not yet dealt" in done.stderr
+    )
+
+
 def test_a_constant_that_stands_for_an_operand_is_refused():
     text = edited(
         "executable", "sizes = [1, 4], strides = [1, 1] : !", f"sizes = [1, 4], strides = [1, {-(2**63)}] : !"

@@ -162,6 +162,40 @@ vector.store %f, %m[%x, %c0] : memref<64x4xf32>, vector<4xf32>"""
     assert "2 blocks of 768 threads, which is 6 of 8 waves" in show(kernel("", "", threads=768)).overview.sentences[1]
 
 
+def test_a_fault_in_the_data_alone_does_not_stop_the_run(show):
+    """The sample buffer holds zeros, so each thread would divide by zero."""
+    body = """%v = memref.load %m[%x] : memref<64xi32>
+    %q = arith.divsi %v, %v : i32
+    memref.store %q, %m[%x] : memref<64xi32>"""
+    work = show(kernel("%m: memref<64xi32>", body)).overview.work
+    assert (work.global_bytes_read, work.global_bytes_written) == (64 * 4, 64 * 4)
+
+
+@pytest.mark.parametrize(
+    "trips",
+    [
+        """%stored = arith.addf %one, %two : f32
+        memref.store %stored, %m[%x] : memref<64xf32>
+        %three = memref.load %m[%x] : memref<64xf32>""",
+        """%three = scf.for %i = %c0 to %c1 step %c1 iter_args(%so_far = %two) -> f32 {
+          %next = arith.addf %so_far, %one : f32
+          scf.yield %next : f32
+        }
+        memref.store %three, %m[%x] : memref<64xf32>""",
+    ],
+    ids=["through memory", "through a loop"],
+)
+def test_data_that_decides_the_trips_is_worked_out(show, trips):
+    body = f"""%one = arith.constant 1.0 : f32 %two = arith.constant 2.0 : f32
+    {trips}
+    %count = arith.fptosi %three : f32 to i32
+    %end = arith.index_cast %count : i32 to index
+    scf.for %j = %c0 to %end step %c1 {{
+      memref.store %one, %m[%x] : memref<64xf32>
+    }}"""
+    assert show(kernel("%m: memref<64xf32>", body)).overview.work.global_bytes_written == (1 + 3) * 64 * 4
+
+
 def test_a_long_run_stops_at_its_budget_and_keeps_what_it_saw(show):
     body = """%many = arith.constant 1000000000 : index
 scf.for %i = %c0 to %many step %c1 { %v = memref.load %m[%x, %c0] : memref<64x64xf32>

@@ -262,7 +262,7 @@ def test_the_addresses_of_random_index_arithmetic(compiler):
             for access, each in zip(
                 definition.accesses, lane_addresses(definition, definition.accesses, len(lanes), True), strict=True
             )
-            if access.step.place[0] == 10
+            if access.place[0] == 10
         )
         unknown += not found
         assert not found or len({found[lane] - 4 * (values["%i5"][lane] & 1023) for lane in lanes}) == 1, body

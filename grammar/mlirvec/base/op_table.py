@@ -67,6 +67,9 @@ class OpTable(Mapping[str, V]):
             self._load(LAYERS.get(dialect := _dialect_of(name), dialect))
         return self._entries[name]
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._entries or super().__contains__(name)
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 

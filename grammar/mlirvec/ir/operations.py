@@ -137,6 +137,9 @@ class Operation:
         # `in` takes five times as long on a `Flag`, and the analyses ask all the time.
         return self.row is not None and self.row.traits._value_ & trait._value_ == trait._value_
 
+    def has_any_trait(self, traits: "Trait") -> bool:
+        return self.row is not None and self.row.traits._value_ & traits._value_ != 0
+
     def attribute(self, name: str) -> Attribute | None:
         written = self.attributes.get(name)
         return written.value if written else None

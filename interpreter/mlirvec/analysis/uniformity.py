@@ -57,7 +57,7 @@ def _ways_out(block: Block) -> list[tuple[Hashable, Sequence[Use]]]:
 
 def _is_understood(op: Operation) -> bool:
     """Whether the op's row says how it behaves across threads."""
-    return op.row is not None and not op.broken and bool(op.row.traits & _THREAD_TRAITS)
+    return not op.broken and op.has_any_trait(_THREAD_TRAITS)
 
 
 def _source_of(op: Operation) -> str | None:
@@ -121,7 +121,10 @@ class _Analysis:
     def _add(self, op: Operation) -> None:
         uses = op.uses()
         for use in uses:
-            self._flow([use.value], [use])
+            self._edges[use.value].append((use, False))
+        if op.has_trait(Trait.DETERMINED) and not op.regions and op.results and not op.broken:
+            self._flow(uses, op.results)
+            return
         # A loop writes only through the ops inside it.
         if op.may_write and not op.has_trait(Trait.COUNTED) and not (op.row and op.row.terminator):
             self._writes += [(op, value) for value in _values(uses) if isinstance(value.type, MemRefType)]
@@ -293,11 +296,9 @@ def divergence(chunk: Chunk, function: Operation, is_kernel: bool) -> dict[Value
     analysis.add_region(body)
     analysis.add_memory(body)
     found = analysis.spread(analysis.sources)
-    ops = (op for op in function.walk() if op is function or not _is_in_launch(op, function))
+    # A launch inside the function is a kernel of its own.
+    launches = (op for op in function.walk() if op.kind == "gpu.launch" and op is not function)
+    in_launches = {op for launch in launches for op in launch.walk()}
+    ops = (op for op in function.walk() if op not in in_launches)
     values = (value for op in ops for value in op.defined_values() if value.op is not function)
     return {value: found.get(value) for value in values}
-
-
-def _is_in_launch(op: Operation, function: Operation) -> bool:
-    """A launch inside the function is a kernel of its own."""
-    return any(each.kind == "gpu.launch" and each is not function for each in (op, *op.ancestors()))

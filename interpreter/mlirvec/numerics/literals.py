@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -47,11 +48,19 @@ def _resource(name: str, resources: Mapping[str, bytes]) -> bytes:
         raise CannotRun(f"this file does not hold the data of the resource '{name}'") from None
 
 
+@lru_cache(maxsize=1024)
+def _integer(number: int, stored: Format) -> Lanes:
+    """The `llvm` dialect has a constant op for each use of a number."""
+    return Lanes(_from_literals([number], stored)[0])
+
+
 def literal_value(
     attribute: NumberAttribute | ElementsAttribute, shape: Shape, resources: Mapping[str, bytes]
 ) -> Lanes:
     stored = format_of(attribute.type)
     if isinstance(attribute, NumberAttribute):
+        if isinstance(attribute.value, int) and stored.width <= 64:
+            return _integer(attribute.value, stored)
         data = _from_literals([attribute.value], stored).reshape(())
         return Lanes(data if data.dtype == object else data[()])
     size = math.prod(shape)

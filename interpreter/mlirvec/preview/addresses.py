@@ -6,7 +6,7 @@ This follows the first workgroup, and the first trip of each loop. What is known
 import math
 import operator
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Sequence
 from dataclasses import dataclass
 
 from mlirvec.base.graphs import reached, reverse_postorder, reversed_graph
@@ -44,6 +44,7 @@ _UNSIGNED: dict[str, Callable[[int, int], int]] = {
     "ult": operator.lt, "ule": operator.le, "ugt": operator.gt, "uge": operator.ge,
 }  # fmt: skip
 _CASTS = ("zext", "sext", "trunc", "ptrtoint", "inttoptr", "addrspacecast", "freeze")
+_LOCAL = re.compile(f"%{NAME}")
 _UNIFORM_CALLS = re.compile(
     r"llvm\.(?!amdgcn)|llvm\.amdgcn\.(implicitarg|dispatch|read(first)?lane|ballot|make\.buffer|wave\.reduce)"
 )
@@ -249,7 +250,7 @@ class _Wave:
             return self._phi(step)
         if evaluate := {"call": self._call, "getelementptr": self._element_pointer}.get(opcode):
             return evaluate(step)
-        names = re.findall(f"%{NAME}", " ".join(operands))
+        names = _LOCAL.findall(" ".join(operands))
         sources = [each for name in names for each in self._values.get(name, [None])]
         return [None if opcode in ("atomicrmw", "cmpxchg", "alloca") else self._opaque(step.result, sources)]
 
@@ -263,20 +264,33 @@ class _Wave:
             leaves = not self._loops[self._block] <= self._loops[target]
             self._entering[target].setdefault(self._block, set()).update(lanes if leaves else share)
 
-    def run(self) -> dict[int, dict[int, int] | None]:
-        found: dict[int, dict[int, int] | None] = {}
+    def run(self, needed: Container[Step]) -> dict[Step, dict[int, int] | None]:
+        found: dict[Step, dict[int, int] | None] = {}
         for label in self._order:
             self._block = label
             steps, lanes = self._blocks[label], set[int]().union(*self._entering[label].values())
-            for step in steps if lanes else ():
+            for step in (each for each in steps if lanes and each in needed):
                 if step.opcode in ("load", "store"):
                     address = self._read(step.operands[1])[0]
-                    found[id(step)] = {lane: address.lanes[lane] for lane in sorted(lanes)} if address else None
+                    found[step] = {lane: address.lanes[lane] for lane in sorted(lanes)} if address else None
                 if step.result:
                     self._values[step.result], self._homes[step.result] = self._evaluate(step), self._block
             if lanes:
                 self._leave(steps[-1], lanes)
         return found
+
+
+def _behind(definition: Definition, accesses: set[Step]) -> set[Step]:
+    """These, the branches, and all that their addresses and conditions are made from."""
+    makers = {step.result: step for steps in definition.blocks.values() for step in steps if step.result}
+    found = accesses | {steps[-1] for steps in definition.blocks.values()}
+    pending = list(found)
+    for step in pending:
+        for name in _LOCAL.findall(step.operands[1] if step.opcode == "store" else step.rest):
+            if (maker := makers.get(name)) and maker not in found:
+                found.add(maker)
+                pending.append(maker)
+    return found
 
 
 def lane_addresses(
@@ -286,10 +300,11 @@ def lane_addresses(
 
     The addresses are those of the first wave to get there. An access that is not known gets None.
     """
-    wanted = {id(access.step) for access in accesses}
-    found: dict[int, dict[int, int] | None] = {}
+    wanted = {access.step for access in accesses}
+    needed = _behind(definition, wanted) if wanted else ()
+    found: dict[Step, dict[int, int] | None] = {}
     for number in range(-(-math.prod(definition.workgroup_size or [1]) // wave_size)):
         if wanted <= found.keys():
             break
-        found = _Wave(definition, wave_size, number, has_uniform_arguments).run() | found
-    return [found.get(id(access.step)) for access in accesses]
+        found = _Wave(definition, wave_size, number, has_uniform_arguments).run(needed) | found
+    return [found.get(access.step) for access in accesses]

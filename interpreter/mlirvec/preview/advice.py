@@ -76,9 +76,11 @@ def _packing(subject: Subject) -> Iterator[Remark]:
     scalars: list[tuple[Place, str]] = []
     for place, op in subject.ops.items():
         single = [m for m in subject.mnemonics.get(place, ()) if _PACKABLE.match(m) or _NEVER_PACKED.match(m)]
+        if not single:
+            continue
         types = [type_ for group in op.types.values() for type_ in group if element_of(type_) == _F16]
         vector = next((type_ for type_ in types if isinstance(type_, VectorType) and type_.lanes > 1), None)
-        if single and vector:
+        if vector:
             message = f"this f16 arithmetic is not packed two to an instruction ({tally(single)})"
             severity: Literal["warning", "info"] = "warning" if any(map(_PACKABLE.match, single)) else "info"
             yield _remark("unpacked-f16", severity, f"{message}: {_why_unpacked(op, vector, single)}", place)

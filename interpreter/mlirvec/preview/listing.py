@@ -8,12 +8,13 @@ from typing import NamedTuple
 from mlirvec.preview.records import Place
 
 _FUNCTION = re.compile(r"\t\.type\t(.*),@function$")
+_INSTRUCTION = re.compile(r"\t[a-z]")
 _BRANCH_TARGET = re.compile(r"(\.LBB\d+_\d+):")
 _PLACE = re.compile(r":(\d+):(\d+)(?= @\[| \]|$)")
 _FACT = re.compile(r"; (\w+) ?[:=] (.*?)(?: bytes/workgroup.*)?$")
 _DEBUGGING = re.compile(r"\t\.(loc|file|cfi_\w+)\b|\.L(tmp|func_begin)\d+:")
 _SECTION = re.compile(r"\t\.(section\t(?P<name>[^,]*)|text|data|bss|amdgpu_metadata)")
-_CODE = re.compile(r'(?:[^";]|"(?:[^"\\]|\\.)*")*')
+_CODE = re.compile(r'(?:[^";]++|"(?:[^"\\]|\\.)*")*')
 _SYMBOL = re.compile(r"\t\.set ([^,]*), (.*)")
 
 
@@ -78,7 +79,7 @@ class Listing:
                 symbol, routine, place = match[1], Routine(), None
                 self.routines[symbol] = routine
                 self._lines.append(Line(code, symbol, None))
-            elif re.match(r"\t[a-z]", code):
+            elif _INSTRUCTION.match(code):
                 self._lines.append(Line(code, symbol, len(routine.statements)))
                 routine.statements.append(Statement(code.strip(), comment, place, label))
                 label = None

@@ -10,27 +10,36 @@ LDS, PRIVATE = 3, 5
 NAME = r'(?:"[^"]*"|[\w.$-]+)'
 
 _DEFINITION = re.compile(rf"(?ms)^define (?P<head>[^\n]*?@(?P<name>{NAME})\([^\n]*) \{{\n(?P<body>.*?)^\}}")
-_STEP = re.compile(rf"(?s)  (?:(?P<result>%{NAME}) = )?(?:tail )?(?P<opcode>\w+) ?(?P<rest>.*?)(?:, !\w.*)?")
+_STEP = re.compile(
+    rf"  (?:(?P<result>%{NAME}) = )?(?:tail )?(?P<opcode>\w+) ?"
+    r"(?P<flags>(?:(?:nuw|nsw|nusw|nneg|exact|disjoint|samesign|inbounds|volatile|atomic) )*)"
+)
+_METADATA = re.compile(r", !\w")
+_LABEL = re.compile(f"({NAME}):")
 _LOCATION = re.compile(r"(?m)^(!\d+) = (?:distinct )?!DILocation\(line: (\d+), column: (\d+)")
 _SCALAR_BITS = {"half": 16, "bfloat": 16, "float": 32, "double": 64, "ptr addrspace(3)": 32, "ptr addrspace(5)": 32}
-_FLAGS = re.compile(r"^(?:(?:nuw|nsw|nusw|nneg|exact|disjoint|samesign|inbounds|volatile|atomic) )*")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(eq=False)
 class Step:
     """An instruction of LLVM IR."""
 
     result: str | None
     opcode: str
     flags: str
-    operands: list[str]
-    """The texts between the commas, so most have a type in front."""
-    place: Place | None
+    rest: str
+    """What follows the flags."""
+
+    @cached_property
+    def operands(self) -> list[str]:
+        """The texts between the commas, so most have a type in front."""
+        return split_operands(_METADATA.split(self.rest, 1)[0])
 
 
 @dataclass(frozen=True, slots=True)
 class Access:
     step: Step
+    place: Place | None
     is_load: bool
     pointer: str
     space: int
@@ -87,14 +96,12 @@ class Definition:
         blocks: dict[str, list[Step]] = {}
         label = ""
         for line in re.split(r"\n(?!    |  \])", self._body):
-            if match := re.match(f"({NAME}):", line):
+            if match := _STEP.match(line):
+                blocks.setdefault(label, []).append(
+                    Step(match["result"], match["opcode"], match["flags"], line[match.end() :])
+                )
+            elif match := _LABEL.match(line):
                 label = f"%{match[1]}"
-            elif match := _STEP.fullmatch(line):
-                flags, location = _FLAGS.match(match["rest"]), re.search(r"!dbg (!\d+)", line)
-                assert flags
-                operands = split_operands(match["rest"][flags.end() :])
-                place = self._module.places.get(location[1]) if location else None
-                blocks.setdefault(label, []).append(Step(match["result"], match["opcode"], flags[0], operands, place))
         return blocks
 
     @cached_property
@@ -104,7 +111,9 @@ class Definition:
             size, space = size_of(typed(step.operands[0])[0]), re.match(r"ptr addrspace\((\d+)\)", step.operands[1])
             if size and "atomic" not in step.flags:
                 alignment, number = int(step.operands[2].removeprefix("align ")), int(space[1]) if space else 0
-                found.append(Access(step, step.opcode == "load", step.operands[1], number, size, alignment))
+                location = re.search(r"!dbg (!\d+)", step.rest)
+                place = self._module.places.get(location[1]) if location else None
+                found.append(Access(step, place, step.opcode == "load", step.operands[1], number, size, alignment))
         return found
 
     @cached_property

@@ -54,11 +54,11 @@ def leave(status: int) -> NoReturn:
     os._exit(status)
 
 
-def run(command: Callable[[], int]) -> NoReturn:
+def run(command: Callable[[], int], objects_between_collections: int = _OBJECTS_BETWEEN_COLLECTIONS) -> NoReturn:
     """Runs a command, and ends the process with its exit status."""
     # No evaluator calls BLAS, which would start a thread for each core when NumPy is imported.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(objects_between_collections)
     allow_deepest()
     _prepare_streams()
     leave(_status_of(command))

@@ -61,8 +61,8 @@ class PlacedUnit:
 
 
 def _root_of(op: Operation) -> Root:
-    while parent := op.parent:
-        op = parent
+    while block := op.block:
+        op = block.region.op
     assert isinstance(op, Root)
     return op
 
@@ -174,7 +174,7 @@ class Chunk:
 
     def line_and_column(self, source: Source, op: Operation, span: Span | None = None) -> tuple[int, int]:
         """The line and column, from 1, where the op's name starts, or that span of its unit."""
-        line, column = source.position(self.locate(op, span or op.name_span)[0])
+        line, column = source.position(self.placed(op).piece.to_file((span or op.name_span)[0]))
         return line + 1, column + 1
 
     def _in_order(self, ops: Iterator[Operation]) -> list[Operation]:

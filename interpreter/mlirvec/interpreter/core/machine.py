@@ -147,6 +147,9 @@ class Machine:
         return wrapped
 
     def _compile(self, op: Operation) -> Step:
+        for listener in self.listeners:
+            if replacement := listener.replace_step(op):
+                return replacement
         site = Site(op, self)
         step = for_each_length(site, self._bind) if self._may_set_vscale else self._bind(site)
         for listener in self.listeners:

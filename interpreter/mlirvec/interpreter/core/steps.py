@@ -38,6 +38,10 @@ class Listener:
     def attach(self, machine: "Machine") -> None:
         self.machine = machine
 
+    def replace_step(self, op: Operation) -> Step | None:
+        """What to run in place of the op. No listener wraps that."""
+        return None
+
     def wrap_step(self, op: Operation, step: Step) -> Step:
         return step
 

@@ -18,7 +18,7 @@ _SHORTCUTS = {lane_by_lane: on_whole_arrays, moving_lanes: by_fixed_plan}
 
 
 def _is_determined(op: Operation) -> bool:
-    return op.has_trait(Trait.PURE) and op.has_trait(Trait.UNIFORM) and not op.regions
+    return op.has_trait(Trait.DETERMINED) and not op.regions
 
 
 def _form_by_traits(op: Operation) -> ThreadForm:

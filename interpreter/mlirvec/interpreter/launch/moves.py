@@ -23,7 +23,7 @@ def rearranger(numbers: Lanes, sizes: Sequence[int]) -> tuple[list[int], Callabl
     the function of their rows."""
     picks, starts = np.ravel(numbers.data), np.cumsum([0, *sizes])
     owners = np.searchsorted(starts, picks, "right") - 1
-    used = np.unique(owners)
+    used = sorted(set(owners.tolist()))
     places = np.cumsum([0, *(sizes[owner] for owner in used)])[np.searchsorted(used, owners)] + picks - starts[owners]
     is_run = bool((np.diff(places) == 1).all())
     first, shape = int(places[0]), (-1, *numbers.shape)
@@ -37,7 +37,7 @@ def rearranger(numbers: Lanes, sizes: Sequence[int]) -> tuple[list[int], Callabl
     def from_many(*arrays: Array) -> Array:
         return from_one(np.concatenate([array.reshape(len(array), -1) for array in arrays], axis=1))
 
-    return used.tolist(), from_one if len(used) == 1 else from_many
+    return used, from_one if len(used) == 1 else from_many
 
 
 def _gather_for(numbers: Lanes, sizes: Sequence[int]) -> Gather:

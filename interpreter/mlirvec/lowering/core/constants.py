@@ -20,7 +20,10 @@ def _patterns(value: Lanes, type_: Type) -> Array:
 
 
 def constant_scalars(types: Types, value: Lanes, type_: Type) -> list[Reg]:
-    like, patterns = Reg(types.element(type_), 0), _patterns(value, type_).tolist()
+    like = Reg(types.element(type_), 0)
+    if isinstance(value.data, np.signedinteger) and not like.is_float:
+        return [constant(like.element, int(value.data) % (1 << format_of(type_).width))]
+    patterns = _patterns(value, type_).tolist()
     if not like.is_float:
         return [constant(like.element, pattern) for pattern in patterns]
     with np.errstate(all="ignore"):

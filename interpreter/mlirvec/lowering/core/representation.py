@@ -130,6 +130,7 @@ class Types:
     def __init__(self, options: Options) -> None:
         self._options = options
         self._floats = _GPU_FLOATS if options.target else _HOST_FLOATS
+        self._poisons: dict[Type, Rows] = {}
 
     def element(self, type_: Type) -> str:
         """Of its scalars. A float that LLVM has no type for is an integer with its bits."""
@@ -170,13 +171,18 @@ class Types:
         return _SPACES.get(address_space(type_) or "", FLAT)
 
     def poison(self, type_: Type) -> Rows:
+        if (found := self._poisons.get(type_)) is None:
+            found = self._poisons[type_] = self._poison(type_)
+        return found
+
+    def _poison(self, type_: Type) -> Rows:
         if isinstance(type_, TensorType):
             raise CannotLower(f"{type_} has no place in memory yet; bufferize the tensors first")
         if isinstance(type_, FunctionType):
             return scalar(Reg("ptr", 0))
         shape = self.shape(type_)
         lanes = (shape or (1,))[-1] if isinstance(type_, VectorType) else 0
-        return Rows(shape, [Reg(self.element(type_), lanes)] * math.prod(shape[:-1]))
+        return Rows(shape, (Reg(self.element(type_), lanes),) * math.prod(shape[:-1]))
 
     def fixed_parts(self, type_: MemRefType) -> list[int | None]:
         """The offset, sizes and strides, with None for each that must be passed at run time."""

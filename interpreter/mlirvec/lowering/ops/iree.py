@@ -24,6 +24,10 @@ lowers("util.return", "util.optimization_barrier")(yield_all)
 
 @lowers(*HINTS)
 def _hint(site: CodeSite, source: Any, *others: Any) -> Any:
+    if site.op.kind == "iree_vector_ext.to_layout":
+        raise CannotLower(
+            "this dump cannot be lowered, since its vectors are not yet dealt to threads; take a later one"
+        )
     if site.op.kind == "iree_codegen.swizzle_hint":
         site.note("the swizzle is left to a later pass, so this code accesses the elements in their plain order")
     return source

@@ -47,8 +47,8 @@ def alignment_advice(subject: Subject, traffic: Sequence[Traffic]) -> Iterator[R
         by_op.setdefault((each.op, each.is_load, each.is_lds), []).append(each)
     # An op has an access for each row, and for each trip of an unrolled loop. Its widest stands for all.
     accesses = sorted(subject.definition.accesses, key=lambda access: (access.size, -access.alignment))
-    for access in {(each.step.place, each.is_load, each.space): each for each in accesses}.values():
-        wanted, place = min(1 << access.size.bit_length() - 1, WIDEST_ACCESS), access.step.place
+    for access in {(each.place, each.is_load, each.space): each for each in accesses}.values():
+        wanted, place = min(1 << access.size.bit_length() - 1, WIDEST_ACCESS), access.place
         if access.space == PRIVATE or access.alignment >= wanted or not place or place not in subject.ops:
             continue
         op, is_lds = subject.ops[place], access.space == LDS

@@ -99,7 +99,7 @@ def _from_text(subject: Subject, accesses: Sequence[Access]) -> Iterator[Traffic
     found = lane_addresses(subject.definition, accesses, subject.target.wave_size, has_uniform_arguments)
     by_op: dict[tuple[Place, bool, bool], list[tuple[Access, dict[int, int] | None]]] = defaultdict(list)
     for access, addresses in zip(accesses, found, strict=True):
-        by_op[access.step.place or (0, 0), access.is_load, access.space == LDS].append((access, addresses))
+        by_op[access.place or (0, 0), access.is_load, access.space == LDS].append((access, addresses))
     for (place, is_load, is_lds), pairs in by_op.items():
         visits = [_visit(subject, access, addresses) for access, addresses in pairs if addresses]
         yield Traffic(subject.ops[place], place, is_load, is_lds, visits, "text", is_partial=len(visits) < len(pairs))
@@ -114,7 +114,7 @@ def traffic_of(subject: Subject) -> list[Traffic]:
         access
         for access in subject.definition.accesses
         if (access.space == LDS or (subject.is_kernel and access.space != PRIVATE))
-        and (place := access.step.place) in subject.ops
+        and (place := access.place) in subject.ops
         and place
         and (access.space == LDS or subject.ops[place].has_trait(Trait.READS if access.is_load else Trait.WRITES))
         and (place, access.is_load, access.space == LDS) not in done

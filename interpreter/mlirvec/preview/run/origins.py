@@ -1,12 +1,12 @@
 """Which values of a kernel a run on sample inputs cannot vouch for."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from enum import IntFlag, auto
 
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, IntegerType, MemRefType
+from mlirvec.preview.run.payload import is_followed
 
 _DATA_OPERANDS = ("value", "vector", "pass_thru", "padding")
 
@@ -35,11 +35,13 @@ def _is_sampled(parameter: Value) -> bool:
 
 
 class Origins:
-    def __init__(self, kernel: Operation, parameters: Iterable[Value], has_push_constants: bool) -> None:
-        self._found: defaultdict[Value | None, Origin] = defaultdict(lambda: Origin.NONE)
-        self._found |= {each: Origin.SAMPLE for each in parameters if _is_sampled(each)}
+    def __init__(
+        self, kernel: Operation, payload: Container[Operation], parameters: Iterable[Value], has_push_constants: bool
+    ) -> None:
+        self._found: dict[Value | None, Origin] = {each: Origin.SAMPLE for each in parameters if _is_sampled(each)}
+        """Only the values that have an origin."""
         self._has_push_constants = has_push_constants
-        ops = list(kernel.walk())[1:]
+        ops = [op for op in kernel.walk() if op is not kernel and op not in payload]
         self._inside = set(ops)
         if kernel.kind == "gpu.launch":
             arguments = kernel.regions[0].blocks[0].arguments
@@ -52,19 +54,21 @@ class Origins:
                 self._visit(op)
 
     def _of(self, uses: Iterable[Use]) -> Origin:
-        found = 0
+        found = Origin.NONE
         for use in uses:
-            found |= self._found[use.value].value
-        return Origin(found)
+            if (origin := self._found.get(use.value)) is not None and origin is not found:
+                found |= origin
+        return found
 
     def _add(self, value: Value, origin: Origin) -> None:
-        if origin not in self._found[value]:
-            self._found[value] |= origin
+        before = self._found.get(value, Origin.NONE)
+        if origin is not Origin.NONE and origin is not before and origin not in before:
+            self._found[value] = before | origin
             self._has_changed = True
 
     def _pass_on(self, uses: list[Use], values: Iterable[Value]) -> None:
         """Any of the uses may become any value of its type."""
-        doubtful = [use for use in uses if use.value and self._found[use.value]]
+        doubtful = [use for use in uses if use.value in self._found]
         for value in values if doubtful else ():
             self._add(value, self._of(use for use in doubtful if use.value and use.value.type == value.type))
 
@@ -84,8 +88,7 @@ class Origins:
                 (Origin.SAMPLE if may_be_pushed else Origin.LAUNCH) if any(map(_is_integer, op.results)) else origin
             )
         for result in op.results:
-            is_followed = op.has_trait(Trait.LOOP) or op.has_trait(Trait.BRANCH) or op.has_trait(Trait.SCOPE)
-            is_read = op.may_read and not is_followed and not isinstance(result.type, MemRefType)
+            is_read = op.may_read and not is_followed(op) and not isinstance(result.type, MemRefType)
             self._add(result, origin | Origin.DATA if is_read else origin)
 
     def of_addresses(self, op: Operation) -> Origin:

@@ -12,7 +12,7 @@ from mlirvec.interpreter.core.allocation import allocate
 from mlirvec.interpreter.core.binding import step_of
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.core.site import Site
-from mlirvec.interpreter.core.steps import Frame
+from mlirvec.interpreter.core.steps import Frame, Listener
 from mlirvec.interpreter.dispatch.arguments import read_all
 from mlirvec.interpreter.entry import Entry, run
 from mlirvec.interpreter.io.arrays import from_array
@@ -24,6 +24,7 @@ from mlirvec.lowering.core.signatures import is_constant
 from mlirvec.lowering.module import Options
 from mlirvec.numerics.faults import CannotRun, Fault, Interrupted, LimitReached
 from mlirvec.preview.run.origins import Origins
+from mlirvec.preview.run.payload import WithoutPayload, payload_of
 from mlirvec.preview.run.recording import BlockEnded, Recorder, Recording
 
 SAMPLE_SIZE = 256
@@ -81,12 +82,14 @@ def _run_launch(site: Site) -> None:
         step_of(site)(frame)
 
 
-def _attempt(entry: Entry, settings: RunSettings, recorder: Recorder, is_cancelled: Callable[[], bool]) -> None:
+def _attempt(
+    entry: Entry, settings: RunSettings, listeners: Sequence[Listener], is_cancelled: Callable[[], bool]
+) -> None:
     def heed(steps: int, op: Operation) -> None:
         if is_cancelled():
             raise Cancelled
 
-    site = entry.start(settings, str, [recorder], heed)
+    site = entry.start(settings, str, listeners, heed)
     if entry.function.kind == "gpu.launch":
         _run_launch(site)
     else:
@@ -103,7 +106,8 @@ def sample_run(
     parameters = kernel.regions[0].blocks[0].arguments
     if kernel.kind == "gpu.launch":
         parameters = [value for value in _outer_values(kernel) if not is_constant(value)]
-    origins = Origins(kernel, parameters, bool(dispatch and dispatch.constants))
+    payload = payload_of(entry.chunk, kernel)
+    origins = Origins(kernel, payload, parameters, bool(dispatch and dispatch.constants))
     if dispatch and dispatch.runs_per == "grid":
         return Run(recorder.recording, origins, "its work is not dealt to threads yet")
     assert options.target
@@ -116,7 +120,7 @@ def sample_run(
     has_grid = dispatch.grids if dispatch else known_size(kernel, "grid")
     for grid in (None, _ONE_BLOCK) if has_grid else (_ONE_BLOCK,):
         try:
-            _attempt(entry, replace(settings, grid=grid), recorder, is_cancelled)
+            _attempt(entry, replace(settings, grid=grid), [WithoutPayload(payload), recorder], is_cancelled)
         except BlockEnded:
             return Run(recorder.recording, origins, None)
         except Interrupted:

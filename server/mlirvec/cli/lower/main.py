@@ -9,6 +9,8 @@ from mlirvec.backend.compiler import DEFAULT_TIMEOUT, BackEndFailure, Compiler
 from mlirvec.cli.lifetime import run
 from mlirvec.cli.options import at_least, new_parser
 
+# Nearly all that a preview makes is in use until it is printed. A kernel of 5,000 lines makes half as many.
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 _CLASHES = (("compare", "layouts"), ("json", "layouts"), ("json", "brief"), ("draw", "compare"))
 
 
@@ -66,4 +68,4 @@ def _lower() -> int:
 
 
 def main() -> NoReturn:
-    run(_lower)
+    run(_lower, _OBJECTS_BETWEEN_COLLECTIONS)
