@@ -79,6 +79,13 @@ def function_spans(text: bytes, by_indent: bool, only_plain: bool = False) -> tu
     return spans, damage if is_contained and depth == 0 else None
 
 
+def keeps_its_braces(old: bytes, new: bytes, old_lines: Span, new_lines: Span) -> bool:
+    """Of two texts of a function that differ in these whole lines: whether those lie in its body, and have no brace."""
+    bodies = {_body_start(text, len(kind_of(text))) for text in (old, new)}
+    is_inside = len(bodies) == 1 and (body := bodies.pop()) is not None and body <= old_lines[0]
+    return is_inside and not _TO_NEXT_BRACE.match(old, *old_lines) and not _TO_NEXT_BRACE.match(new, *new_lines)
+
+
 def damage_of(number: int, text: bytes, span: Span, horizon: int) -> Damage | None:
     """Of the function on the text's first line. None unless the layout before the horizon gives it that span."""
     start, end = span

@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from mlirvec.syntax.boundaries import Damage, damage_of, function_spans, kind_of
+from mlirvec.syntax.boundaries import Damage, damage_of, function_spans, keeps_its_braces, kind_of
 from mlirvec.syntax.logs import content, headers, only_ir, only_ir_before
 from mlirvec.syntax.patterns import COMMENT
 from mlirvec.syntax.run_lines import has_directives, is_never_split
-from mlirvec.syntax.source import Span
+from mlirvec.syntax.source import Span, difference
 
 PLACEHOLDER = b'"_"():()->()'
 """What stands for functions in the skeleton."""
@@ -108,14 +108,16 @@ class Outline:
 
     def edited(self, number: int, text: bytes, file: bytes) -> "Outline | None":
         """With another text in the span of one function. None if the rest might be cut otherwise than in `file`."""
-        if kind_of(text) != self.kinds[number] or any(_splits(text)) or any(headers(text)):
+        start, end = self.function_span(number)
+        old = with_line_feeds(file[start:end])
+        was, now = _changed_lines(old, text)
+        # Directives have a say in where the file is split.
+        if kind_of(text) != self.kinds[number] or any(map(_may_split, (old[slice(*was)], text[slice(*now)]))):
             return None
         if self.is_log is not None and self._meets_other_output(number, text, file):
             return None
-        # They have a say in where the file is split.
-        if has_directives(text) or has_directives(file[slice(*self.function_span(number))]):
-            return None
-        if self.is_balanced and is_one_function(text.rstrip()):
+        is_inside = was[1] < len(old.rstrip()) and keeps_its_braces(old, text, was, now)
+        if self.is_balanced and (is_inside or is_one_function(text.rstrip())):
             damage = self.damage if self.damage is None or self._own_damage(number, text) == {} else None
         elif (own := self._own_damage(number, text)) is None or (before := self._damage_in(file)) is None:
             return None
@@ -124,7 +126,6 @@ class Outline:
             # A brace that is missing here and one that is spare there would be partners.
             if damage and not sum(damage.values()):
                 return None
-        start, end = self.function_span(number)
         growth = len(text) - (end - start)
 
         def shifted(offsets: Sequence[int]) -> list[int]:
@@ -148,6 +149,17 @@ def _splits(text: bytes) -> Iterator[re.Match[bytes]]:
         if marker := _SPLIT.match(text, text.rfind(b"\n", 0, dashes.start()) + 1):
             yield marker
         position = text.find(b"\n", dashes.end()) + 1 or len(text)
+
+
+def _may_split(text: bytes) -> bool:
+    return any(_splits(text)) or any(headers(text)) or has_directives(text)
+
+
+def _changed_lines(old: bytes, new: bytes) -> tuple[Span, Span]:
+    """The whole lines of each, outside which the two are the same."""
+    start, end = difference(old, new)
+    start, end = old.rfind(b"\n", 0, start) + 1, old.find(b"\n", end) + 1 or len(old)
+    return (start, end), (start, end + len(new) - len(old))
 
 
 def _ir_of(text: bytes, span: Span, is_log: bool | None) -> bytes:

@@ -2,7 +2,7 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 _LARGE_FILE = 1 << 20
 _OBJECTS_BETWEEN_PASSES = 100_000
@@ -31,15 +31,20 @@ class Collector:
     def first_check(self, uri: str, size: int) -> Iterator[None]:
         """What a first check reads of a large file stays until that is closed, so no later pass need look at it."""
         _pass_over_old_objects(_SELDOM)
-        yield
-        if size >= _LARGE_FILE:
-            gc.freeze()
-            self._spared.add(uri)
+        with self._held_back():
+            yield
+            if size >= _LARGE_FILE:
+                gc.freeze()
+                self._spared.add(uri)
+
+    def later_check(self) -> AbstractContextManager[None]:
+        """Keeps old copies of a function from piling up."""
+        _pass_over_old_objects(_OFTEN)
+        return self._held_back()
 
     @contextmanager
-    def later_check(self) -> Iterator[None]:
-        """The collector waits until the answer is out, and then keeps old copies of a function from piling up."""
-        _pass_over_old_objects(_OFTEN)
+    def _held_back(self) -> Iterator[None]:
+        """The collector waits until the answer is out."""
         self._waiting += 1
         gc.disable()
         try:
@@ -48,6 +53,12 @@ class Collector:
             self._waiting -= 1
             if not self._waiting:
                 gc.enable()
+
+    def after_all_work(self) -> None:
+        """Frees what the evaluation of a long function has left, which would else hold up the next edit."""
+        young, passes, _ = gc.get_count()
+        if not self._waiting and (passes or young > _OBJECTS_BETWEEN_PASSES // 2):
+            gc.collect()
 
     def after_close(self, uri: str) -> None:
         if uri in self._spared:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from zlib import crc32
 
 from mlirvec.ir.checking.verifier import check_alone, needs_context
 from mlirvec.ir.operations import Operation
@@ -44,11 +45,15 @@ class Statements(dict[bytes, Statement | None]):
         self.aliases = aliases
         self._templates: dict[bytes, Template | None] = {}
 
+    def of(self, lines: list[bytes]) -> list[Statement | None]:
+        # The lines of a function of any length are still here after an edit.
+        if len(self) > _MOST_KEPT + len(lines):
+            self.clear()
+        return list(map(self.__getitem__, lines))
+
     def __missing__(self, line: bytes) -> Statement | None:
         if len(line) > _LONGEST:
             return None
-        if len(self) >= _MOST_KEPT:
-            self.clear()
         self[line] = statement = self._statement(line)
         return statement
 
@@ -66,12 +71,9 @@ class Statements(dict[bytes, Statement | None]):
             if len(self._templates) >= _MOST_KEPT:
                 self._templates.clear()
             self._templates[shape] = self._learn(shape)
-        template = self._templates.get(shape)
-        return (
-            Statement(template, len(code) - len(unindented), tuple(map(bytes.decode, parts[1::2])))
-            if template
-            else None
-        )
+        if (template := self._templates.get(shape)) is None:
+            return None
+        return Statement(template, len(code) - len(unindented), tuple(map(bytes.decode, parts[1::2])), crc32(code))
 
     def _learn(self, statement: bytes) -> Template | None:
         if first_too_deep(statement, b"([{", b")]}") is not None or (root := parse(statement)).has_error:

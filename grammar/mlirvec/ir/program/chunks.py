@@ -110,6 +110,8 @@ class Chunk:
         edited.functions[number], edited._numbers[reading] = reading, edited._numbers.pop(old)
         if reading.name is None or reading.name != old.name:
             edited._tables, edited._guesses = None, {}
+        if len(reading.text) > _LONG_FUNCTION:
+            reading.spares, old.spares = {} if old.spares is None else old.spares, None
         edited._changes = edited._changes and edited._changes.with_edit(number, old)
         return edited
 
@@ -134,7 +136,8 @@ class Chunk:
         if (placed := self._placed.get(number)) is None:
             reading, changes = self.functions[number], self._changes
             is_edited = changes is not None and changes.replaced.get(number) is not None
-            keeps_all = self._keeps_all or is_edited or len(reading.text) > _LONG_FUNCTION or not reading.name
+            is_wanted = self._keeps_all or is_edited or len(reading.text) > _LONG_FUNCTION
+            keeps_all = (is_wanted and reading.spares is None) or not reading.name
             piece = Piece(reading.text, self.span[0] + self.outline.starts[number])
             placed = self._placed.setdefault(number, PlacedUnit(reading, piece, keeps_all))
         return placed

@@ -9,7 +9,9 @@ from mlirvec.ir.checking.regions import EXCERPT
 from mlirvec.ir.checking.verifier import ForeignCheck, verify
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, symbol_name
+from mlirvec.ir.reading.passages import Spares, Stamper
 from mlirvec.ir.reading.reader import Reader
+from mlirvec.ir.reading.stamps import StampedOperation
 from mlirvec.ir.reading.templates import Run, inner_runs, runs_in
 from mlirvec.ir.reading.types import Aliases, TypeReader
 from mlirvec.ir.schema.rows import Row
@@ -76,7 +78,7 @@ class Unit:
 class Reading:
     """A piece of text, which is read when it is first needed. Any thread may ask."""
 
-    __slots__ = ("_aliases", "_dialects", "_digest", "_is_excerpt", "_unit", "module", "name", "text")
+    __slots__ = ("_aliases", "_dialects", "_digest", "_is_excerpt", "_unit", "module", "name", "spares", "text")
     _choosing = Lock()
 
     def __init__(
@@ -89,6 +91,8 @@ class Reading:
         """The kind of its root."""
         self.name = name
         """That of the function, if it is known that the text defines no other symbol at its top."""
+        self.spares: Spares | None = None
+        """For a long function that is being edited. Each version's digest is made from these, and leaves its own."""
         self._dialects = dialects
         self._aliases = aliases
         self._is_excerpt = is_excerpt
@@ -98,7 +102,7 @@ class Reading:
     @property
     def unit(self) -> Unit:
         if self._unit is None:
-            unit = self._read()
+            unit = self._read(Stamper())
             with self._choosing:
                 self._unit = self._digest = self._unit or unit
         return self._unit
@@ -106,7 +110,14 @@ class Reading:
     @property
     def digest(self) -> Unit:
         """The unit, or only those of its ops that define or use a symbol, which take a tenth of the memory."""
-        return self._digest or self.adopt(_pruned(self._read()))
+        if self._digest:
+            return self._digest
+        stamper = Stamper(spares := self.spares)
+        digest = _pruned(self._read(stamper), keeps_stamped=spares is not None)
+        if spares is not None and stamper.reusable:
+            spares.clear()
+            spares.update(stamper.reusable)
+        return self.adopt(digest)
 
     def adopt(self, digest: Unit) -> Unit:
         """One that may have been made by another process. The first to come counts."""
@@ -137,20 +148,20 @@ class Reading:
         root.properties[EXCERPT] = self._is_excerpt
         return root
 
-    def _read(self) -> Unit:
+    def _read(self, stamper: Stamper) -> Unit:
         text, aliases = self.text, self._aliases
         kept = kept_spans(text)
         # A skeleton's aliases are not known yet, so only its lines without any have templates.
         known = self._dialects.statements(aliases)
-        runs = [] if is_too_large(kept) else [run for span in kept for run in runs_in(text, span, known)]
-        if runs and (unit := self._read_with(kept, runs, recovers=False)).is_whole:
+        runs = [] if is_too_large(kept) else [run for span in kept for run in runs_in(text, span, known.of)]
+        if runs and (unit := self._read_with(stamper, kept, runs, recovers=False)).is_whole:
             return unit
         runs = [inner for run in runs for inner in inner_runs(run)]
-        if runs and (unit := self._read_with(kept, runs)).is_whole:
+        if runs and (unit := self._read_with(stamper, kept, runs)).is_whole:
             return unit
-        return self._read_with(kept, [])
+        return self._read_with(stamper, kept, [])
 
-    def _read_with(self, kept: list[Span], runs: list[Run], recovers: bool = True) -> Unit:
+    def _read_with(self, stamper: Stamper, kept: list[Span], runs: list[Run], recovers: bool = True) -> Unit:
         """Stamps the runs, and parses the rest. If one is no series of statements after all, the unit is not whole."""
         # With the aliases of the templates, equal types are one object.
         text, dialects = self.text, self._dialects
@@ -164,7 +175,10 @@ class Reading:
         found = [Diagnostic(fault.code, fault.message, fault.span) for fault in parsed.faults]
         if parsed.root is None:
             return Unit(self._new_root(), aliases, diagnostics=found)
-        root, reader = self._new_root(), Reader(dialects.rows, aliases, found.append, parsed.lost_names, runs)
+        root, reader = (
+            self._new_root(),
+            Reader(dialects.rows, aliases, found.append, parsed.lost_names, runs, stamper=stamper),
+        )
         try:
             reader.read(parsed.root, root)
             if reader.runs:
@@ -186,10 +200,11 @@ class Reading:
         return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions, used)
 
 
-def _pruned(unit: Unit) -> Unit:
+def _pruned(unit: Unit, keeps_stamped: bool) -> Unit:
     """In place. What is left of an op is its name, its attributes and its types.
 
     The links of the others are cut, which frees them at once, and takes less time than the collector would.
+    Stamped ones that may serve again are only taken out of their blocks.
     """
     kept = {each for op in (unit.root, *unit.symbol_users, *unit.symbol_definitions) for each in (op, *op.ancestors())}
     pending: list[Operation] = [unit.root]
@@ -200,7 +215,11 @@ def _pruned(unit: Unit) -> Unit:
             for block in region.blocks:
                 for value in block.arguments:
                     value.uses.clear()
-                pending += block.ops
+                pending += (
+                    [each for each in block.ops if each in kept or type(each) is not StampedOperation]
+                    if keeps_stamped
+                    else block.ops
+                )
                 block.ops, block.arguments = [inner for inner in block.ops if inner in kept], []
             if op not in kept:
                 region.blocks.clear()
@@ -209,5 +228,6 @@ def _pruned(unit: Unit) -> Unit:
                 use.value = None
         else:
             op.results.clear()
+            op.operands.clear()
             op.regions.clear()
     return unit

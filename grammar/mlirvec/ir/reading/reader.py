@@ -11,8 +11,8 @@ from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.reading.fields import Fields, read_definition, read_use
 from mlirvec.ir.reading.foreign import ForeignHeader
 from mlirvec.ir.reading.literals import read_integer
+from mlirvec.ir.reading.passages import Stamper
 from mlirvec.ir.reading.scopes import NoScopes, Scopes
-from mlirvec.ir.reading.stamps import stamp
 from mlirvec.ir.reading.templates import Run
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
@@ -23,6 +23,7 @@ from mlirvec.syntax.pieces import STAND_IN
 from mlirvec.syntax.source import Span
 
 _MOST_RESULTS = 100_000
+_WITHOUT_SPARES = Stamper()
 _NO_SCOPES = NoScopes(lambda _: None, set())
 
 
@@ -43,13 +44,14 @@ def diagnose(violation: Violation, op: Operation) -> Diagnostic:
 class Reader:
     def __init__(
         self, rows: Mapping[str, Row], aliases: Aliases, report: Callable[[Diagnostic], None], lost_names: set[str],
-        runs: Iterable[Run] = (), scopes: Scopes | None = None,
+        runs: Iterable[Run] = (), scopes: Scopes | None = None, stamper: Stamper = _WITHOUT_SPARES,
     ) -> None:  # fmt: skip
         self._rows = rows
         self._aliases = aliases
         self._report = report
         self._scopes = scopes or Scopes(report, lost_names)
         self._lost_names = lost_names
+        self._stamper = stamper
         self.runs = {run.span[0]: run for run in runs}
         """The runs whose stand-in has not been met yet."""
         self.redefined: list[Value] = []
@@ -146,7 +148,7 @@ class Reader:
     def _read_statement(self, node: Node, block: Block) -> None:
         start, end = node.byte_range
         if start in self.runs and end == start + len(STAND_IN):
-            self.redefined += stamp(self.runs.pop(start), block, self._scopes)
+            self.redefined += self._stamper.add(self.runs.pop(start), block, self._scopes)
             return
         self.read_operation(node, block)
 

@@ -43,6 +43,8 @@ class Scopes:
         self._visible: list[_Scope] = []
         """The innermost first, up to one that is isolated."""
         self._ended: dict[str, list[Value]] = {}
+        self._just_ended: list[_Scope] = []
+        """Their names go into `_ended` when an error needs them."""
         self._suggestions = 0
 
     def _error(self, code: str, message: str, use: Use, op: Operation, *notes: Note, guess: str | None = None) -> None:
@@ -60,10 +62,8 @@ class Scopes:
         """The names that the current region has defined so far."""
         return self._stack[-1].names
 
-    @property
-    def is_outermost(self) -> bool:
-        """Whether the current region sees no names but its own."""
-        return len(self._visible) == 1
+    def sees_any(self, names: dict[str, list[Value]]) -> bool:
+        return any(not names.keys().isdisjoint(scope.names.keys()) for scope in self._visible)
 
     def lookup(self, name: str) -> list[Value] | None:
         return next((scope.names[name] for scope in self._visible if name in scope.names), None)
@@ -120,8 +120,7 @@ class Scopes:
                 self._bind(reference.use, reference.op, values)
             if scope.ordered and reference.use.value and reference.op.name != BROKEN_OP:
                 self._check_order(reference, reference.use.value, dominators)
-        self._ended.update(scope.names)
-        self._stack.pop()
+        self._just_ended.append(self._stack.pop())
         self._visible = [self._stack[-1], *self._stack[-1].outer] if self._stack else []
 
     def _pass_outwards(self, reference: _Reference, scope: _Scope) -> None:
@@ -134,13 +133,19 @@ class Scopes:
         elif outside := next((s.names[use.name] for s in self._stack[:-1] if use.name in s.names), None):
             message = f"{use.name} is defined outside this {scope.region.op.name}, which sees no values from outside"
             self._error("undefined-value", message, use, op, Note("it is defined here", outside[0].span))
-        elif (inner := self._ended.get(use.name)) and scope.region.span[0] < inner[0].span[0]:
+        elif (inner := self._of_an_ended_region(use.name)) and scope.region.span[0] < inner[0].span[0]:
             message = f"{use.name} exists only inside the region that defines it"
             self._error("undefined-value", message, use, op, Note("it is defined here", inner[0].span))
         else:
             self._suggestions += 1
             guess = nearest(use.name, _names_around(op), 0.8) if self._suggestions <= _MOST_SUGGESTIONS else None
             self._error("undefined-value", f"{use.name} is not defined{did_you_mean(guess)}", use, op, guess=guess)
+
+    def _of_an_ended_region(self, name: str) -> list[Value] | None:
+        for scope in self._just_ended:
+            self._ended.update(scope.names)
+        self._just_ended.clear()
+        return self._ended.get(name)
 
     def _check_order(self, reference: _Reference, value: Value, dominators: Dominance[Block] | None) -> None:
         use, block = reference.use, reference.block
@@ -166,7 +171,7 @@ class Scopes:
                 self._report(
                     Diagnostic("redefined-block", f"{block.label} is already a block", block.span, notes=(note,))
                 )
-        for op in (op for block in region.blocks for op in block.ops if op.successors):
+        for op in [op for block in region.blocks for op in block.ops if op.successors]:
             for successor in op.successors:
                 successor.block = blocks.get(successor.label)
                 if successor.block is None and successor.label not in self._lost_names:

@@ -5,9 +5,8 @@ A copy or a pickle of any of these is of the plain class.
 
 from typing import Any
 
-from mlirvec.ir.operations import Block, Operation, Use, Value, WrittenAttribute, WrittenType
-from mlirvec.ir.reading.scopes import Scopes
-from mlirvec.ir.reading.templates import ANY_NAME, NO_STATEMENT, Run, Statement
+from mlirvec.ir.operations import Operation, Use, Value, WrittenAttribute, WrittenType
+from mlirvec.ir.reading.templates import ANY_NAME, Statement
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.types import Attribute
 from mlirvec.syntax.source import Span
@@ -19,19 +18,18 @@ def _reduced_to_plain(stamped: object, _: object) -> tuple[Any, ...]:
 
 
 class StampedUse(Use):
-    __slots__ = ("line_start", "model", "statement")
+    __slots__ = ("model", "op")
     __reduce_ex__ = _reduced_to_plain
-    statement: Statement
-    line_start: int
+    op: "StampedOperation"
     model: Use
 
     @property
     def span(self) -> Span:  # type: ignore[override]
-        return self.statement.place(self.model.span, self.line_start)
+        return self.op.place(self.model.span)
 
     @property
     def type_span(self) -> Span | None:  # type: ignore[override]
-        return self.model.type_span and self.statement.place(self.model.type_span, self.line_start)
+        return self.model.type_span and self.op.place(self.model.type_span)
 
 
 class StampedValue(Value):
@@ -93,53 +91,43 @@ class StampedOperation(Operation):
         return other
 
 
-def stamp(run: Run, block: Block, scopes: Scopes) -> list[Value]:
-    """Adds the run's ops to the block, and binds their names. Gives the values whose name was taken.
+def stamp(statement: Statement, names: dict[str, list[Value]], free: list[StampedUse]) -> StampedOperation:
+    """Makes an op without a place. It binds the uses that `names` has, puts the others in `free`, and adds its names.
 
-    Most ops of a compiler's output are made here, so it does without constructors, and binds the usual use itself.
+    Most ops of a compiler's output are made here, so it does without constructors.
     """
-    stretch, lines, new = run.stretch, slice(run.lines.start, run.lines.stop), object.__new__
-    ops, own_names, redefined = block.ops, scopes.innermost, list[Value]()
-    is_outermost = scopes.is_outermost
-    for statement, start in zip(stretch.statements[lines], stretch.starts[lines], strict=True):
-        if statement is None or statement is NO_STATEMENT:
-            continue
-        template, names, op = statement.template, statement.names, new(StampedOperation)
-        op.model = model = template.op
-        op.statement, op.line_start = statement, start
-        op.block, op.broken, op.is_checked = block, False, not template.needs_context
-        op.name, op.row, op.generic = model.name, model.row, model.generic
-        op.properties, op.types = model.properties, model.types
-        op.regions, op.successors = model.regions, model.successors
-        operands = op.operands = {}
-        results = op.results = []
-        ops.append(op)
-        for group, models in template.operands:
-            operands[group] = uses = []
-            for number, model_use in models:
-                use = new(StampedUse)
-                use.statement, use.line_start, use.model = statement, start, model_use
-                use.name, use.number, use.type = names[number], model_use.number, model_use.type
-                uses.append(use)
-                if (values := own_names.get(use.name)) and not use.number and (value := values[0]).block is block:
-                    use.value = value
-                    value.uses.append(use)
-                else:
-                    use.value = None
-                    scopes.use(use, op)
-                if use.value is None or use.value.type is not use.type:
+    template, written, new = statement.template, statement.names, object.__new__
+    op = new(StampedOperation)
+    op.model = model = template.op
+    op.statement, op.is_checked = statement, not template.needs_context
+    op.name, op.row, op.generic = model.name, model.row, model.generic
+    op.properties, op.types = model.properties, model.types
+    op.regions, op.successors = model.regions, model.successors
+    operands = op.operands = {}
+    results = op.results = []
+    for group, models in template.operands:
+        operands[group] = uses = []
+        for number, model_use in models:
+            use = new(StampedUse)
+            use.op, use.model = op, model_use
+            use.name, use.number, use.type = written[number], model_use.number, model_use.type
+            uses.append(use)
+            if (values := names.get(use.name)) and use.number < len(values):
+                use.value = value = values[use.number]
+                value.uses.append(use)
+                if value.type is not use.type:
                     op.is_checked = False
-        for place, model_values in template.results:
-            name, values = "" if place is None else names[place], []
-            for model_value in model_values:
-                value = new(StampedValue)
-                value.model, value.op, value.type = model_value, op, model_value.type
-                value.uses, value.block = [], block if name else None
-                value.name = name if len(model_values) == 1 else name + model_value.name[len(ANY_NAME) :]
-                values.append(value)
-            results += values
-            if name and is_outermost and name not in own_names:
-                own_names[name] = values
-            elif name and not scopes.define(name, values):
-                redefined += values
-    return redefined
+            else:
+                free.append(use)
+    for place, model_values in template.results:
+        name, values = "" if place is None else written[place], []
+        for model_value in model_values:
+            value = new(StampedValue)
+            value.model, value.op, value.type = model_value, op, model_value.type
+            value.uses, value.block = [], None
+            value.name = name if len(model_values) == 1 else name + model_value.name[len(ANY_NAME) :]
+            values.append(value)
+        results += values
+        if name:
+            names[name] = values
+    return op

@@ -6,7 +6,7 @@ lines, and so still decides whether a statement may stand there, and in which bl
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
 
@@ -18,6 +18,7 @@ from mlirvec.syntax.source import Span
 NAME = re.compile(rb"(%(?:[0-9]+|[A-Za-z_$.-][\w$.-]*))")
 """The grammar's token for the name of a value."""
 ANY_NAME = b"%0"
+_LINES_OF_A_PASSAGE = 64
 _OP_END = re.compile(rb"(?:\s++|%b)*+(?:\}|\Z|%b)" % (COMMENT, STATEMENT))
 
 
@@ -31,6 +32,8 @@ class Template:
     operands: Sequence[tuple[str, Sequence[tuple[int, Use]]]]
     results: Sequence[tuple[int | None, Sequence[Value]]]
     """The values that each name binds, or those that have no name."""
+    name_count: int = 0
+    """How many names it defines."""
     needs_context: bool = True
     """Whether anything is left to check besides the types of the values that it uses."""
 
@@ -44,18 +47,20 @@ def template_of(op: Operation, statement: bytes) -> Template | None:
         return None
     operands = [(group, [(numbers[use.span[0]], use) for use in uses]) for group, uses in op.operands.items()]
     results = [(numbers.get(span[0]), list(values)) for span, values in groupby(op.results, lambda value: value.span)]
-    return Template(op, [end for _, end in spans], operands, results)
+    return Template(op, [end for _, end in spans], operands, results, sum(number is not None for number, _ in results))
 
 
 class Statement:
     """A line that is a template with names. A text that has the line again, as after an edit, shares it."""
 
-    __slots__ = ("_shifts", "indent", "names", "template")
+    __slots__ = ("_shifts", "indent", "names", "stands_alone", "template")
 
-    def __init__(self, template: Template, indent: int, names: Sequence[str]) -> None:
+    def __init__(self, template: Template, indent: int, names: Sequence[str], checksum: int = 0) -> None:
         self.template = template
         self.indent = indent
         self.names = names
+        self.stands_alone = template.needs_context or checksum % _LINES_OF_A_PASSAGE == 0
+        """Whether it is a passage of its own, and is not reused. An op that needs its context may stay in a digest."""
         self._shifts: list[int] | None = None
         """What to add to an offset in the template, by the number of names before it."""
 
@@ -92,6 +97,15 @@ class Run:
     lines: range
     span: Span
 
+    def statements(self) -> tuple[list[Statement], list[int]]:
+        """With the start of the line of each."""
+        lines = slice(self.lines.start, self.lines.stop)
+        found, starts = self.stretch.statements[lines], self.stretch.starts[lines]
+        statements = [each for each in found if each and each is not NO_STATEMENT]
+        if len(statements) < len(starts):
+            starts = [start for each, start in zip(found, starts, strict=True) if each is not NO_STATEMENT]
+        return statements, starts
+
 
 def _run(stretch: Stretch, first: int, stop: int) -> list[Run]:
     """Gives the run that these lines hold, if there is room for the stand-in."""
@@ -107,13 +121,13 @@ def _run(stretch: Stretch, first: int, stop: int) -> list[Run]:
     return [Run(stretch, range(first, stop), (start, end))] if end - start >= len(STAND_IN) else []
 
 
-def runs_in(text: bytes, span: Span, known: Mapping[bytes, Statement | None]) -> list[Run]:
+def runs_in(text: bytes, span: Span, look_up: Callable[[list[bytes]], list[Statement | None]]) -> list[Run]:
     """The first and the last line of the span may not be whole, so they are in no run."""
     start, end = text.find(b"\n", *span) + 1, text.rfind(b"\n", *span)
     if not 0 < start < end:
         return []
     lines = text[start:end].split(b"\n")
-    statements = [known[line] for line in lines]
+    statements = look_up(lines)
     stretch = Stretch(text, statements, list(accumulate([len(line) + 1 for line in lines], initial=start)))
     runs, first = list[Run](), 0
     for stop in [number for number, statement in enumerate(statements) if statement is None] + [len(lines)]:

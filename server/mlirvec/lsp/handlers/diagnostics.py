@@ -109,6 +109,7 @@ async def _report(session: Session, uri: str) -> None:
         for kernel in await work.on_snapshot(session, snapshot, "evaluating", _marked_kernels):
             await compile_quietly(session, snapshot, kernel)
             faults = await push_news(faults)
+        collector.after_all_work()
 
 
 def _marked_kernels(snapshot: Snapshot) -> list[Function]:
