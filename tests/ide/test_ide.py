@@ -2,10 +2,12 @@
 
 import pytest
 
+from mlirvec.ide.findings import Findings
 from mlirvec.ide.hover.hover import hover
 from mlirvec.ide.inline.evaluation import Values
 from mlirvec.ide.inline.hints import value_hints
 from mlirvec.ide.navigation.folding import Fold, folds
+from mlirvec.ide.settings import EditorSettings
 from tests.support import EXAMPLES, in_function, read
 
 CONSTANTS = "%c0 = arith.constant 0 : index\n%c1 = arith.constant 1 : index\n%c3 = arith.constant 3 : index\n"
@@ -14,7 +16,7 @@ LOAD = "%r = memref.load %m[%c0] : memref<1xindex>"
 
 
 def hovered(marked):
-    found = hover(read(marked.replace("$", "")), Values(uses_samples=False), marked.index("$"))
+    found = hover(read(marked.replace("$", "")), Findings(), EditorSettings(sample_inputs=False), marked.index("$"))
     return found and found.markdown
 
 

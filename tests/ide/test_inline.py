@@ -6,11 +6,13 @@ import pytest
 from mlirvec.analysis.partial import MOST_DEPTH, PartialRun
 from mlirvec.dialects import read_program
 from mlirvec.ide.cursor import function_on, functions_in
+from mlirvec.ide.findings import Findings
 from mlirvec.ide.hover.hover import PENDING, hover
 from mlirvec.ide.inline.evaluation import Values
 from mlirvec.ide.inline.faults import new_faults
 from mlirvec.ide.inline.hints import value_hints
 from mlirvec.ide.inline.running import run_function
+from mlirvec.ide.settings import EditorSettings
 from mlirvec.syntax.source import Source
 from tests.support import EXAMPLES, in_function, read
 
@@ -160,11 +162,22 @@ def test_an_edit_keeps_the_values_of_functions_that_do_not_depend_on_it():
     assert still_known("%m[%i]", "%m[ %i]") == [False, False, True]
 
 
+def test_hover_in_a_long_function_starts_no_run_but_shows_the_background_s():
+    body = "".join(f"%v{n + 1} = arith.addi %v{n}, %one : i32\n" for n in range(1500))
+    text = f"func.func @f() -> i32 {{\n%one = arith.constant 1 : i32\n%v0 = arith.constant 0 : i32\n{body}return %v1500 : i32\n}}"
+    program, findings, settings, offset = read(text), Findings(), EditorSettings(), text.index("%v42 =")
+    assert PENDING in hover(program, findings, settings, offset).markdown
+    assert not findings.has_values
+    list(value_hints(program, findings.values(settings), (0, len(text))))
+    assert "```text\n42\n```" in hover(program, findings, settings, offset).markdown
+
+
 def test_hover_leaves_a_long_evaluation_to_the_background():
-    program, values, offset = read(ENDLESS), Values(), ENDLESS.index("%one")
-    assert PENDING in hover(program, values, offset).markdown
+    program, findings, settings, offset = read(ENDLESS), Findings(), EditorSettings(), ENDLESS.index("%one")
+    values = findings.values(settings)
+    assert PENDING in hover(program, findings, settings, offset).markdown
     assert [hint.label for hint in value_hints(program, values, (0, len(ENDLESS)))] == ["too long to evaluate in full"]
-    assert "```text\n1\n```" in hover(program, values, offset).markdown
+    assert "```text\n1\n```" in hover(program, findings, settings, offset).markdown
 
 
 def test_a_cancelled_evaluation_leaves_nothing_behind():

@@ -89,6 +89,7 @@ def test_edits_give_what_a_fresh_reading_does(seed, monkeypatch):
         with monkeypatch.context() as patched:
             # As in a large file, which keeps only a digest of each function.
             patched.setattr("mlirvec.ir.program.program._SMALL_FILE", 0)
+            patched.setattr("mlirvec.ir.program.chunks._LONG_FUNCTION", seed % 2 * 10_000)
             program = read_program(source, read_program(Source(text), program) if turn % 8 == 4 else program)
             if generator.random() < 0.2:
                 continue

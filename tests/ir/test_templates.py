@@ -5,9 +5,12 @@ import re
 
 import pytest
 
+from mlirvec.dialects import read_program
 from mlirvec.ir.operations import Operation
+from mlirvec.ir.reading import passages
 from mlirvec.ir.reading.reader import Reader
 from mlirvec.ir.reading.stamps import StampedOperation
+from mlirvec.syntax.source import Source
 from tests.support import ROOT, read
 
 
@@ -96,6 +99,55 @@ def test_a_long_function_is_not_parsed_line_by_line(typed, most, monkeypatch):
     monkeypatch.setattr(Reader, "read_operation", lambda *each: parsed.append(each) or read_operation(*each))
     assert outcome(edited) == expected
     assert 0 < len(parsed) <= most
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "tests/data/ops").glob("*.mlir")), ids=lambda path: path.stem)
+def test_reused_passages_change_nothing_over_a_series_of_slips(path, monkeypatch):
+    monkeypatch.setattr("mlirvec.ir.program.chunks._LONG_FUNCTION", 0)
+    monkeypatch.setattr("mlirvec.ir.reading.templates._LINES_OF_A_PASSAGE", 5)
+    generator = random.Random(path.stem)
+    clean = max(
+        re.findall(r"(?ms)^ *[a-z]+\.func [^\n]*\{\n.*?^ *(?:\w+\.)?[Rr]eturn\b.*?\}\n", path.read_text()), key=len
+    )
+    text, program = clean, read(clean)
+    for turn in range(30):
+        text = mistyped(text, generator) if turn % 3 else clean
+        program = read_program(Source(text.encode()), program)
+        assert program.diagnostics() == read(text).diagnostics(), text
+
+
+CHAIN = "".join(f"  %v{n + 1} = arith.addi %v{n}, %step : index\n" for n in range(2000))
+LONG = f"""func.func @f(%m: memref<3000xf32>) -> f32 {{
+  %v0 = arith.constant 0 : index
+  %step = arith.constant 1 : index
+{CHAIN}  %x = memref.load %m[%v2000] : memref<3000xf32>
+  return %x : f32
+}}
+"""
+
+
+def test_an_edit_reaches_the_ops_that_are_reused_and_leaves_no_trace_on_them(monkeypatch):
+    program, made, stamp = read(LONG), [], passages.stamp
+    monkeypatch.setattr(passages, "stamp", lambda *each: made.append(each) or stamp(*each))
+
+    def after(old, new):
+        nonlocal program
+        made.clear()
+        program = read_program(Source(LONG.replace(old, new).encode()), program)
+        return [(each.code, program.source.line_of(each.span[0]) + 1) for each in program.diagnostics()]
+
+    assert after("constant 1 :", "constant 0 :") == []
+    looked_at = all_ops(looked_at_program := program)
+    assert after("constant 1 :", "constant 2 :") == [("out-of-bounds", 2004)]
+    assert len(made) < 500
+    assert after("%m[%v2000]", "%m[%v1999]") == [("unused-value", 2003)]
+    assert after("%v0 = arith.constant 0 : index", "%v0 = arith.constant 0 : i32") == [("type-mismatch", 4)]
+    assert after("  %step =", "  %v900 = arith.constant 0 : index\n  %step =") == [("redefined-value", 904)]
+    assert after("%v0 = arith.constant 0 :", "%v0 = arith.addi %v900, %step :") == [("dominance", 2)] * 2
+    assert after("%v1000, %step :", "%v1000, :") == [("syntax", 1004)]
+    assert after("", "") == []
+    assert len(made) < 500
+    assert all_ops(looked_at_program) == looked_at
 
 
 def test_a_statement_means_what_the_aliases_of_its_own_chunk_say():

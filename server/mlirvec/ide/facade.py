@@ -162,8 +162,7 @@ class Analysis:
     def hover(self, offset: int) -> "Hover | None":
         from mlirvec.ide.hover.hover import hover
 
-        previews = self.findings.previews if self.settings.instructions_in_hover else None
-        return hover(self.program, self._values, offset, self.settings.choice, previews)
+        return hover(self.program, self.findings, self.settings, offset)
 
     def hints(self, view: Span, counted: Iterable[Function]) -> "list[Hint]":
         """Gives the values in view, and the instruction counts of those `counted` functions that have a preview."""

@@ -2,6 +2,7 @@
 
 import re
 
+ELLIPSIS = "…"
 _MARKUP = re.compile(
     r"^(?P<fence>`{3,})\w*\n(?P<block>(?s:.*?))\n(?P=fence)$|\\(?P<escaped>[^\w\s])"
     r"|(?P<ticks>`++) ?(?P<code>.*?) ?(?P=ticks)(?!`)|\*\*",

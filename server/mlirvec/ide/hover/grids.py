@@ -7,8 +7,7 @@ import numpy as np
 
 from mlirvec.analysis.provenance import Provenance
 from mlirvec.base.wording import joined
-
-ELLIPSIS = "…"
+from mlirvec.ide.markdown import ELLIPSIS
 
 
 def grid_lines(cell: Callable[[int], str], shape: Sequence[int], most: tuple[int, int] | None = None) -> list[str]:

@@ -4,22 +4,14 @@ a type's size."""
 import re
 from dataclasses import dataclass
 
-from mlirvec.amdgpu.targets import DEFAULT_TARGET
-from mlirvec.analysis.partial import Observation
-from mlirvec.analysis.provenance import provenance
-from mlirvec.analysis.watching import ThreadValues
 from mlirvec.ide.cursor import Target, function_of, op_at, owner_of, target_at
+from mlirvec.ide.findings import Findings
 from mlirvec.ide.gpu.descriptions import describe_code, describe_uniformity, is_gpu_code, matrix_fit
-from mlirvec.ide.gpu.previews import Choice, Previews
 from mlirvec.ide.hover.device_functions import explain
-from mlirvec.ide.hover.grids import ELLIPSIS, grid_lines, provenance_text
 from mlirvec.ide.hover.type_facts import effect_of, shapes_of, size_of
-from mlirvec.ide.inline.evaluation import Values
-from mlirvec.ide.inline.remarks import remarks_on
-from mlirvec.ide.markdown import code, escaped, fenced
+from mlirvec.ide.markdown import ELLIPSIS, code, fenced
 from mlirvec.ide.navigation.trees import tree_of
-from mlirvec.interpreter.core.settings import RunSettings
-from mlirvec.interpreter.io.printing import lane_texts, summary
+from mlirvec.ide.settings import EditorSettings
 from mlirvec.ir.affine import AffineMap
 from mlirvec.ir.diagnostics import Unreadable, Violation
 from mlirvec.ir.operations import Operation, Value, symbol_name
@@ -32,9 +24,7 @@ from mlirvec.syntax.source import Span
 
 PENDING = "Its value is still being worked out."
 
-_DEFAULT_CHOICE = Choice(DEFAULT_TARGET)
-_MOST_SHOWN = (16, 16)
-_MOST_SOURCES = (8, 8)
+_QUICK_STEPS = 1000
 _MOST_VALUES = 8
 _LONGEST_TYPE = 400
 _SYMBOL = re.compile(rb"@[\w$.]+")
@@ -65,38 +55,19 @@ def _definition(program: Program, target: Target, value: Value) -> list[str]:
     return [f"Defined on line {line + 1}:", fenced(shown + f" {ELLIPSIS}" * bool(is_cut), "mlir")]
 
 
-def _value_grid(value: Value, seen: Observation) -> str:
-    def cell(lane: int) -> str:
-        text = lane_texts(seen.value.lane(lane), value.type, signed_index=True)[0]
-        return f"({text})" if seen.masked_off is not None and seen.masked_off.flat[lane] else text
-
-    return fenced("\n".join(grid_lines(cell, seen.value.shape, _MOST_SHOWN)), "text")
-
-
-def _by_thread(value: Value, threads: ThreadValues, wave: int) -> str:
-    runs = threads.runs_from(wave, _MOST_VALUES + 1)
-    lines = [f"{name}: {summary(lanes, value.type, _MOST_SHOWN[1])}" for name, lanes in runs[:_MOST_VALUES]]
-    return fenced("\n".join(lines + [ELLIPSIS] * (len(lines) < len(runs))), "text")
-
-
-def _lanes(program: Program, chunk: Chunk, value: Value, values: Values) -> list[str]:
+def _lanes(program: Program, chunk: Chunk, value: Value, findings: Findings, settings: EditorSettings) -> list[str]:
     owner = owner_of(value)
     if owner is None or (function := function_of(owner)) is None or isinstance(value.type, MemRefType):
         return []
-    if (evaluation := values.quickly(program, chunk, function)) is None:
+    body = function.region("body")
+    # Each op of the first block would take a step, so a long one is not even begun.
+    steps = 0 if body and len(body.blocks[0].ops) > _QUICK_STEPS else _QUICK_STEPS
+    evaluation = (steps or findings.has_values) and findings.values(settings).quickly(program, chunk, function, steps)
+    if not evaluation:
         return [PENDING]
-    if (seen := evaluation.of(value)) is None:
-        return []
-    found = seen.observation
-    remarks = [
-        "Lanes in parentheses are masked off." if found.masked_off is not None and found.masked_off.any() else "",
-        *map(escaped, remarks_on(seen, evaluation)),
-    ]
-    threads = seen.differing
-    return [
-        _by_thread(value, threads, evaluation.focus.wave) if threads else _value_grid(value, found),
-        " ".join(filter(None, remarks)),
-    ]
+    from mlirvec.ide.hover.computed import describe_lanes  # Imports NumPy.
+
+    return describe_lanes(value, evaluation)
 
 
 def _annotation_of(target: Target, op: Operation) -> str:
@@ -108,7 +79,9 @@ def _annotation_of(target: Target, op: Operation) -> str:
     return " ".join(text_of(found[-1]).removeprefix(":").split())[:_LONGEST_TYPE] if found else ""
 
 
-def _describe_value(program: Program, target: Target, value: Value, values: Values) -> list[str]:
+def _describe_value(
+    program: Program, target: Target, value: Value, findings: Findings, settings: EditorSettings
+) -> list[str]:
     if value.type == UNKNOWN:
         sections = [fenced(value.name, "mlir"), "Its definition does not tell its type."]
         if value.op and not value.op.row and (written := _annotation_of(target, value.op)):
@@ -119,19 +92,17 @@ def _describe_value(program: Program, target: Target, value: Value, values: Valu
             return [sections[0], f"{sections[1]} It is used as:", fenced(str(used_as)[:_LONGEST_TYPE], "mlir")]
         return sections
     heading = fenced(f"{value.name} : {str(value.type)[:_LONGEST_TYPE]}", "mlir")
-    return [heading, *_lanes(program, target.chunk, value, values)]
+    return [heading, *_lanes(program, target.chunk, value, findings, settings)]
 
 
-def _describe_op(target: Target, values: Values) -> list[str]:
+def _describe_op(target: Target, vscale: int) -> list[str]:
+    from mlirvec.ide.hover.computed import describe_sources  # Imports NumPy.
+
     op = target.op
     if not op.row:
         return []
     sections = [fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*"), *filter(None, [shapes_of(op)])]
-    found = provenance(target.chunk, op, RunSettings(values.vscale or 1))[:_MOST_VALUES]
-    sections += [fenced(provenance_text(each, _MOST_SOURCES), "text") for each in found]
-    if found and op.has_scalable_type:
-        sections.append(f"At a vscale of {values.vscale or 1}.")
-    return sections
+    return sections + describe_sources(target.chunk, op, vscale)
 
 
 def _describe_symbol(program: Program, offset: int) -> Hover | None:
@@ -186,24 +157,31 @@ def _compiled(program: Program, target: Target, preview: Preview) -> list[str]:
     return describe_uniformity(program, target.chunk, owner, target.values[0], preview)
 
 
-def hover(
-    program: Program, values: Values, offset: int, choice: Choice = _DEFAULT_CHOICE, previews: Previews | None = None
-) -> Hover | None:
+def hover(program: Program, findings: Findings, settings: EditorSettings, offset: int) -> Hover | None:
     """Describes what is at the offset. It never waits for a long evaluation, and never compiles."""
-    target = target_at(program, offset)
+    target, choice = target_at(program, offset), settings.choice
     if target is None:
         return _describe_symbol(program, offset) or _describe_type_or_attribute(program, offset)
     if target.values:
         shown = target.values[:_MOST_VALUES]
-        sections = [section for value in shown for section in _describe_value(program, target, value, values)]
+        sections = [
+            section for value in shown for section in _describe_value(program, target, value, findings, settings)
+        ]
         sections += _definition(program, target, shown[0])
     else:
         sections = (
-            _describe_op(target, values) + explain(target.chunk, target.op) + matrix_fit(target.op, choice.target)
+            _describe_op(target, settings.vscale or 1)
+            + explain(target.chunk, target.op)
+            + matrix_fit(target.op, choice.target)
         )
     uncompiled, is_gpu = None, is_gpu_code(target.op)
-    if previews and sections and (is_gpu or not target.values) and (function := function_of(target.op)):
-        if preview := previews.known(program, target.chunk, function, choice):
+    if (
+        settings.instructions_in_hover
+        and sections
+        and (is_gpu or not target.values)
+        and (function := function_of(target.op))
+    ):
+        if preview := findings.previews.known(program, target.chunk, function, choice):
             sections += _compiled(program, target, preview)
         else:
             uncompiled = target.chunk, function

@@ -21,7 +21,6 @@ from mlirvec.ir.program.program import Program
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.source import Span
 
-_QUICK_STEPS = 1000
 _QUICK_SECONDS = 0.25
 _SPARE_ENTRIES = 32
 
@@ -162,9 +161,9 @@ class Values:
             self._drop_edited(program)
         return replace(found, focus=focus, launched=self._launched(program, chunk, function))
 
-    def quickly(self, program: Program, chunk: Chunk, function: Operation) -> Evaluation | None:
-        """Gives the function's evaluation, or None if that is not known yet and takes more than a moment."""
-        plan, ops = plan_for(program, chunk, function), iter(range(_QUICK_STEPS))
+    def quickly(self, program: Program, chunk: Chunk, function: Operation, steps: int) -> Evaluation | None:
+        """Gives the function's evaluation, or None if that is not known yet and takes more steps, or over a moment."""
+        plan, ops = plan_for(program, chunk, function), iter(range(steps))
         deadline = time.thread_time() + _QUICK_SECONDS
 
         def count() -> None:
