@@ -129,6 +129,14 @@ def test_a_brace_without_a_partner_stays_in_its_function(old, new, monkeypatch):
     assert read_program(program.source, edited).diagnostics() == expected
 
 
+def test_an_expectation_that_is_typed_into_a_function_counts():
+    text = "func.func @f() {\n  %y = arith.negf %x : f32\n  return\n}\n"
+    program = read(text)
+    for typed, severity in [(" // expected-error {{x}}", "hint"), (" // expected-error {{y}}", "hint"), ("", "error")]:
+        program = read_program(Source(text.replace("f32", f"f32{typed}").encode()), program)
+        assert [each.severity for each in program.diagnostics()] == [severity]
+
+
 def test_a_new_signature_is_held_against_the_callers():
     before = read_program(Source(TEXT.encode()))
     codes = {found.code for found in before.diagnostics()}

@@ -23,7 +23,7 @@ def usable_cores() -> int:
 
 def main(parent: Parent) -> None:
     """This is what each process of a pool runs."""
-    gc.set_threshold(*parent.receive())
+    gc.set_threshold(parent.receive())
     while True:
         parent.send(parent.receive()())
 
@@ -51,7 +51,7 @@ class Pool:
         try:
             with Child(__name__) as child:
                 self._children.append(child)
-                child.send(gc.get_threshold())
+                child.send(gc.get_threshold()[0])
                 while job := self._next_job():
                     work, take = job
                     child.send(work)

@@ -47,8 +47,8 @@ class Lines:
 
     def around(self, offset: int) -> tuple[int, int]:
         """The line of an offset, and where it starts."""
-        place = max(bisect_right(self._offsets, offset) - 1, 0)
-        starts, base = self._starts(place), self._offsets[place]
+        place = (bisect_right(self._offsets, offset) or 1) - 1
+        starts, base = self._blocks[place].starts or self._starts(place), self._offsets[place]
         inside = bisect_right(starts, offset - base) - 1
         return self._firsts[place] + inside, base + starts[inside]
 

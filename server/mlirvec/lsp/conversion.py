@@ -1,5 +1,6 @@
 """Converts between byte offsets and plain results on one side, and the protocol's types on the other."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -23,6 +24,8 @@ _SEVERITIES = {
     "info": types.DiagnosticSeverity.Information,
     "hint": types.DiagnosticSeverity.Hint,
 }
+_PLAIN = re.compile(rb"[ -~]+")
+"""Text of one line, in which each byte is a column in any encoding."""
 _TAGS = {"unused-value": [types.DiagnosticTag.Unnecessary], "deprecated": [types.DiagnosticTag.Deprecated]}
 
 
@@ -68,10 +71,9 @@ class Converter:
         return types.Range(self.position(span[0]), self.position(span[1]))
 
     def _plain_range(self, span: Span) -> Json:
-        (line, column), (last, end) = (
-            self.source.position(span[0], self.encoding),
-            self.source.position(span[1], self.encoding),
-        )
+        line, column = self.source.position(span[0], self.encoding)
+        is_plain = _PLAIN.fullmatch(self.source.text, *span) and span[1] <= len(self.source.text)
+        last, end = (line, column + span[1] - span[0]) if is_plain else self.source.position(span[1], self.encoding)
         return {"start": {"line": line, "character": column}, "end": {"line": last, "character": end}}
 
     def _note(self, note: Note) -> str:

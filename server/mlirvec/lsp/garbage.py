@@ -2,22 +2,18 @@
 
 import gc
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 
 _LARGE_FILE = 1 << 20
 _OBJECTS_BETWEEN_PASSES = 100_000
-_SELDOM, _OFTEN = (10, 10), (1, 1)
-"""How many passes over a younger generation come before one over the next."""
-
-
-def _pass_over_old_objects(how_often: tuple[int, int]) -> None:
-    gc.set_threshold(gc.get_threshold()[0], *how_often)
+_PASSES_BETWEEN_OLDER_ONES = 1
+"""With more, old copies of a long function would pile up."""
 
 
 def spare_the_imports() -> None:
     """Call it once the server is imported. All of that lives for ever, so no pass need look at it."""
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_PASSES)
+    gc.set_threshold(_OBJECTS_BETWEEN_PASSES, _PASSES_BETWEEN_OLDER_ONES, _PASSES_BETWEEN_OLDER_ONES)
 
 
 class Collector:
@@ -30,20 +26,14 @@ class Collector:
     @contextmanager
     def first_check(self, uri: str, size: int) -> Iterator[None]:
         """What a first check reads of a large file stays until that is closed, so no later pass need look at it."""
-        _pass_over_old_objects(_SELDOM)
-        with self._held_back():
+        with self.later_check():
             yield
             if size >= _LARGE_FILE:
                 gc.freeze()
                 self._spared.add(uri)
 
-    def later_check(self) -> AbstractContextManager[None]:
-        """Keeps old copies of a function from piling up."""
-        _pass_over_old_objects(_OFTEN)
-        return self._held_back()
-
     @contextmanager
-    def _held_back(self) -> Iterator[None]:
+    def later_check(self) -> Iterator[None]:
         """The collector waits until the answer is out."""
         self._waiting += 1
         gc.disable()
@@ -53,12 +43,6 @@ class Collector:
             self._waiting -= 1
             if not self._waiting:
                 gc.enable()
-
-    def after_all_work(self) -> None:
-        """Frees what the evaluation of a long function has left, which would else hold up the next edit."""
-        young, passes, _ = gc.get_count()
-        if not self._waiting and (passes or young > _OBJECTS_BETWEEN_PASSES // 2):
-            gc.collect()
 
     def after_close(self, uri: str) -> None:
         if uri in self._spared:

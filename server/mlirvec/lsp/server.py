@@ -86,7 +86,7 @@ def _handler(request: requests.Request) -> Callable[..., Any]:
         # The answer is for the text as it is now, whatever edits follow.
         if (snapshot := await work.take_snapshot(ls, uri)) is None:
             return None
-        await work.read_all(ls, uri)
+        await work.after_reading_all(ls, uri, lambda _: None)
         return await work.survey(ls, snapshot, lambda surveyed: request.compute(surveyed, params))
 
     return handle

@@ -65,15 +65,19 @@ async def on_latest(session: Session, uri: str, worker: Background, compute: Cal
     return None
 
 
-async def read_all(session: Session, uri: str) -> Snapshot | None:
+async def after_reading_all(session: Session, uri: str, compute: Callable[[Snapshot], T]) -> T | None:
     """Reads the whole document a slice at a time, so that a hover in a large file waits for none of it.
 
-    Gives the latest text, since what has been read outlives an edit, or None once the document is closed.
+    It computes on the latest text, since what has been read outlives an edit. Gives None once the document is closed.
     """
+
+    def go_on(snapshot: Snapshot) -> list[T]:
+        return [] if snapshot.program.read_on(_SLICE_SECONDS) else [compute(snapshot)]
+
     scheduler, shared = session.scheduler, None
     while snapshot := await take_snapshot(session, uri):
-        if not await scheduler.at_once("checking", partial(snapshot.program.read_on, _SLICE_SECONDS)):
-            return snapshot
+        if computed := await scheduler.at_once("checking", partial(go_on, snapshot)):
+            return computed[0]
         document = snapshot.document
         if not (document.readers and document.readers.is_busy) and snapshot.program is not shared:
             shared, is_wanted = snapshot.program, partial(getattr, document, "is_open")

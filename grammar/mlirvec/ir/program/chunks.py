@@ -54,8 +54,8 @@ class PlacedUnit:
     def place(self, found: Diagnostic) -> Diagnostic:
         return Diagnostic(
             found.code, found.message, self.to_file(found.span), found.severity,
-            tuple([Note(note.message, note.span and self.to_file(note.span)) for note in found.notes]),
-            tuple([Edit(self.to_file(edit.span), edit.text) for edit in found.fix]), found.suggestion,
+            found.notes and tuple([Note(note.message, note.span and self.to_file(note.span)) for note in found.notes]),
+            found.fix and tuple([Edit(self.to_file(edit.span), edit.text) for edit in found.fix]), found.suggestion,
             None if found.op_start is None else self.piece.to_file(found.op_start), found.removed_in,
         )  # fmt: skip
 
@@ -332,7 +332,9 @@ class Chunk:
             inner = (op for op in unit.symbol_definitions if not isinstance(op.parent, Root))
             self._tables_of([(op.parent, symbol_name(op), op) for op in inner], repeats)
             found += self._repeated(repeats)
-        return found + [each for user in unit.symbol_users for each in self._check_user(user, placed, guessed)]
+        for user in unit.symbol_users:
+            found += self._check_user(user, placed, guessed)
+        return found
 
     def _is_whole(self) -> bool:
         """Whether all was read. What could not be read may define any symbol."""

@@ -9,10 +9,12 @@ _EXPECTATION = re.compile(
 )
 
 
+def may_expect_errors(text: bytes) -> bool:
+    return b"expected-error" in text
+
+
 def expected_error_lines(source: Source) -> tuple[set[int], list[int]]:
     """The lines, counted from 0, and the offsets of expectations of an error without a location."""
-    if b"expected-error" not in source.text:
-        return set(), []
     found = [(source.line_of(match.start()), match) for match in _EXPECTATION.finditer(source.text)]
     # `@above` and `@below` pass over other expectations.
     own_lines = {line for line, _ in found}

@@ -10,7 +10,7 @@ from operator import attrgetter
 from mlirvec.base.wording import count
 from mlirvec.ir.diagnostics import REFERENCE_VERSION, Diagnostic
 from mlirvec.ir.program.chunks import Chunk, PlacedUnit
-from mlirvec.ir.program.expectations import expected_error_lines
+from mlirvec.ir.program.expectations import expected_error_lines, may_expect_errors
 from mlirvec.ir.program.holders import modules_of
 from mlirvec.ir.program.units import PLAIN_MODULE, Dialects, Reading
 from mlirvec.ir.reading.types import Aliases
@@ -38,6 +38,8 @@ class Program:
     def __init__(self, source: Source, dialects: Dialects, previous: "Program | None" = None) -> None:
         self.source = source
         self._dialects = dialects
+        self._may_expect_errors: bool = bool(previous and previous._may_expect_errors)
+        """Kept across edits, since a search of a large file takes a tenth of an edit's time."""
         self.chunks: list[Chunk] = (previous and self._edited(previous)) or self._outlined(previous)
         self._unread = chain.from_iterable(map(Chunk.unread, self.chunks))
 
@@ -67,6 +69,7 @@ class Program:
         text = with_line_feeds(new[first : last + growth])
         if (edited := chunk.outline.edited(number, text, old)) is None:
             return None
+        self._may_expect_errors |= may_expect_errors(text)
         aliases, earlier = chunk.skeleton.unit.aliases, chunk.functions[number]
         reading = self._function(text.rstrip(), aliases, earlier.module, edited.is_balanced)
         later = (each.moved(growth) for each in previous.chunks[place + 1 :])
@@ -93,6 +96,7 @@ class Program:
             return found, skeleton, modules
 
         whole, chunks = with_line_feeds(self.source.text), []
+        self._may_expect_errors = may_expect_errors(whole)
         for each, skeleton, modules in map(with_skeleton, outline(whole)):
             aliases, context, functions = skeleton.unit.aliases, skeleton.unit.aliases.context, []
             for number, module in enumerate(modules):
@@ -135,7 +139,7 @@ class Program:
 
     def diagnostics(self, version: int | None = None) -> list[Diagnostic]:
         """In the order of the text. `version` is the user's MLIR release; None is 22 or any later one."""
-        lines, anywhere = expected_error_lines(self.source)
+        lines, anywhere = expected_error_lines(self.source) if self._may_expect_errors else (set(), [])
         found = []
         for chunk in self.chunks:
             expects_any = any(chunk.span[0] <= offset < chunk.span[1] for offset in anywhere)

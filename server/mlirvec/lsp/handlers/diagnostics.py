@@ -40,8 +40,7 @@ def _check(snapshot: Snapshot) -> tuple[Diagnostics, Diagnostics]:
 
 async def _current(session: Session, uri: str) -> tuple[Diagnostics, Diagnostics]:
     try:
-        snapshot = await work.read_all(session, uri)
-        return await session.scheduler.at_once("checking", partial(_check, snapshot)) if snapshot else ([], [])
+        return await work.after_reading_all(session, uri, _check) or ([], [])
     except Exception:
         _log.exception("checking %s failed", uri)
         message = "vector-lsp failed on this text, so nothing is checked; its log has the details"
@@ -109,7 +108,6 @@ async def _report(session: Session, uri: str) -> None:
         for kernel in await work.on_snapshot(session, snapshot, "evaluating", _marked_kernels):
             await compile_quietly(session, snapshot, kernel)
             faults = await push_news(faults)
-        collector.after_all_work()
 
 
 def _marked_kernels(snapshot: Snapshot) -> list[Function]:
