@@ -132,7 +132,9 @@ def check_block_ends(op: Operation) -> None:
             continue
         for block in region.blocks:
             # A foreign or broken op may be a terminator; a misplaced one has its own error.
-            if (block.ops and not block.ops[-1].row) or any(inner.row and inner.row.terminator for inner in block.ops):
+            if block.ops and (
+                not block.ops[-1].row or any(each.row and each.row.terminator for each in reversed(block.ops))
+            ):
                 continue
             needed = body.yields(op) if body.yields else ()
             if body.implicit_terminator and not op.generic and not needed:
