@@ -150,6 +150,12 @@ def test_an_edit_reaches_the_ops_that_are_reused_and_leaves_no_trace_on_them(mon
     assert all_ops(looked_at_program) == looked_at
 
 
+def test_a_name_that_is_taken_does_not_make_a_scalar_op_look_like_one_on_vectors():
+    text = "func.func @f(%i: index) {\n  %i = affine.linearize_index [%i, %i] by (2, 4) : index\n  return\n}\n"
+    for found, _ in (outcome(text), by_the_parser_alone(text)):
+        assert [each.code for each in found] == ["redefined-value"]
+
+
 def test_a_statement_means_what_the_aliases_of_its_own_chunk_say():
     function = "func.func @f(%x: f32) -> f32 {\n  %y = arith.negf %x : !t\n  return %y : f32\n}\n"
     text = f"!t = f32\n{function}// -----\n!t = i32\n{function}"

@@ -55,7 +55,8 @@ def _without_static_basis(op: Operation, text: OpText) -> Diagnostic | None:
 
 
 def _vector_of_indices(op: Operation, text: OpText) -> Diagnostic | None:
-    return newer(f"{op.name} on vectors", op.name_span) if op.results[0].type != INDEX else None
+    is_scalar = all(type_ == INDEX for types in op.types.values() for type_ in types)
+    return None if is_scalar else newer(f"{op.name} on vectors", op.name_span)
 
 
 def _mapping(name: str, doc: str) -> Row:
