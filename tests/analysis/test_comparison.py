@@ -184,6 +184,19 @@ def test_unknown_ops_are_functions_of_their_operands():
     assert changed(UNKNOWN, "k = 1", "k = 2").verdict == "unknown"
 
 
+def test_the_memory_that_an_unknown_op_gives_a_thread_is_made_up_too():
+    kernel = """func.func @f(%m: memref<i32>) {
+      %t = gpu.thread_id x
+      %n = arith.index_cast %t : index to i32
+      %view = "some.view"(%m) : (memref<i32>) -> memref<i32>
+      %old = memref.load %view[] : memref<i32>
+      %new = arith.addi %old, %n : i32
+      "some.sink"(%new) : (i32) -> ()
+      return
+    }"""
+    assert changed(kernel, "%old, %n :", "%n, %old :").verdict == "same"
+
+
 TENSORS = """func.func @f(%t: tensor<?xf32>, %x: f32, %i: index) -> tensor<?xf32> {
   %r = tensor.insert %x into %t[%i] : tensor<?xf32>
   return %r : tensor<?xf32>

@@ -74,6 +74,16 @@ def saved(tmp_path):
     return save
 
 
+def test_expressions_on_integers_of_over_64_bits(client, tmp_path):
+    path = tmp_path / "wide.mlir"
+    path.write_text("func.func @main() {\n  %w = arith.constant -7 : i128\n  return\n}")
+    client.start(path, {"line": 3})
+    expected = {"%w * 2": "0x" + "F" * 15 + "2", f"%w * -{2**64}": f"0x{7 << 64:032X}", "%w * 0.5": "0xC00C" + "0" * 12}
+    asked = {"frameId": client.stack()[0]["id"], "context": "watch", "format": {"hex": True}}
+    assert {each: client.ask("evaluate", expression=each, **asked)["result"] for each in expected} == expected
+    assert client.value("%w * 2") == "-14"
+
+
 def test_a_condition_stops_where_the_values_can_be_read(client):
     assert client.start(LARGEST, {"line": 11, "condition": "%v[3] >= 0"}, entry="largest")["reason"] == "breakpoint"
     assert [(each["name"], each["line"]) for each in client.stack()] == [

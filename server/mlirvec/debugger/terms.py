@@ -11,7 +11,8 @@ from mlirvec.interpreter.io.pointers import held_type
 from mlirvec.interpreter.io.printing import numbers
 from mlirvec.interpreter.launch.threads import Threads
 from mlirvec.interpreter.launch.varying import Shifted, Stacked, Varying, within
-from mlirvec.ir.types import F64, I1, I64, Type
+from mlirvec.ir.types import F64, I1, I64, IntegerType, Type
+from mlirvec.numerics.integers import integer_format
 from mlirvec.numerics.lanes import Array, Lanes, Shape, move
 
 
@@ -51,10 +52,15 @@ class Term:
 
     @staticmethod
     def computed(data: Array, poison: Array | None = None) -> "Term":
-        """Floats are f64, integers i64, and truth is i1."""
+        """Floats are f64, integers i64 or as wide as they need, and truth is i1."""
         spoiled = None if poison is None else np.broadcast_to(poison, data.shape)
         if data.dtype == bool:
             return Term(Lanes(-data.astype(np.int8), spoiled), I1)
+        if data.dtype == object and any(isinstance(each, float) for each in data.flat):
+            data = data.astype(np.float64)
+        if data.dtype == object:
+            width = 64 * max((int(each).bit_length() // 64 + 1 for each in data.flat), default=1)
+            return Term(Lanes(integer_format(width).wrap(data), spoiled), IntegerType(width))
         return Term(Lanes(data, spoiled), F64 if data.dtype.kind == "f" else I64)
 
     @property

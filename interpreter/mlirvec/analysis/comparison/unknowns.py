@@ -84,7 +84,8 @@ class Unknowns(Listener):
         numbers = generator.integers(0, _DYNAMIC_SIZE, shape) if is_small else generator.integers(-30, 31, shape)
         data = stored.round(numbers / 2) if isinstance(stored, FloatFormat) else stored.wrap(numbers)
         value = Lanes(np.asarray(data))
-        return as_argument(site, value.poisoned(np.full(shape, is_poison)), type_)
+        with site.machine.heap.monitor.unobserved():
+            return as_argument(site, value.poisoned(np.full(shape, is_poison)), type_)
 
     def _evaluate(self, site: Site, operands: Sequence[Any]) -> list[Any]:
         op, digest = site.op, hashlib.sha256(f"{self._seed} {self._keys[site.op]}".encode(errors="replace"))
