@@ -4,7 +4,9 @@ import pytest
 
 from mlirvec.analysis.comparison.differences import Tolerance
 from mlirvec.analysis.comparison.files import compare
-from mlirvec.analysis.comparison.search import Plan
+from mlirvec.analysis.comparison.pairs import Pair
+from mlirvec.analysis.comparison.running import Version
+from mlirvec.analysis.comparison.search import TRIALS, Plan, Search
 from mlirvec.interpreter.core.settings import RunSettings
 from mlirvec.interpreter.entry import find_entries
 from tests.support import in_function, read
@@ -14,10 +16,10 @@ from tests.support.mlir_tools import LOWERING, call
 REORDERED = {"tolerance": Tolerance(reassociate=True)}
 
 
-def verdict(before, after, **plan):
+def verdict(before, after, settings=None, **plan):
     entries = [find_entries(read(text), None)[0] for text in (before, after)]
     assert not [error for entry in entries for error in entry.errors()]
-    return compare(*entries, RunSettings(), Plan(**plan))
+    return compare(*entries, settings or RunSettings(), Plan(**plan))
 
 
 def changed(text, old, new, **plan):
@@ -194,7 +196,10 @@ def test_the_memory_that_an_unknown_op_gives_a_thread_is_made_up_too():
       "some.sink"(%new) : (i32) -> ()
       return
     }"""
-    assert changed(kernel, "%old, %n :", "%n, %old :").verdict == "same"
+    assert (
+        changed(kernel, "%old, %n :", "%n, %old :", settings=RunSettings(grid=(1, 1, 1), block=(2, 1, 1))).verdict
+        == "same"
+    )
 
 
 TENSORS = """func.func @f(%t: tensor<?xf32>, %x: f32, %i: index) -> tensor<?xf32> {
@@ -247,3 +252,10 @@ def test_a_function_matches_its_llvm_form():
     assert verdict(source, lowered, trials=20).verdict == "same"
     assert verdict(lowered, source, trials=20).verdict == "same"
     assert verdict(source, lowered.replace("llvm.fadd", "llvm.fsub")).message.startswith("result 1")
+
+
+def test_a_probe_soon_gives_up_on_a_function_that_gives_nothing():
+    (entry,) = find_entries(read("func.func @f(%x: f32) {\n%r = arith.addf %x, %x : f32\nreturn\n}"), None)
+    version = Version(entry, RunSettings())
+    outcome = Search(Pair(version, version, None), Plan(is_a_probe=True)).run()
+    assert not outcome.saw_values and len(outcome.agreed) < TRIALS // 4

@@ -26,6 +26,8 @@ _VSCALES = (1, 2, 4)
 _MORE_FOR_COVERAGE, _STOPS_FOR_A_TRIAL, _STOPS_ALWAYS_ALLOWED = 4, 4, 200
 _FIRST_STEPS = 100_000
 _TRIALS_FOR_ROUNDING = 12
+_PROBES_IN_VAIN = 12
+"""After these, code that has run in full and has given nothing is taken to have no results."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -187,6 +189,8 @@ class Search:
         if not sampler.varies and not outcome.unknowns:
             return agreed + outcome.stops >= len(self._fixed)
         if plan.is_a_probe and outcome.stops > _STOPS_ALWAYS_ALLOWED // 4:
+            return True
+        if plan.is_a_probe and agreed >= _PROBES_IN_VAIN and not outcome.saw_poison and goals <= outcome.reached:
             return True
         if outcome.stops > max(_STOPS_FOR_A_TRIAL * wanted, _STOPS_ALWAYS_ALLOWED):
             return True
