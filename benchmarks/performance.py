@@ -200,8 +200,8 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
     )
     print("| Work | vector-lsp | Peer | Ratio | Target |\n|---|---|---|---|---|")
     if wanted("edit"):
-        row("An edit to diagnostics, 10,000 lines", server, both(editing, small), 0.25)
-        row("The same, 100,000 lines", server, both(editing, large), 0.05)
+        row("An edit to diagnostics, 10,000 lines", server, both(editing, small), 0.09)
+        row("The same, 100,000 lines", server, both(editing, large), 0.04)
         row(
             "The same, where every other edit leaves a brace open",
             server,

@@ -53,17 +53,17 @@ class Constants:
         return use.value in self._poison
 
     def apply(self, applied: AffineMap, uses: Sequence[Use]) -> list[int | None]:
-        def evaluate(expression: Expression) -> int | None:
-            if isinstance(expression, int):
-                return expression
-            if isinstance(expression, Variable):
-                return self.scalar(uses[expression.position + applied.dimensions * expression.is_symbol])
-            lhs, rhs = evaluate(expression.lhs), evaluate(expression.rhs)
-            if lhs is None or rhs is None or (rhs <= 0 and expression.operator not in "+*"):
-                return None
-            return int(OPERATORS[expression.operator](lhs, rhs))
+        return [self._evaluate(result, applied.dimensions, uses) for result in applied.results]
 
-        return list(map(evaluate, applied.results))
+    def _evaluate(self, expression: Expression, dimensions: int, uses: Sequence[Use]) -> int | None:
+        if isinstance(expression, int):
+            return expression
+        if isinstance(expression, Variable):
+            return self.scalar(uses[expression.position + dimensions * expression.is_symbol])
+        lhs, rhs = (self._evaluate(side, dimensions, uses) for side in (expression.lhs, expression.rhs))
+        if lhs is None or rhs is None or (rhs <= 0 and expression.operator not in "+*"):
+            return None
+        return int(OPERATORS[expression.operator](lhs, rhs))
 
     def learn(self, op: Operation) -> None:
         """Takes note of what the op gives. Call it on the ops in the order of the text."""
