@@ -137,11 +137,9 @@ def test_a_dispatch_is_lowered_as_a_kernel_with_the_file_s_block():
 
 
 def test_vectors_of_a_whole_block_are_not_lowered_as_if_each_thread_had_them():
-    done = command("vector-lower", DISPATCHES["configured"].path)
+    done = command("vector-lower", "-", stdin=edited("configured", "thread_tile = [1]", "thread_tile = [64]"))
     assert done.returncode == 1
-    assert (
-        "configured.mlir:33:15: error: this dump cannot be lowered, since its vectors are not yet dealt" in done.stderr
-    )
+    assert ":33:15: error: this dump cannot be lowered, since its vectors are not yet dealt" in done.stderr
 
 
 def test_a_constant_that_stands_for_an_operand_is_refused():

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from mlirvec.dialects.iree.attributes import numbers
 from mlirvec.dialects.iree.codegen import HINTS
 from mlirvec.dialects.iree.interface import WORKGROUP_QUERIES
 from mlirvec.dialects.iree.util import assumptions
@@ -22,9 +23,13 @@ lowers("util.call")(call_by_name)
 lowers("util.return", "util.optimization_barrier")(yield_all)
 
 
+def _is_for_one_thread(layout: object) -> bool:
+    return set(numbers(layout, "subgroup_tile") + numbers(layout, "thread_tile")) == {1}
+
+
 @lowers(*HINTS)
 def _hint(site: CodeSite, source: Any, *others: Any) -> Any:
-    if site.op.kind == "iree_vector_ext.to_layout":
+    if site.op.kind == "iree_vector_ext.to_layout" and not _is_for_one_thread(site.op.attribute("layout")):
         raise CannotLower(
             "this dump cannot be lowered, since its vectors are not yet dealt to threads; take a later one"
         )
