@@ -4,7 +4,7 @@ import random
 import re
 
 from mlirvec.syntax import lines
-from mlirvec.syntax.source import Source, difference
+from mlirvec.syntax.source import Source
 
 
 def test_lines_after_edits(monkeypatch):
@@ -14,12 +14,13 @@ def test_lines_after_edits(monkeypatch):
         start = generator.randint(0, len(source.text))
         end = min(start + generator.choice([0, 1, 3, 12]), len(source.text))
         before, source = (
-            source.text,
+            source,
             source.replaced((start, end), bytes(generator.choices(b"ab\r\n\n", k=generator.randrange(10)))),
         )
         starts = [0, *(match.end() for match in re.finditer(rb"\r\n?|\n", source.text))]
         assert [source.offset(line, 0) for line in range(source.line_count)] == starts
         assert [source.line_of(start) for start in starts] == list(range(len(starts)))
-        first, last = difference(before, source.text)
-        assert source.text.startswith(before[:first]) and source.text[first:].endswith(before[last:])
-        assert last - first <= end - start
+        for earlier in (before, Source(before.text)):
+            (first, last), old = source.difference_from(earlier), earlier.text
+            assert source.text.startswith(old[:first]) and source.text[first:].endswith(old[last:])
+            assert last - first <= end - start

@@ -10,7 +10,7 @@ from mlirvec.syntax.boundaries import Damage, damage_of, function_spans, keeps_i
 from mlirvec.syntax.logs import content, headers, only_ir, only_ir_before
 from mlirvec.syntax.patterns import COMMENT
 from mlirvec.syntax.run_lines import has_directives, is_never_split
-from mlirvec.syntax.source import Span, difference
+from mlirvec.syntax.source import Span, changed_lines, difference
 
 PLACEHOLDER = b'"_"():()->()'
 """What stands for functions in the skeleton."""
@@ -110,7 +110,7 @@ class Outline:
         """With another text in the span of one function. None if the rest might be cut otherwise than in `file`."""
         start, end = self.function_span(number)
         old = with_line_feeds(file[start:end])
-        was, now = _changed_lines(old, text)
+        was, now = changed_lines(old, text, difference(old, text))
         # Directives have a say in where the file is split.
         if kind_of(text) != self.kinds[number] or any(map(_may_split, (old[slice(*was)], text[slice(*now)]))):
             return None
@@ -153,13 +153,6 @@ def _splits(text: bytes) -> Iterator[re.Match[bytes]]:
 
 def _may_split(text: bytes) -> bool:
     return any(_splits(text)) or any(headers(text)) or has_directives(text)
-
-
-def _changed_lines(old: bytes, new: bytes) -> tuple[Span, Span]:
-    """The whole lines of each, outside which the two are the same."""
-    start, end = difference(old, new)
-    start, end = old.rfind(b"\n", 0, start) + 1, old.find(b"\n", end) + 1 or len(old)
-    return (start, end), (start, end + len(new) - len(old))
 
 
 def _ir_of(text: bytes, span: Span, is_log: bool | None) -> bytes:

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Callable
 from functools import cached_property
 from typing import Literal
+from weakref import ref
 
 from mlirvec.syntax.lines import Lines
 
@@ -53,6 +54,9 @@ def encode_like(raw: bytes, text: bytes) -> bytes:
 
 class Source:
     """An immutable text. Lines and columns count from 0; only LF, CRLF and CR end a line."""
+
+    _made_from: "tuple[ref[Source], Span] | None" = None
+    """The text of which `replaced` made this one, and the span that it replaced."""
 
     def __init__(self, text: bytes) -> None:
         self.text = text
@@ -104,7 +108,15 @@ class Source:
         whole = memoryview(self.text)
         changed = Source(b"".join([whole[: span[0]], text, whole[span[1] :]]))
         changed._lines = self._lines.edited(*span, changed.text)
+        changed._made_from = ref(self), span
         return changed
+
+    def difference_from(self, earlier: "Source") -> Span:
+        """A part of the earlier text outside which the two are the same. After one edit, only that is compared."""
+        old, new, made_from = earlier.text, self.text, self._made_from
+        first, last = made_from[1] if made_from and made_from[0]() is earlier else (0, len(old))
+        start, end = difference(old[first:last], new[first : last + len(new) - len(old)])
+        return first + start, first + end
 
 
 def difference(old: bytes, new: bytes) -> Span:
@@ -123,3 +135,9 @@ def difference(old: bytes, new: bytes) -> Span:
         lambda done, to: new.startswith(view[len(old) - to : len(old) - done], len(new) - to), shorter - start
     )
     return start, len(old) - tail
+
+
+def changed_lines(old: bytes, new: bytes, changed: Span) -> tuple[Span, Span]:
+    """Widens a `difference` to whole lines, and gives those of each text."""
+    start, end = old.rfind(b"\n", 0, changed[0]) + 1, old.find(b"\n", changed[1]) + 1 or len(old)
+    return (start, end), (start, end + len(new) - len(old))

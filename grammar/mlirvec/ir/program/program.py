@@ -16,7 +16,7 @@ from mlirvec.ir.program.units import PLAIN_MODULE, Dialects, Reading
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.syntax.boundaries import plain_name
 from mlirvec.syntax.outline import Outline, is_one_function, outline, with_line_feeds, with_plain_functions
-from mlirvec.syntax.source import Source, Span, difference
+from mlirvec.syntax.source import Source, Span
 
 _SMALL_FILE = 1 << 18
 """Below these bytes a file keeps all its IR, so that nothing is read twice."""
@@ -54,7 +54,7 @@ class Program:
         old, new = previous.source.text, self.source.text
         if old == new:
             return previous.chunks
-        (start, end), growth = difference(old, new), len(new) - len(old)
+        (start, end), growth = self.source.difference_from(previous.source), len(new) - len(old)
         place = previous._chunk_at(start - 1)
         chunk = previous.chunks[place]
         if (number := bisect_left(chunk.outline.starts, start - chunk.span[0]) - 1) < 0:

@@ -9,7 +9,7 @@ from operator import attrgetter
 from mlirvec.base.wording import did_you_mean, nearest
 from mlirvec.ide.lit.directives import PREFIX_OPTION, SUFFIXES, Script, mentions_in, read_script
 from mlirvec.ir.diagnostics import Diagnostic
-from mlirvec.syntax.source import Source, difference
+from mlirvec.syntax.source import Source, changed_lines
 
 _FIRST_WORD = re.compile(rb"//[ \t]*+([A-Z][A-Za-z0-9_-]*+)(\{LITERAL\})?([ \t]*:|;)?")
 _COUNT = re.compile(r"COUNT[-_]?(\d+)")
@@ -110,12 +110,12 @@ def lit_warnings(source: Source, earlier: tuple[Source, list[Diagnostic]] | None
     text = source.text
     if earlier:
         old, found = earlier[0].text, earlier[1]
-        (start, end), growth = difference(old, text), len(text) - len(old)
-        first, last = old.rfind(b"\n", 0, start) + 1, old.find(b"\n", end) + 1 or len(old)
+        (first, last), now = changed_lines(old, text, source.difference_from(earlier[0]))
+        growth = len(text) - len(old)
         is_clear = last - first < _LONGEST_EDIT and not any(first <= each.span[0] < last for each in found)
-        if is_clear and growth < _LONGEST_EDIT and _gist(old[first:last]) == _gist(text[first : last + growth]):
+        if is_clear and growth < _LONGEST_EDIT and _gist(old[first:last]) == _gist(text[slice(*now)]):
             return [
-                replace(each, span=(each.span[0] + growth, each.span[1] + growth)) if each.span[0] >= end else each
+                replace(each, span=(each.span[0] + growth, each.span[1] + growth)) if each.span[0] >= last else each
                 for each in found
             ]
     if not (script := read_script(text)).runs:
