@@ -21,8 +21,8 @@ def test_a_notification_leaves_nothing_behind(monkeypatch):
 
 def test_the_collector_is_back_after_checks_that_overlap_or_fail():
     collector = Collector()
-    with pytest.raises(KeyError), collector.later_check():
-        with collector.later_check():
+    with pytest.raises(KeyError), collector.waiting():
+        with collector.waiting():
             pass
         assert not gc.isenabled()
         raise KeyError

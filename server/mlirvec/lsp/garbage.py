@@ -20,28 +20,28 @@ class Collector:
     """Times the collector's passes around the checks. Only the event loop may call it."""
 
     def __init__(self) -> None:
-        self._waiting = 0
+        self._checks = 0
         self._spared: set[str] = set()
 
     @contextmanager
     def first_check(self, uri: str, size: int) -> Iterator[None]:
         """What a first check reads of a large file stays until that is closed, so no later pass need look at it."""
-        with self.later_check():
+        with self.waiting():
             yield
             if size >= _LARGE_FILE:
                 gc.freeze()
                 self._spared.add(uri)
 
     @contextmanager
-    def later_check(self) -> Iterator[None]:
+    def waiting(self) -> Iterator[None]:
         """The collector waits until the answer is out."""
-        self._waiting += 1
+        self._checks += 1
         gc.disable()
         try:
             yield
         finally:
-            self._waiting -= 1
-            if not self._waiting:
+            self._checks -= 1
+            if not self._checks:
                 gc.enable()
 
     def after_close(self, uri: str) -> None:

@@ -6,9 +6,9 @@ from enum import IntFlag, auto
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import INDEX, IntegerType, MemRefType
-from mlirvec.preview.run.payload import is_followed
+from mlirvec.preview.run.payload import STORED_OPERANDS, is_followed
 
-_DATA_OPERANDS = ("value", "vector", "pass_thru", "padding")
+_DATA_OPERANDS = (*STORED_OPERANDS, "pass_thru", "padding")
 
 
 class Origin(IntFlag):

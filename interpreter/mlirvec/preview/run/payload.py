@@ -16,7 +16,7 @@ from mlirvec.numerics.faults import Fault
 from mlirvec.numerics.formats import format_of
 from mlirvec.numerics.lanes import Lanes
 
-_STORED = ("value", "vector")
+STORED_OPERANDS = ("value", "vector")
 _CONTROL = Trait.LOOP | Trait.BRANCH | Trait.SCOPE
 _ACROSS_THREADS = Trait.CROSS_THREAD | Trait.COLLECTIVE
 _ON_MEMORY = Trait.READS | Trait.WRITES
@@ -75,7 +75,7 @@ class _Needs:
                 self._visit(list(op.children()))
             elif op.has_trait(Trait.WRITES) and not op.results and not op.regions and not op.has_trait(Trait.ATOMIC):
                 for group, uses in op.operands.items():
-                    (self._stored if group in _STORED else self._pending).extend(uses)
+                    (self._stored if group in STORED_OPERANDS else self._pending).extend(uses)
             else:
                 self._pending += (use for inner in op.walk() for use in inner.uses())
                 self._reads_back |= op.has_trait(Trait.CALL) or bool(op.regions and op.kind != "vector.mask")

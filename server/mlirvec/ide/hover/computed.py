@@ -14,7 +14,7 @@ from mlirvec.ir.program.chunks import Chunk
 
 _MOST_SHOWN = (16, 16)
 _MOST_SOURCES = (8, 8)
-_MOST_LISTED = 8
+_MOST_THREAD_RUNS = 8
 
 
 def _value_grid(value: Value, seen: Observation) -> str:
@@ -26,8 +26,8 @@ def _value_grid(value: Value, seen: Observation) -> str:
 
 
 def _by_thread(value: Value, threads: ThreadValues, wave: int) -> str:
-    runs = threads.runs_from(wave, _MOST_LISTED + 1)
-    lines = [f"{name}: {summary(lanes, value.type, _MOST_SHOWN[1])}" for name, lanes in runs[:_MOST_LISTED]]
+    runs = threads.runs_from(wave, _MOST_THREAD_RUNS + 1)
+    lines = [f"{name}: {summary(lanes, value.type, _MOST_SHOWN[1])}" for name, lanes in runs[:_MOST_THREAD_RUNS]]
     return fenced("\n".join(lines + [ELLIPSIS] * (len(lines) < len(runs))), "text")
 
 
@@ -46,7 +46,7 @@ def describe_lanes(value: Value, evaluation: Evaluation) -> list[str]:
     ]
 
 
-def describe_sources(chunk: Chunk, op: Operation, vscale: int) -> list[str]:
-    found = provenance(chunk, op, RunSettings(vscale))[:_MOST_LISTED]
+def describe_sources(chunk: Chunk, op: Operation, vscale: int, most: int) -> list[str]:
+    found = provenance(chunk, op, RunSettings(vscale))[:most]
     sections = [fenced(provenance_text(each, _MOST_SOURCES), "text") for each in found]
     return sections + [f"At a vscale of {vscale}."] * (bool(found) and op.has_scalable_type)

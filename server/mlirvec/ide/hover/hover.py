@@ -61,8 +61,10 @@ def _lanes(program: Program, chunk: Chunk, value: Value, findings: Findings, set
         return []
     body = function.region("body")
     # Each op of the first block would take a step, so a long one is not even begun.
-    steps = 0 if body and len(body.blocks[0].ops) > _QUICK_STEPS else _QUICK_STEPS
-    evaluation = (steps or findings.has_values) and findings.values(settings).quickly(program, chunk, function, steps)
+    if body and len(body.blocks[0].ops) > _QUICK_STEPS:
+        evaluation = findings.values(settings).if_known(program, chunk, function) if findings.has_values else None
+    else:
+        evaluation = findings.values(settings).quickly(program, chunk, function, _QUICK_STEPS)
     if not evaluation:
         return [PENDING]
     from mlirvec.ide.hover.computed import describe_lanes  # Imports NumPy.
@@ -102,7 +104,7 @@ def _describe_op(target: Target, vscale: int) -> list[str]:
     if not op.row:
         return []
     sections = [fenced(op.kind, "mlir"), op.row.doc.replace("*", r"\*"), *filter(None, [shapes_of(op)])]
-    return sections + describe_sources(target.chunk, op, vscale)
+    return sections + describe_sources(target.chunk, op, vscale, _MOST_VALUES)
 
 
 def _describe_symbol(program: Program, offset: int) -> Hover | None:

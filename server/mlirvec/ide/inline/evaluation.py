@@ -161,6 +161,11 @@ class Values:
             self._drop_edited(program)
         return replace(found, focus=focus, launched=self._launched(program, chunk, function))
 
+    def if_known(self, program: Program, chunk: Chunk, function: Operation) -> Evaluation | None:
+        """Gives what `evaluate` would, if that need run nothing."""
+        found, focus = self._known(plan_for(program, chunk, function)), self.focus_of(program, chunk, function)
+        return self.evaluate(program, chunk, function) if found and found.focus.trips == focus.trips else None
+
     def quickly(self, program: Program, chunk: Chunk, function: Operation, steps: int) -> Evaluation | None:
         """Gives the function's evaluation, or None if that is not known yet and takes more steps, or over a moment."""
         plan, ops = plan_for(program, chunk, function), iter(range(steps))

@@ -79,7 +79,7 @@ def refresh(session: Session) -> None:
 async def _report(session: Session, uri: str) -> None:
     document, collector = session.documents[uri], session.collector
     is_later = document.findings.was_checked
-    with collector.later_check() if is_later else collector.first_check(uri, len(document.source.text)):
+    with collector.waiting() if is_later else collector.first_check(uri, len(document.source.text)):
         checked, faults = await _current(session, uri)
         _push(session, uri, checked, faults)
     await asyncio.sleep(_PAUSE_IN_TYPING)
