@@ -52,10 +52,14 @@ class Pool:
             with Child(__name__) as child:
                 self._children.append(child)
                 child.send(gc.get_threshold()[0])
-                while job := self._next_job():
-                    work, take = job
-                    child.send(work)
-                    take(child.receive())
+                if job := self._next_job():
+                    child.send(job[0])
+                while job:
+                    take, result = job[1], child.receive()
+                    # The child goes on while this process takes the result.
+                    if job := self._next_job():
+                        child.send(job[0])
+                    take(result)
         except Exception:
             # Whatever the cause, the caller must not wait for this job.
             self._on_failure()

@@ -3,11 +3,12 @@
 They only save time: whatever one of them fails to deliver, this one reads when it gets there.
 """
 
+import gc
 import io
 import pickle
 from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from typing import Any
+from types import MappingProxyType
 
 from mlirvec.base.pool import Job, Pool, usable_cores
 from mlirvec.dialects.table import DIALECTS
@@ -19,7 +20,7 @@ from mlirvec.ir.schema.rows import Row
 # One takes about as long to start as this one takes to read a third of this.
 _BYTES_FOR_EACH = 300_000
 _MOST_PROCESSES = 7
-_BATCH = 64
+_BATCH = 128
 
 Batch = tuple[bytes, list[Reading]]
 """The text of a skeleton, and some of its functions."""
@@ -28,10 +29,9 @@ Batch = tuple[bytes, list[Reading]]
 class _Sender(pickle.Pickler):
     """Leaves out what the other side has of its own."""
 
-    def reducer_override(self, item: Any) -> Any:
-        if isinstance(item, Row):
-            return _row, (item.name,)
-        return (type(None), ()) if isinstance(item, Reading | Aliases) else NotImplemented
+    dispatch_table = MappingProxyType(
+        {Row: lambda row: (_row, (row.name,)), **dict.fromkeys((Reading, Aliases), lambda _: (type(None), ()))}
+    )
 
 
 def _row(name: str) -> Row:
@@ -45,6 +45,8 @@ def _skeleton(text: bytes) -> Reading:
 
 def _read(skeleton: bytes, functions: list[tuple[bytes, str]]) -> bytes:
     """Gives the pickled digests of some functions. It runs in a process of the pool."""
+    # A digest leaves no cycles behind, and the process soon ends.
+    gc.disable()
     aliases, pickled = _skeleton(skeleton).unit.aliases, io.BytesIO()
     _Sender(pickled).dump([Reading(text, DIALECTS, aliases, module).digest for text, module in functions])
     return pickled.getvalue()

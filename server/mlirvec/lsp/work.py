@@ -14,7 +14,7 @@ from mlirvec.lsp.snapshot import Snapshot
 
 T = TypeVar("T")
 
-_SLICE_SECONDS = 0.01
+_SLICE_SECONDS = 0.02
 
 
 async def take_snapshot(session: Session, uri: str) -> Snapshot | None:
