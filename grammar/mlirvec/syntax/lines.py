@@ -1,10 +1,8 @@
 """Where the lines of a text start. It is kept in blocks, so that an edit costs the same in a text of any size."""
 
-import re
 from bisect import bisect_right
 from itertools import accumulate
 
-_LINE_END = re.compile(rb"\r\n?|\n")
 _BLOCK_BYTES = 1 << 14
 
 
@@ -42,7 +40,8 @@ class Lines:
     def _starts(self, place: int) -> list[int]:
         block, base = self._blocks[place], self._offsets[place]
         if not block.starts:
-            block.starts = [0, *(end.end() - base for end in _LINE_END.finditer(self._text, base, base + block.size))]
+            lines = self._text[base : base + block.size].splitlines(keepends=True)
+            block.starts = list(accumulate(map(len, lines[: block.ends]), initial=0))
         return block.starts
 
     def around(self, offset: int) -> tuple[int, int]:

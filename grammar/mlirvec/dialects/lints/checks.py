@@ -153,8 +153,7 @@ def lint(ops: Sequence[Operation]) -> Iterator[Diagnostic]:
         check = _lint_for(row)
         # Most ops come after the last one that any lint looks at.
         if check or any_poison or (row.name in POISON_MAKERS and may_make_poison(op)):
-            for earlier in ops[learnt : (learnt := place + 1)]:
-                constants.learn(earlier)
+            constants.learn(ops[learnt : (learnt := place + 1)])
             any_poison = constants.any_poison
             finding = (check and next(check(op, constants), None)) or (
                 any_poison and next(_poison_uses(op, constants), None)

@@ -2,11 +2,13 @@
 
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from mlirvec.dialects.index import COUNTERPARTS
 from mlirvec.ir.affine import OPERATORS, AffineMap, Expression, Variable
 from mlirvec.ir.attributes import ElementsAttribute, NumberAttribute
 from mlirvec.ir.operations import Operation, Use, Value
+from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.schema.traits import Trait
 from mlirvec.ir.types import VectorType, element_of, is_integer_or_index, width_of
 
@@ -16,7 +18,6 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
     "arith.muli": operator.mul,
 }
 _COPIES = ("vector.broadcast", "vector.splat", "arith.index_cast", "arith.extsi")
-"""These and `_FOLDS` are the ops that are worked out. The result of any other is not known."""
 _PICKING = {"vector.shuffle": "mask", "vector.extract": "static_position"}
 _WIDEST = 4096
 _ALL = None
@@ -29,12 +30,26 @@ def may_make_poison(op: Operation) -> bool:
     return kind == "ub.poison" or (kind in _PICKING and -1 in op[_PICKING[kind]])
 
 
+@cache
+def _is_worked_out(row: Row) -> bool:
+    """The result of any other op is not known."""
+    return Trait.CONSTANT in row.traits or COUNTERPARTS.get(row.name, row.name) in (*_FOLDS, *_COPIES, "affine.apply")
+
+
+def _width(value: Value) -> int:
+    """Of its lanes if they are integers, and else 0."""
+    element = element_of(value.type)
+    return width_of(element) if is_integer_or_index(element) else 0
+
+
 class Constants:
     def __init__(self) -> None:
         self._lanes: dict[Value | None, tuple[int, ...]] = {}
         """The distinct integers in a value."""
         self._settled: set[Value | None] = set()
         """Values that may not depend on any input, although we did not work them out."""
+        self._unsettled: list[Operation] = []
+        """The ops whose results are not yet looked at for that, since only a finding needs it."""
         self._poison: dict[Value | None, frozenset[int] | None] = {}
         """The poison entries of a value's first dimension, or `_ALL`."""
 
@@ -65,30 +80,32 @@ class Constants:
             return None
         return int(OPERATORS[expression.operator](lhs, rhs))
 
-    def learn(self, op: Operation) -> None:
-        """Takes note of what the op gives. Call it on the ops in the order of the text."""
-        if not op.results or not op.row or op.broken:
-            return
-        uses, result = op.uses(), op.results[0]
-        if op.has_trait(Trait.SHAPE_QUERY) or all(use.value in self._settled for use in uses) or op.regions:
-            self._settled.update(op.results)
-        element = element_of(result.type)
-        if (
-            is_integer_or_index(element)
-            and 0 < (width := width_of(element)) <= _WIDEST
-            and (lanes := self._fold(op, uses))
-        ):
-            half = 1 << (width - 1)
-            self._lanes[result] = tuple({(lane + half) % (2 * half) - half: None for lane in lanes})
-        self._learn_poison(op, uses, result)
+    def learn(self, ops: Sequence[Operation]) -> None:
+        """Takes note of what the ops give. Call it on all, in the order of the text."""
+        for op in ops:
+            if not op.results or not (row := op.row) or op.broken:
+                continue
+            self._unsettled.append(op)
+            result = op.results[0]
+            if _is_worked_out(row) and 0 < (width := _width(result)) <= _WIDEST and (lanes := self._fold(op)):
+                half = 1 << (width - 1)
+                self._lanes[result] = tuple({(lane + half) % (2 * half) - half: None for lane in lanes})
+            if self._poison or row.name in POISON_MAKERS:
+                self._learn_poison(op, op.uses(), result)
 
-    def _fold(self, op: Operation, uses: list[Use]) -> Sequence[int]:
-        kind = COUNTERPARTS.get(op.kind, op.kind)
+    def _settle(self) -> None:
+        for op in self._unsettled:
+            if op.has_trait(Trait.SHAPE_QUERY) or all(use.value in self._settled for use in op.uses()) or op.regions:
+                self._settled.update(op.results)
+        self._unsettled.clear()
+
+    def _fold(self, op: Operation) -> Sequence[int]:
         if op.has_trait(Trait.CONSTANT):
             value = op.attribute("value")
             if isinstance(value, ElementsAttribute) and isinstance(value.values, tuple) and value.coordinates is None:
                 return [lane for lane in value.values if isinstance(lane, int)]
             return [int(value.value)] if isinstance(value, NumberAttribute) else []
+        kind, uses = COUNTERPARTS.get(op.kind, op.kind), op.uses()
         if kind in _COPIES:
             return self.lanes(uses[0])
         if kind in _FOLDS and (lhs := self.scalar(uses[0])) is not None and (rhs := self.scalar(uses[1])) is not None:
@@ -112,6 +129,7 @@ class Constants:
 
     def may_run(self, op: Operation) -> bool:
         """Whether the op may run. Code that a constant guard could keep from ever running is dead, and not wrong."""
+        self._settle()
         inner = op
         for outer in op.ancestors():
             block = inner.block
