@@ -1,4 +1,4 @@
-"""An op that is stamped from a template must be the op that the parser would have given."""
+"""An op that is stamped from a template, or copied from a frame, must be the op that the parser would have given."""
 
 import random
 import re
@@ -8,6 +8,7 @@ import pytest
 from mlirvec.dialects import read_program
 from mlirvec.ir.operations import Operation
 from mlirvec.ir.reading import passages
+from mlirvec.ir.reading.frames import Frames
 from mlirvec.ir.reading.reader import Reader
 from mlirvec.ir.reading.stamps import StampedOperation
 from mlirvec.syntax.source import Source
@@ -26,7 +27,7 @@ def everything_in(op):
         "block": op.block and op.block.span,
         "operands": {group: list(map(of_use, uses)) for group, uses in op.operands.items()},
         "results": list(map(of_value, op.defined_values())),
-        "regions": [(region.field, region.span) for region in op.regions],
+        "regions": [(each.field, each.span, [(b.label, b.span) for b in each.blocks]) for each in op.regions],
         "successors": [(each.span, each.block and each.block.span) for each in op.successors],
         "properties": {name: value for name, value in op.properties.items() if name != "old_ops"},
     }
@@ -67,12 +68,14 @@ def mistyped(text, generator):
 
 def outcome(text):
     program = read(text)
-    return program.diagnostics(), all_ops(program)
+    folds = [list(placed.unit.long_spans) for _, placed in program.units()]
+    return program.diagnostics(), all_ops(program), folds
 
 
 def by_the_parser_alone(text):
     with pytest.MonkeyPatch.context() as patched:
         patched.setattr("mlirvec.ir.program.units.runs_in", lambda *_: ())
+        patched.setattr(Frames, "filling", lambda *_: None)
         return outcome(text)
 
 
@@ -86,19 +89,80 @@ def test_templates_change_nothing_in_files_with_slips(path):
         text = mistyped(text if turn % 3 else clean, generator)
 
 
+@pytest.fixture
+def parsed(monkeypatch):
+    """Gets the name of each op that is read from a tree."""
+    names, read_operation = [], Reader.read_operation
+
+    def noting(*arguments):
+        names.append((op := read_operation(*arguments)).name)
+        return op
+
+    monkeypatch.setattr(Reader, "read_operation", noting)
+    return names
+
+
 @pytest.mark.parametrize(
     ("typed", "most"), [("math.absf %v49 : f32", 3), ("math.absf %v49 :", 8), ("math.absf %v49 { : f32", 8)]
 )
-def test_a_long_function_is_not_parsed_line_by_line(typed, most, monkeypatch):
-    """The skeleton, the header and a new statement are; with a syntax error, also the ends of the runs around it."""
+def test_a_long_function_is_not_parsed_line_by_line(typed, most, parsed):
+    """The skeleton and a new statement are; with a syntax error, also the header and the ends of the runs around it."""
     body = "".join(f"  %v{n + 1} = arith.negf %v{n} : f32\n" for n in range(100))
     text = f"func.func @f(%v0: f32) -> f32 {{\n{body}  return %v100 : f32\n}}\n"
     edited = text.replace("arith.negf %v49 : f32", typed)
-    expected, parsed, read_operation = by_the_parser_alone(edited), [], Reader.read_operation
+    expected = by_the_parser_alone(edited)
     outcome(text)
-    monkeypatch.setattr(Reader, "read_operation", lambda *each: parsed.append(each) or read_operation(*each))
+    parsed.clear()
     assert outcome(edited) == expected
     assert 0 < len(parsed) <= most
+
+
+LOOP = """func.func @{name}(%{n}: index, %x: f32) -> f32 {{
+  %one = arith.constant 1 : index
+  %{r}:2 = scf.for %i = %one to %{n} step %one iter_args(%a = %x, %b = %{b}) -> (f32, f32) {{
+{body}    scf.yield %c, %a : f32, f32
+  }}
+  cf.br ^end(%{r}#1 : f32)
+^end(%y: f32):
+  return %y : f32
+}}
+"""
+SUM, SQUARE = "    %c = arith.addf %a, %b : f32\n", "    %d = arith.mulf %a, %b : f32\n"
+
+
+@pytest.mark.parametrize(
+    ("changes", "codes"),
+    [
+        ({"name": "another_name", "n": "7", "r": "results"}, []),
+        ({"body": SQUARE + SUM}, ["unused-value"]),
+        ({"n": "x"}, ["redefined-value"]),
+        ({"b": "n"}, ["type-mismatch"]),
+        ({"b": "missing"}, ["undefined-value"]),
+    ],
+)
+def test_a_function_with_other_names_and_statements_in_a_known_frame_is_not_parsed(changes, codes, parsed):
+    first = {"name": "f", "n": "n", "r": "r", "b": "x", "body": SUM}
+    text = LOOP.format(**first | changes)
+    expected = by_the_parser_alone(text)
+    outcome(LOOP.format(**first))
+    parsed.clear()
+    assert outcome(text) == expected
+    assert not {"func.func", "scf.for", "cf.br"} & set(parsed)
+    assert [each.code for each in expected[0]] == codes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'func.func @f(%{0}: f32) attributes {{note = "%{0}"}} {{\n  return\n}}\n',
+        "func.func @f(%a: f32) {{\n  my.scope (%{0}) {{\n    my.use %{0}\n  }}\n  return\n}}\n",
+        "func.func @f(%a: f32) {{\n  my.launch @kernel(%{0})\n  return\n}}\n",
+    ],
+    ids=["in a string", "perhaps declared", "beside a symbol"],
+)
+def test_no_frame_is_kept_where_a_name_changes_what_is_read(text):
+    for name in ("a", "other"):
+        assert outcome(text.format(name)) == by_the_parser_alone(text.format(name))
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "tests/data/ops").glob("*.mlir")), ids=lambda path: path.stem)
@@ -152,7 +216,7 @@ def test_an_edit_reaches_the_ops_that_are_reused_and_leaves_no_trace_on_them(mon
 
 def test_a_name_that_is_taken_does_not_make_a_scalar_op_look_like_one_on_vectors():
     text = "func.func @f(%i: index) {\n  %i = affine.linearize_index [%i, %i] by (2, 4) : index\n  return\n}\n"
-    for found, _ in (outcome(text), by_the_parser_alone(text)):
+    for found, *_ in (outcome(text), by_the_parser_alone(text)):
         assert [each.code for each in found] == ["redefined-value"]
 
 

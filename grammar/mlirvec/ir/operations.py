@@ -196,7 +196,10 @@ class Operation:
         return self.results + [value for region in self.regions for block in region.blocks for value in block.arguments]
 
     def region(self, field: str) -> Region | None:
-        return next((region for region in self.regions if region.field == field and region.blocks), None)
+        for region in self.regions:
+            if region.field == field and region.blocks:
+                return region
+        return None
 
     def has(self, group: str) -> bool:
         return bool(self.operands.get(group))

@@ -34,10 +34,15 @@ def kind_of(text: bytes, start: int = 0) -> str:
     return intern(word[0].decode())
 
 
-def plain_name(function: bytes) -> str | None:
-    """The function's name, or None where only the parser can tell."""
+def plain_name_span(function: bytes) -> Span | None:
+    """Where the function's name is, without its `@`, or None where only the parser can tell."""
     found = _NAME.match(function)
-    return found[1].decode() if found else None
+    return found.span(1) if found else None
+
+
+def plain_name(function: bytes) -> str | None:
+    span = plain_name_span(function)
+    return span and function[span[0] : span[1]].decode()
 
 
 def header(function: bytes) -> bytes:

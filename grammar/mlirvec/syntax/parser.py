@@ -64,9 +64,21 @@ def text_of(node: Node) -> str:
     return (node.text or b"").decode("utf-8", "replace")
 
 
+@cache
+def _number_of(field: str) -> int:
+    """Tree-sitter would search through all the names each time."""
+    number = language().field_id_for_name(field)
+    assert number, field
+    return number
+
+
+def optional_child(node: Node, field: str) -> Node | None:
+    return node.child_by_field_id(_number_of(field))
+
+
 def child(node: Node, field: str) -> Node:
     """The child in a field that the grammar makes mandatory."""
-    found = node.child_by_field_name(field)
+    found = node.child_by_field_id(_number_of(field))
     assert found is not None, f"{node.type} has no {field}"
     return found
 

@@ -16,11 +16,11 @@ STAND_IN = b"return"
 
 
 def is_too_large(kept: list[Span]) -> bool:
-    return sum(end - start for start, end in kept) > LARGEST_PIECE
+    return kept[-1][1] > LARGEST_PIECE and sum(end - start for start, end in kept) > LARGEST_PIECE
 
 
 def _joined(text: bytes, kept: list[Span]) -> bytes:
-    return b"".join(text[start:end] for start, end in kept)
+    return b"".join([text[start:end] for start, end in kept])
 
 
 def _refusal(text: bytes, kept: list[Span]) -> SyntaxFault | None:

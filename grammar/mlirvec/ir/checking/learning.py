@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import accumulate
 from zlib import crc32
 
 from mlirvec.ir.checking.verifier import check_alone, needs_context
@@ -42,7 +43,7 @@ class Statements(dict[bytes, Statement | None]):
 
     def __init__(self, rows: Mapping[str, Row], aliases: Aliases) -> None:
         self._rows = rows
-        self.aliases = aliases
+        self._aliases = aliases
         self._templates: dict[bytes, Template | None] = {}
 
     def of(self, lines: list[bytes]) -> list[Statement | None]:
@@ -70,23 +71,22 @@ class Statements(dict[bytes, Statement | None]):
                 return None
             if len(self._templates) >= _MOST_KEPT:
                 self._templates.clear()
-            self._templates[shape] = self._learn(shape)
+            self._templates[shape] = self._learn(shape, parts[:-1:2])
         if (template := self._templates.get(shape)) is None:
             return None
         return Statement(template, len(code) - len(unindented), tuple(map(bytes.decode, parts[1::2])), crc32(code))
 
-    def _learn(self, statement: bytes) -> Template | None:
+    def _learn(self, statement: bytes, before_names: list[bytes]) -> Template | None:
         if first_too_deep(statement, b"([{", b")]}") is not None or (root := parse(statement)).has_error:
             return None
         nodes = parts(root)
-        op = read_statement(nodes[0], self._rows, self.aliases) if len(nodes) == 1 else None
+        op = read_statement(nodes[0], self._rows, self._aliases) if len(nodes) == 1 else None
         if op is None or op.regions or op.successors or not _passes_anywhere(op):
             return None
-        # Whether such an op uses a name or defines it depends on the names around it.
-        if not op.row and "sym_name" in op.attributes and b"%" in statement[op.name_span[0] :]:
-            return None
-        if template := template_of(op, statement):
+        name_ends = list(accumulate([len(part) + len(ANY_NAME) for part in before_names]))
+        if template := template_of(op, name_ends):
             template.needs_context = needs_context(op, statement)
             for value in op.results:
-                value.type = self.aliases.as_written(value.type)
+                if not op.written or value.type is not op.written[-1].type:
+                    value.type = self._aliases.as_written(value.type)
         return template

@@ -58,7 +58,7 @@ def _type_arguments(op: Operation, block: Block, types: Sequence[Type]) -> None:
         )
         raise Violation("region-arguments", message, block.arguments[-1].span if block.arguments else block.span)
     for value, type_ in zip(block.arguments, types, strict=True):
-        if value.type not in (UNKNOWN, type_):
+        if value.type not in (type_, UNKNOWN):
             raise Violation(
                 "region-arguments", f"{op.name} passes {type_} to {value.name}, not {value.type}", value.span
             )
@@ -77,6 +77,10 @@ def check_passed(uses: Sequence[Use], types: Sequence[Type], code: str, receiver
             raise Violation(code, f"{use} is {use.type}, but {receiver} takes {type_} here", use.span, *notes)
 
 
+def _is_printed_alone(op: Operation, parent: Operation) -> bool:
+    return op.has_trait(Trait.FUNCTION) and bool(parent.properties.get(EXCERPT))
+
+
 def check_placement(op: Operation, row: Row) -> None:
     """That the op stands where it may and, if it ends a region, passes on the right values."""
     block, parent = op.block, op.parent
@@ -88,8 +92,7 @@ def check_placement(op: Operation, row: Row) -> None:
             raise Violation("misplaced-op", f"{op.name} must be the last op of its block", None, note)
     if not parent.row:
         return
-    is_printed_alone = Trait.FUNCTION in row.traits and parent.properties.get(EXCERPT)
-    if row.parents and parent.kind not in row.parents and not is_printed_alone:
+    if row.parents and parent.row.name not in row.parents and not _is_printed_alone(op, parent):
         where = f"in {parent.name}" if parent.block else "at the top level"
         raise Violation("misplaced-op", f"{op.name} belongs directly in {' or '.join(row.parents)}, not {where}")
     if not row.terminator or not (body := body_of(block.region)) or parent.broken:
@@ -98,7 +101,7 @@ def check_placement(op: Operation, row: Row) -> None:
         raise Violation(
             "wrong-terminator", f"this region of {parent.name} ends with {body.terminators[0]}, not {op.name}"
         )
-    if body.yields and not op.successors and (body.terminators or parent.kind in row.parents):
+    if body.yields and not op.successors and (body.terminators or parent.row.name in row.parents):
         _check_yield(op, parent, body.yields(parent))
 
 
@@ -132,9 +135,9 @@ def check_block_ends(op: Operation) -> None:
             continue
         for block in region.blocks:
             # A foreign or broken op may be a terminator; a misplaced one has its own error.
-            if block.ops and (
-                not block.ops[-1].row or any(each.row and each.row.terminator for each in reversed(block.ops))
-            ):
+            if block.ops and (not (last := block.ops[-1].row) or last.terminator):
+                continue
+            if any(each.row and each.row.terminator for each in block.ops):
                 continue
             needed = body.yields(op) if body.yields else ()
             if body.implicit_terminator and not op.generic and not needed:

@@ -20,6 +20,9 @@ def assign_types(op: Operation, row: Row) -> None:
         _split_generic(op, row)
     if row.prepare:
         row.prepare(op)
+    # Functions and modules have no values of their own.
+    if not (row.groups or op.written or op.results):
+        return
     _take_written(op, row)
     stated = list(op.types)
     for name in stated:

@@ -143,7 +143,8 @@ def _explanation(op: Operation, use: Use) -> list[Note]:
 
 def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Operation]) -> list[Diagnostic]:
     try:
-        check_placement(op, row)
+        if row.terminator or row.parents:
+            check_placement(op, row)
         if op.regions:
             check_block_ends(op)
         if row.verify_in_context:
@@ -159,5 +160,7 @@ def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Opera
 def _other_spellings(op: Operation, row: Row, text: bytes) -> list[Diagnostic]:
     # A stamped op would have to work out all its spans to answer.
     spans = op.model.spans if isinstance(op, StampedOperation) else op.spans
+    if not row.spellings and INLINE_PROPERTY not in spans:
+        return []
     spellings = [*row.spellings, inline_property] if INLINE_PROPERTY in spans else row.spellings
-    return [found for spelling in spellings if (found := spelling(op, OpText(op, text)))] if spellings else []
+    return [found for spelling in spellings if (found := spelling(op, OpText(op, text)))]

@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from threading import Lock
+from typing import NamedTuple
 
 from mlirvec.ir.checking.learning import Statements
 from mlirvec.ir.checking.regions import EXCERPT
 from mlirvec.ir.checking.verifier import ForeignCheck, verify
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, symbol_name
+from mlirvec.ir.reading.frames import Frames
 from mlirvec.ir.reading.passages import Spares, Stamper
-from mlirvec.ir.reading.reader import Reader
+from mlirvec.ir.reading.reader import Hidden, Reader
+from mlirvec.ir.reading.scopes import Scopes
 from mlirvec.ir.reading.stamps import StampedOperation
 from mlirvec.ir.reading.templates import Run, inner_runs, runs_in
 from mlirvec.ir.reading.types import Aliases, TypeReader
@@ -33,16 +37,25 @@ class Dialects:
     lint: Callable[[Sequence[Operation]], Iterable[Diagnostic]]
     """Takes all ops of a unit, in the order of the text."""
     read_type: TypeReader
-    _statements: dict[bytes, Statements] = field(default_factory=dict)
+    _known: "dict[bytes, Known]" = field(default_factory=dict)
 
-    def statements(self, aliases: Aliases | None) -> Statements:
-        """Chunks with the same aliases share them."""
+    def known(self, aliases: Aliases | None) -> "Known":
+        """Chunks with the same aliases share it."""
         context = aliases.context if aliases else b""
-        if (found := self._statements.get(context)) is None:
-            if len(self._statements) >= _MOST_CONTEXTS:
-                self._statements.clear()
-            found = self._statements[context] = Statements(self.rows, aliases or Aliases(False, self.read_type))
+        if (found := self._known.get(context)) is None:
+            if len(self._known) >= _MOST_CONTEXTS:
+                self._known.clear()
+            aliases = aliases or Aliases(False, self.read_type)
+            found = self._known[context] = Known(aliases, Statements(self.rows, aliases), Frames(self.rows, aliases))
         return found
+
+
+class Known(NamedTuple):
+    """What has been read under one set of aliases."""
+
+    aliases: Aliases
+    statements: Statements
+    frames: Frames
 
 
 class Root(Operation):
@@ -149,55 +162,75 @@ class Reading:
         return root
 
     def _read(self, stamper: Stamper) -> Unit:
-        text, aliases = self.text, self._aliases
+        text = self.text
         kept = kept_spans(text)
         # A skeleton's aliases are not known yet, so only its lines without any have templates.
-        known = self._dialects.statements(aliases)
-        runs = [] if is_too_large(kept) else [run for span in kept for run in runs_in(text, span, known.of)]
-        if runs and (unit := self._read_with(stamper, kept, runs, recovers=False)).is_whole:
+        known = self._dialects.known(self._aliases)
+        runs = [] if is_too_large(kept) else [run for span in kept for run in runs_in(text, span, known.statements.of)]
+        # With the aliases of the templates, equal types are one object.
+        aliases = self._aliases and known.aliases
+        try:
+            if aliases and len(kept) == 1 and (filling := known.frames.filling(text, runs)):
+                unit, found = Unit(self._new_root(), aliases, long_spans=filling.long_spans), list[Diagnostic]()
+                filling.read(unit.root, scopes := Scopes(found.append, set()), stamper)
+                return self._checked(unit, scopes, found)
+        except RecursionError:
+            pass  # The parser's path reports it.
+        if runs and (unit := self._parsed(aliases, stamper, kept, runs, recovers=False)).is_whole:
             return unit
         runs = [inner for run in runs for inner in inner_runs(run)]
-        if runs and (unit := self._read_with(stamper, kept, runs)).is_whole:
+        if runs and (unit := self._parsed(aliases, stamper, kept, runs)).is_whole:
             return unit
-        return self._read_with(stamper, kept, [])
+        return self._parsed(aliases, stamper, kept, [])
 
-    def _read_with(self, stamper: Stamper, kept: list[Span], runs: list[Run], recovers: bool = True) -> Unit:
+    def _new_aliases(self, lost_names: set[str]) -> Aliases:
+        aliases = Aliases(self._is_excerpt, self._dialects.read_type)
+        for name in sorted(name for name in lost_names if name[0] in "#!"):
+            aliases.meanings[name] = None
+            aliases.definitions.append(name.encode())
+        return aliases
+
+    def _parsed(
+        self, aliases: Aliases | None, stamper: Stamper, kept: list[Span], runs: list[Run], recovers: bool = True
+    ) -> Unit:
         """Stamps the runs, and parses the rest. If one is no series of statements after all, the unit is not whole."""
-        # With the aliases of the templates, equal types are one object.
-        text, dialects = self.text, self._dialects
-        aliases = self._aliases and dialects.statements(self._aliases).aliases
-        parsed = parse_tolerantly(text, kept, [run.span for run in runs], recovers)
-        if aliases is None:
-            aliases = Aliases(self._is_excerpt, self._dialects.read_type)
-            for name in sorted(name for name in parsed.lost_names if name[0] in "#!"):
-                aliases.meanings[name] = None
-                aliases.definitions.append(name.encode())
+        parsed = parse_tolerantly(self.text, kept, [run.span for run in runs], recovers)
+        root, aliases = self._new_root(), aliases or self._new_aliases(parsed.lost_names)
         found = [Diagnostic(fault.code, fault.message, fault.span) for fault in parsed.faults]
         if parsed.root is None:
-            return Unit(self._new_root(), aliases, diagnostics=found)
-        root, reader = (
-            self._new_root(),
-            Reader(dialects.rows, aliases, found.append, parsed.lost_names, runs, stamper=stamper),
-        )
+            return Unit(root, aliases, diagnostics=found)
+        scopes = Scopes(found.append, parsed.lost_names)
+        hidden: Hidden = {run.span[0]: partial(stamper.add, run) for run in runs}
+        reader = Reader(self._dialects.rows, aliases, found.append, scopes, hidden)
+        unit = Unit(root, aliases, long_spans=reader.long_spans, resources=reader.resources)
         try:
             reader.read(parsed.root, root)
-            if reader.runs:
-                return Unit(root, aliases)
-            ops = verify(root, text, reader.redefined, dialects.check_foreign, found.append)
-            # An error may hide a use or a guard, and a lint must be certain.
-            if not any(diagnostic.severity == "error" for diagnostic in found):
-                found += dialects.lint(ops)
+            return unit if hidden else self._checked(unit, scopes, found)
         except RecursionError:
-            start = len(text) - len(text.lstrip())
+            start = len(self.text) - len(self.text.lstrip())
             message = "regions, types or expressions are nested too deeply here to be checked"
-            return Unit(
-                self._new_root(), aliases, diagnostics=[*found, Diagnostic("too-deep", message, (start, start + 1))]
-            )
-        ops = [op for op in ops if not op.is_checked]
-        users = tuple([op for op in ops if op.row and op.row.symbol and not op.broken and op[op.row.symbol]])
-        definitions = tuple([op for op in ops if op.attribute("sym_name")])
-        used = tuple({op[key] for op in users if op.row for key in (op.row.symbol, op.row.member) if key})
-        return Unit(root, aliases, True, tuple(found), reader.long_spans, reader.resources, users, definitions, used)
+            found.append(Diagnostic("too-deep", message, (start, start + 1)))
+            return Unit(self._new_root(), aliases, diagnostics=found)
+
+    def _checked(self, unit: Unit, scopes: Scopes, found: list[Diagnostic]) -> Unit:
+        """Completes a unit whose ops have been read, with these diagnostics."""
+        ops = verify(unit.root, self.text, scopes.redefined, self._dialects.check_foreign, found.append)
+        # An error may hide a use or a guard, and a lint must be certain.
+        if not any(diagnostic.severity == "error" for diagnostic in found):
+            found += self._dialects.lint(ops)
+        users, definitions = [], []
+        for op in ops:
+            if not op.is_checked:
+                if op.row and op.row.symbol and not op.broken and op[op.row.symbol]:
+                    users.append(op)
+                if op.attribute("sym_name"):
+                    definitions.append(op)
+        unit.is_whole, unit.diagnostics = True, tuple(found)
+        unit.symbol_users, unit.symbol_definitions = tuple(users), tuple(definitions)
+        if users:
+            keys = ((op, key) for op in users if op.row for key in (op.row.symbol, op.row.member) if key)
+            unit.used_symbols = tuple({op[key] for op, key in keys})
+        return unit
 
 
 def _pruned(unit: Unit, keeps_stamped: bool) -> Unit:
@@ -206,26 +239,33 @@ def _pruned(unit: Unit, keeps_stamped: bool) -> Unit:
     The links of the others are cut, which frees them at once, and takes less time than the collector would.
     Stamped ones that may serve again are only taken out of their blocks.
     """
-    kept = {each for op in (unit.root, *unit.symbol_users, *unit.symbol_definitions) for each in (op, *op.ancestors())}
+    kept: set[Operation] = {unit.root}
+    for each in (*unit.symbol_users, *unit.symbol_definitions):
+        while each not in kept and each.block:
+            kept.add(each)
+            each = each.block.region.op
     pending: list[Operation] = [unit.root]
     for op in pending:
         for value in op.results:
             value.uses.clear()
+        is_kept = op in kept
         for region in op.regions:
             for block in region.blocks:
                 for value in block.arguments:
                     value.uses.clear()
+                ops, block.arguments = block.ops, []
+                block.ops = list(filter(kept.__contains__, ops))
                 pending += (
-                    [each for each in block.ops if each in kept or type(each) is not StampedOperation]
+                    [each for each in ops if each in kept or type(each) is not StampedOperation]
                     if keeps_stamped
-                    else block.ops
+                    else ops
                 )
-                block.ops, block.arguments = [inner for inner in block.ops if inner in kept], []
-            if op not in kept:
+            if not is_kept:
                 region.blocks.clear()
-        if op in kept:
-            for use in op.uses():
-                use.value = None
+        if is_kept:
+            for uses in op.operands.values():
+                for use in uses:
+                    use.value = None
         else:
             op.results.clear()
             op.operands.clear()

@@ -26,7 +26,7 @@ from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import FUNCTIONAL
 from mlirvec.ir.schema.spellings import INLINE_PROPERTY
 from mlirvec.ir.types import I64, UNKNOWN, Attribute, FunctionType, ShapedType, TensorType, Type
-from mlirvec.syntax.parser import child, parts, text_of
+from mlirvec.syntax.parser import child, optional_child, parts, text_of
 
 # Fields that occur once for each case of a switch, or for each entry of a list.
 _REPEATED = ("cases", "case_counts", "assumptions", "modifiers", "immediates", "op_bundle_tags")
@@ -86,12 +86,12 @@ class Fields:
 
     def _read_dictionary_entry(self, field: str, node: Node) -> None:
         """One between angle brackets, which the row need not know."""
-        value = node.child_by_field_name("value")
+        value = optional_child(node, "value")
         self._set(text_of(child(node, "key")), self.aliases.attribute(value) if value else UNIT, value or node)
 
     def _read_property(self, field: str, node: Node) -> None:
         """One of the op's own attributes, outside its dictionary."""
-        op, key, value = self.op, child(node, "key"), node.child_by_field_name("value")
+        op, key, value = self.op, child(node, "key"), optional_child(node, "value")
         name, known = text_of(key), op.row.property_names.values() if op.row else ()
         if name not in known:
             guess = nearest(name, known)
@@ -179,7 +179,7 @@ class Fields:
 
     def _read_block_arguments(self, field: str, node: Node) -> None:
         entries = parts(node)
-        names = [entry.child_by_field_name("name") for entry in entries]
+        names = [optional_child(entry, "name") for entry in entries]
         values = [read_definition(name) if name else Value("", node.byte_range) for name in names]
         self.arguments += [value for value in values if value.name]
         for value, entry in zip(values, entries, strict=True):
@@ -194,7 +194,7 @@ class Fields:
 
     def _read_parameter_list(self, field: str, node: Node) -> None:
         self._read_block_arguments(field, node)
-        written = [entry.child_by_field_name("attributes") for entry in parts(node)]
+        written = [optional_child(entry, "attributes") for entry in parts(node)]
         if field == "parameters" and any(written):
             # Only the lowering looks at these, and it can do without.
             with suppress(Violation, Unreadable):
@@ -208,7 +208,7 @@ class Fields:
             self._set("is_variadic", UNIT, token)
 
     def _read_successor(self, field: str, node: Node) -> None:
-        label, arguments = child(node, "label"), node.child_by_field_name("arguments")
+        label, arguments = child(node, "label"), optional_child(node, "arguments")
         self.op.successors.append(Successor(text_of(label), label.byte_range))
         before = len(self.uses[field])
         if arguments:
@@ -217,7 +217,7 @@ class Fields:
             self._set("case_counts", NumberAttribute(len(self.uses[field]) - before), node)
 
     def _read_map_application(self, field: str, node: Node) -> None:
-        lists = [node.child_by_field_name(name) for name in ("dimensions", "symbols")]
+        lists = [optional_child(node, name) for name in ("dimensions", "symbols")]
         dimensions, symbols = (parts(group) if group else [] for group in lists)
         self.uses[field] += map(read_use, dimensions + symbols)
         applied = self.aliases.attribute(child(node, "map"))

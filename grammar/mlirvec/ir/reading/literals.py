@@ -23,7 +23,7 @@ from mlirvec.ir.types import (
     is_scalar,
     width_of,
 )
-from mlirvec.syntax.parser import parts, text_of
+from mlirvec.syntax.parser import optional_child, parts, text_of
 
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
@@ -123,7 +123,7 @@ def _read_hex(node: Node, type_: ShapedType, size: int | None) -> bytes:
 
 
 def read_dense(node: Node, type_: ShapedType) -> ElementsAttribute:
-    value = node.child_by_field_name("value")
+    value = optional_child(node, "value")
     size = math.prod(size or 0 for size in type_.shape)
     is_numeric = is_scalar(type_.element) or isinstance(type_.element, ComplexType)
     if value and value.type == "string_literal" and is_numeric:
@@ -148,7 +148,7 @@ def read_dense(node: Node, type_: ShapedType) -> ElementsAttribute:
 
 
 def read_sparse(node: Node, type_: ShapedType) -> ElementsAttribute:
-    indices, value = node.child_by_field_name("indices"), node.child_by_field_name("value")
+    indices, value = optional_child(node, "indices"), optional_child(node, "value")
     if not indices or not value:
         return ElementsAttribute(type_, (), ())
     index_leaves: list[Node] = []

@@ -1,6 +1,6 @@
 """Builds operations from a syntax tree, and binds their names."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from sys import intern
 
@@ -11,20 +11,19 @@ from mlirvec.ir.operations import Block, Operation, Region, Use, Value
 from mlirvec.ir.reading.fields import Fields, read_definition, read_use
 from mlirvec.ir.reading.foreign import ForeignHeader
 from mlirvec.ir.reading.literals import read_integer
-from mlirvec.ir.reading.passages import Stamper
 from mlirvec.ir.reading.scopes import NoScopes, Scopes
-from mlirvec.ir.reading.templates import Run
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.types import UNKNOWN
 from mlirvec.syntax.parsed import BROKEN_OP
-from mlirvec.syntax.parser import child, parts, text_of
+from mlirvec.syntax.parser import child, optional_child, parts, text_of
 from mlirvec.syntax.pieces import STAND_IN
 from mlirvec.syntax.source import Span
 
 _MOST_RESULTS = 100_000
-_WITHOUT_SPARES = Stamper()
-_NO_SCOPES = NoScopes(lambda _: None, set())
+
+Hidden = dict[int, Callable[[Block, Scopes], None]]
+"""By the start of each stand-in: what adds the statements that it hides. The reader takes out those that it meets."""
 
 
 def diagnose(violation: Violation, op: Operation) -> Diagnostic:
@@ -43,18 +42,14 @@ def diagnose(violation: Violation, op: Operation) -> Diagnostic:
 
 class Reader:
     def __init__(
-        self, rows: Mapping[str, Row], aliases: Aliases, report: Callable[[Diagnostic], None], lost_names: set[str],
-        runs: Iterable[Run] = (), scopes: Scopes | None = None, stamper: Stamper = _WITHOUT_SPARES,
+        self, rows: Mapping[str, Row], aliases: Aliases, report: Callable[[Diagnostic], None], scopes: Scopes,
+        hidden: Hidden,
     ) -> None:  # fmt: skip
         self._rows = rows
         self._aliases = aliases
         self._report = report
-        self._scopes = scopes or Scopes(report, lost_names)
-        self._lost_names = lost_names
-        self._stamper = stamper
-        self.runs = {run.span[0]: run for run in runs}
-        """The runs whose stand-in has not been met yet."""
-        self.redefined: list[Value] = []
+        self._scopes = scopes
+        self._hidden = hidden
         self.long_spans: list[Span] = []
         self.resources: dict[str, bytes] = {}
         """The text of each resource's string."""
@@ -109,8 +104,6 @@ class Reader:
         region = Region(op, field, node.byte_range)
         op.regions.append(region)
         self._scopes.enter(region)
-        if op.block:
-            self._note_lines(node)
         contents = [(kind, part) for part in node.named_children if (kind := part.type) in ("operation", "block")]
         starts_with_label = bool(contents) and contents[0][0] == "block"
         if arguments or (contents and not starts_with_label):
@@ -128,13 +121,14 @@ class Reader:
 
     def _define_arguments(self, block: Block, arguments: list[Value]) -> None:
         block.arguments = arguments
-        self.redefined += [value for value in arguments if not self._scopes.define(value.name, [value])]
+        for value in arguments:
+            self._scopes.define(value.name, [value])
 
     def _read_block(self, region: Region, node: Node) -> None:
-        label, declared = child(node, "label"), node.child_by_field_name("arguments")
+        label, declared = child(node, "label"), optional_child(node, "arguments")
         block = Block(region, text_of(label), label.byte_range)
         region.blocks.append(block)
-        region.op.broken |= block.label in self._lost_names and not declared and len(region.blocks) == 1
+        region.op.broken |= block.label in self._scopes.lost_names and not declared and len(region.blocks) == 1
         arguments = []
         for argument in parts(declared) if declared else ():
             arguments.append(value := read_definition(child(argument, "name")))
@@ -147,10 +141,10 @@ class Reader:
 
     def _read_statement(self, node: Node, block: Block) -> None:
         start, end = node.byte_range
-        if start in self.runs and end == start + len(STAND_IN):
-            self.redefined += self._stamper.add(self.runs.pop(start), block, self._scopes)
-            return
-        self.read_operation(node, block)
+        if start in self._hidden and end == start + len(STAND_IN):
+            self._hidden.pop(start)(block, self._scopes)
+        else:
+            self.read_operation(node, block)
 
     def read_operation(self, node: Node, block: Block | None) -> Operation:
         body = child(node, "op")
@@ -167,7 +161,7 @@ class Reader:
             self._read_foreign(op, body)
         else:
             self._read_known(op, body)
-        if defines := node.child_by_field_name("defines"):
+        if defines := optional_child(node, "defines"):
             try:
                 self._define_results(op, defines)
             except Violation as fault:
@@ -204,6 +198,7 @@ class Reader:
             for use in uses:
                 self._scopes.use(use, op)
         for position, (field, part) in enumerate(regions):
+            self._note_lines(part)
             self._read_region(op, field, part, [] if position else fields.arguments)
 
     def _read_foreign(self, op: Operation, node: Node) -> None:
@@ -214,13 +209,14 @@ class Reader:
         defined: dict[str, Use] = {}
         op.operands["operands"] = []
         for use in header.uses:
-            outer = self._scopes.lookup(use.name)
+            outer = self._scopes.lookup(use.name) if declares else None
             if declares and (outer is None or use in header.bound):
                 defined.setdefault(use.name, use)
             if outer or not declares:
                 op.operands["operands"].append(use)
                 self._scopes.use(use, op)
         for region in header.regions:
+            self._note_lines(region)
             self._read_region(op, "body", region, [Value(use.name, use.span, use.type) for use in defined.values()])
 
     def _define_results(self, op: Operation, node: Node) -> None:
@@ -229,7 +225,7 @@ class Reader:
                 name, number = child(entry, "name"), read_integer(child(entry, "count"))
                 text = text_of(name)
                 if not 0 < number <= _MOST_RESULTS:
-                    self._lost_names.add(text)
+                    self._scopes.lost_names.add(text)
                     raise Violation("result-count", f"a name binds 1 to {_MOST_RESULTS} results", entry.byte_range)
                 names = [f"{text}#{position}" for position in range(number)] if number > 1 else [text]
                 values = [Value(each, name.byte_range, op=op) for each in names]
@@ -237,13 +233,13 @@ class Reader:
                 text = text_of(entry)
                 values = [Value(text, entry.byte_range, UNKNOWN, op)]
             op.results += values
-            if not self._scopes.define(text, values):
-                self.redefined += values
+            self._scopes.define(text, values)
 
 
 def read_statement(node: Node, rows: Mapping[str, Row], aliases: Aliases) -> Operation | None:
-    """Reads one op and binds none of its names. Gives None for anything else, and for an op with an error."""
+    """Reads one op and binds none of its names. Gives None for anything else, for an op with an error, and for one
+    whose meaning depends on the names around it."""
     if node.type != "operation":
         return None
-    op = Reader(rows, aliases, lambda _: None, set(), (), _NO_SCOPES).read_operation(node, None)
-    return None if op.broken else op
+    op = Reader(rows, aliases, lambda _: None, scopes := NoScopes(), {}).read_operation(node, None)
+    return None if op.broken or scopes.was_asked else op

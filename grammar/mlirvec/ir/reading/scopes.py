@@ -1,7 +1,9 @@
 """Binds names to values and labels to blocks, and checks that each definition comes before its uses."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 
 from mlirvec.base.graphs import Dominance
 from mlirvec.base.wording import count, did_you_mean, nearest
@@ -29,16 +31,19 @@ class _Scope:
     isolated: bool
     foreign: bool
     ordered: bool
-    outer: "list[_Scope]" = field(default_factory=list)
-    names: dict[str, list[Value]] = field(default_factory=dict)
-    pending: list[_Reference] = field(default_factory=list)
+    outer: "list[_Scope]"
+    names: dict[str, list[Value]]
+    pending: list[_Reference]
     """Uses that are not bound yet, or that are bound to a value of another block."""
 
 
 class Scopes:
     def __init__(self, report: Callable[[Diagnostic], None], lost_names: set[str]) -> None:
         self._report = report
-        self._lost_names = lost_names
+        self.lost_names = lost_names
+        """Those that recovery from a syntax error has removed, so that no use of them is an error."""
+        self.redefined: list[Value] = []
+        """The values whose name was taken."""
         self._stack: list[_Scope] = []
         self._visible: list[_Scope] = []
         """The innermost first, up to one that is isolated."""
@@ -52,8 +57,8 @@ class Scopes:
 
     def enter(self, region: Region) -> None:
         row = region.op.row
-        scope = _Scope(region, bool(row and row.isolated), row is None, row is not None and not row.symbol_table)
-        scope.outer = [] if scope.isolated or not self._stack else self._visible
+        isolated, ordered = (row.isolated, not row.symbol_table) if row else (False, False)
+        scope = _Scope(region, isolated, row is None, ordered, [] if isolated else self._visible, {}, [])
         self._stack.append(scope)
         self._visible = [scope, *scope.outer]
 
@@ -63,13 +68,15 @@ class Scopes:
         return self._stack[-1].names
 
     def sees_any(self, names: dict[str, list[Value]]) -> bool:
-        return any(not names.keys().isdisjoint(scope.names.keys()) for scope in self._visible)
+        for scope in self._visible:  # noqa: SIM110, since `any` takes twice as long
+            if not names.keys().isdisjoint(scope.names.keys()):
+                return True
+        return False
 
     def lookup(self, name: str) -> list[Value] | None:
         return next((scope.names[name] for scope in self._visible if name in scope.names), None)
 
-    def define(self, name: str, values: list[Value]) -> bool:
-        """Binds the name to the values. Gives False if the name is taken."""
+    def define(self, name: str, values: list[Value]) -> None:
         current = self._stack[-1]
         earlier = None
         for scope in self._visible:
@@ -77,6 +84,7 @@ class Scopes:
             if scope.foreign or (earlier := scope.names.get(name)):
                 break
         if earlier:
+            self.redefined += values
             note = Note("the first definition is here", earlier[0].span)
             owner = values[0].op or current.region.op
             message = f"{name} is already defined"
@@ -86,7 +94,12 @@ class Scopes:
         current.names[name] = values
         for value in values:
             value.block = current.region.blocks[-1]
-        return not earlier
+
+    def define_results(self, op: Operation) -> None:
+        """The results that one name binds have one span."""
+        for _, group in groupby(op.results, attrgetter("span")):
+            if (values := list(group))[0].name:
+                self.define(values[0].name.partition("#")[0], values)
 
     def use(self, use: Use, op: Operation) -> None:
         for scope in self._visible:
@@ -103,7 +116,7 @@ class Scopes:
         if use.number < len(values):
             use.value = values[use.number]
             use.value.uses.append(use)
-        elif use.name not in self._lost_names:
+        elif use.name not in self.lost_names:
             message = f"{use.name} has {count(len(values), 'result')}, so the last is {use.name}#{len(values) - 1}"
             self._error("result-number", message, use, op)
 
@@ -128,7 +141,7 @@ class Scopes:
         if not scope.isolated and len(self._stack) > 1:
             outer = self._stack[-2]
             outer.pending.append(_Reference(use, op, outer.region.blocks[-1], is_forward=True))
-        elif use.name in self._lost_names:
+        elif use.name in self.lost_names:
             return
         elif outside := next((s.names[use.name] for s in self._stack[:-1] if use.name in s.names), None):
             message = f"{use.name} is defined outside this {scope.region.op.name}, which sees no values from outside"
@@ -158,7 +171,7 @@ class Scopes:
             message = f"{use} is defined in {value.block.label}, and not every path to here goes through that block"
         else:
             return
-        if use.name not in self._lost_names:
+        if use.name not in self.lost_names:
             self._error("dominance", message, use, reference.op, Note("it is defined here", value.span))
         value.uses.remove(use)
         use.value = None
@@ -174,7 +187,7 @@ class Scopes:
         for op in [op for block in region.blocks for op in block.ops if op.successors]:
             for successor in op.successors:
                 successor.block = blocks.get(successor.label)
-                if successor.block is None and successor.label not in self._lost_names:
+                if successor.block is None and successor.label not in self.lost_names:
                     code, message = "undefined-block", f"this region has no block {successor.label}"
                 elif successor.block is region.blocks[0]:
                     code, message = "branch-target", f"{successor.label} is the entry block, which no branch may enter"
@@ -185,16 +198,21 @@ class Scopes:
 
 
 class NoScopes(Scopes):
-    """For a statement that is read apart from its function."""
+    """For what is read apart from the names around it."""
+
+    def __init__(self) -> None:
+        self.lost_names = set()
+        self.was_asked = False
+        """Whether what was read depends on those names after all."""
 
     def enter(self, region: Region) -> None:
         pass
 
     def lookup(self, name: str) -> None:
-        pass
+        self.was_asked = True
 
-    def define(self, name: str, values: list[Value]) -> bool:
-        return True
+    def define(self, name: str, values: list[Value]) -> None:
+        pass
 
     def use(self, use: Use, op: Operation) -> None:
         pass

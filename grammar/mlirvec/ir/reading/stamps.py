@@ -5,7 +5,7 @@ A copy or a pickle of any of these is of the plain class.
 
 from typing import Any
 
-from mlirvec.ir.operations import Operation, Use, Value, WrittenAttribute, WrittenType
+from mlirvec.ir.operations import Block, Operation, Use, Value, WrittenAttribute, WrittenType
 from mlirvec.ir.reading.templates import ANY_NAME, Statement
 from mlirvec.ir.schema.rows import Row
 from mlirvec.ir.types import Attribute
@@ -91,8 +91,10 @@ class StampedOperation(Operation):
         return other
 
 
-def stamp(statement: Statement, names: dict[str, list[Value]], free: list[StampedUse]) -> StampedOperation:
-    """Makes an op without a place. It binds the uses that `names` has, puts the others in `free`, and adds its names.
+def stamp(
+    statement: Statement, line_start: int, block: Block, names: dict[str, list[Value]], free: list[StampedUse]
+) -> StampedOperation:
+    """Makes an op for the block. It binds the uses that `names` has, puts the others in `free`, and adds its names.
 
     Most ops of a compiler's output are made here, so it does without constructors.
     """
@@ -100,6 +102,7 @@ def stamp(statement: Statement, names: dict[str, list[Value]], free: list[Stampe
     op = new(StampedOperation)
     op.model = model = template.op
     op.statement, op.is_checked = statement, not template.needs_context
+    op.block, op.line_start, op.broken = block, line_start, False
     op.name, op.row, op.generic = model.name, model.row, model.generic
     op.properties, op.types = model.properties, model.types
     op.regions, op.successors = model.regions, model.successors
@@ -124,7 +127,7 @@ def stamp(statement: Statement, names: dict[str, list[Value]], free: list[Stampe
         for model_value in model_values:
             value = new(StampedValue)
             value.model, value.op, value.type = model_value, op, model_value.type
-            value.uses, value.block = [], None
+            value.uses, value.block = [], block if name else None
             value.name = name if len(model_values) == 1 else name + model_value.name[len(ANY_NAME) :]
             values.append(value)
         results += values

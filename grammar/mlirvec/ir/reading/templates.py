@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, groupby
+from operator import attrgetter
 
 from mlirvec.ir.operations import Operation, Use, Value
 from mlirvec.syntax.patterns import COMMENT, STATEMENT
@@ -29,8 +30,8 @@ class Template:
     op: Operation
     name_ends: Sequence[int]
     """Where each name ends. The numbers below count the names in this order."""
-    operands: Sequence[tuple[str, Sequence[tuple[int, Use]]]]
-    results: Sequence[tuple[int | None, Sequence[Value]]]
+    operands: list[tuple[str, Sequence[tuple[int, Use]]]]
+    results: list[tuple[int | None, Sequence[Value]]]
     """The values that each name binds, or those that have no name."""
     name_count: int = 0
     """How many names it defines."""
@@ -38,16 +39,19 @@ class Template:
     """Whether anything is left to check besides the types of the values that it uses."""
 
 
-def template_of(op: Operation, statement: bytes) -> Template | None:
+def template_of(op: Operation, name_ends: Sequence[int]) -> Template | None:
     """Gives None if something in the statement looks like a name and is none, as in a string."""
-    spans = [found.span() for found in NAME.finditer(statement)]
-    numbers = {start: number for number, (start, _) in enumerate(spans)}
+    numbers = {end - len(ANY_NAME): number for number, end in enumerate(name_ends)}
     named = [use.span[0] for use in op.uses()] + [value.span[0] for value in op.results if value.name]
     if set(named) != numbers.keys():
         return None
-    operands = [(group, [(numbers[use.span[0]], use) for use in uses]) for group, uses in op.operands.items()]
-    results = [(numbers.get(span[0]), list(values)) for span, values in groupby(op.results, lambda value: value.span)]
-    return Template(op, [end for _, end in spans], operands, results, sum(number is not None for number, _ in results))
+    template = Template(op, name_ends, [], [])
+    for group, uses in op.operands.items():
+        template.operands.append((group, [(numbers[use.span[0]], use) for use in uses]))
+    for (start, _), values in groupby(op.results, attrgetter("span")):
+        template.results.append((numbers.get(start), list(values)))
+        template.name_count += start in numbers
+    return template
 
 
 class Statement:
@@ -75,7 +79,7 @@ class Statement:
         ]
 
 
-NO_STATEMENT = Statement(Template(Operation("", None, (0, 0), (0, 0)), (), (), ()), 0, ())
+NO_STATEMENT = Statement(Template(Operation("", None, (0, 0), (0, 0)), (), [], []), 0, ())
 """Stands for an empty line or a comment."""
 
 
@@ -101,8 +105,9 @@ class Run:
         """With the start of the line of each."""
         lines = slice(self.lines.start, self.lines.stop)
         found, starts = self.stretch.statements[lines], self.stretch.starts[lines]
-        statements = [each for each in found if each and each is not NO_STATEMENT]
-        if len(statements) < len(starts):
+        statements = list(filter(None, found))
+        if NO_STATEMENT in statements:
+            statements = [each for each in statements if each is not NO_STATEMENT]
             starts = [start for each, start in zip(found, starts, strict=True) if each is not NO_STATEMENT]
         return statements, starts
 
@@ -129,6 +134,8 @@ def runs_in(text: bytes, span: Span, look_up: Callable[[list[bytes]], list[State
     lines = text[start:end].split(b"\n")
     statements = look_up(lines)
     stretch = Stretch(text, statements, list(accumulate([len(line) + 1 for line in lines], initial=start)))
+    if None not in statements:
+        return _run(stretch, 0, len(lines))
     runs, first = list[Run](), 0
     for stop in [number for number, statement in enumerate(statements) if statement is None] + [len(lines)]:
         if first < stop:

@@ -45,7 +45,7 @@ from mlirvec.ir.types import (
     is_scalar,
 )
 from mlirvec.syntax.limits import DEEPEST, first_too_deep, too_deep
-from mlirvec.syntax.parser import child, parts, text_of
+from mlirvec.syntax.parser import child, optional_child, parts, text_of
 
 _WIDEST_INTEGER = 2**24 - 1
 _MOST_INTERNED = 10_000
@@ -215,7 +215,7 @@ class Aliases:
         shape = tuple(sizes) if ranked else ()
         if kind == "memref":
             return self._read_memref(node, MemRefType(shape, element, ranked=ranked))
-        encoding = node.child_by_field_name("encoding")
+        encoding = optional_child(node, "encoding")
         return TensorType(shape, element, self.attribute(encoding) if encoding else None, ranked=ranked)
 
     def _read_memref(self, node: Node, plain: MemRefType) -> MemRefType:
@@ -252,7 +252,7 @@ class Aliases:
     def attribute(self, node: Node, default_type: Type | None = None) -> Attribute:
         match node.type:
             case "number_attribute":
-                value, written = child(node, "value"), node.child_by_field_name("type")
+                value, written = child(node, "value"), optional_child(node, "type")
                 type_ = self.type(written) if written else F64 if value.type == "float_literal" else I64
                 return NumberAttribute(read_number(value, type_), type_)
             case "integer_literal":
@@ -275,7 +275,7 @@ class Aliases:
             case "dense_attribute" | "sparse_attribute" | "dense_resource":
                 return self._read_elements(node, default_type)
             case "strided_layout":
-                offset = node.child_by_field_name("offset")
+                offset = optional_child(node, "offset")
                 strides = tuple(map(_read_size, node.children_by_field_name("strides")))
                 return StridedLayout(strides, _read_size(offset) if offset else 0)
             case "affine_map":
@@ -291,7 +291,7 @@ class Aliases:
                 assert isinstance(meaning, Attribute)
                 return meaning
             case "dialect_attribute" | "typed_dialect_attribute":
-                value, written = node.child_by_field_name("value") or node, node.child_by_field_name("type")
+                value, written = optional_child(node, "value") or node, optional_child(node, "type")
                 name = text_of(child(value, "name"))
                 return OpaqueAttribute(name, text_of(value)[len(name) :], self.type(written) if written else None)
             case "unit_attribute":
@@ -310,7 +310,7 @@ class Aliases:
             return {key: WrittenAttribute(value, node.byte_range) for key, value in meaning.entries}
         entries = {}
         for entry in parts(node):
-            key, value = child(entry, "key"), entry.child_by_field_name("value")
+            key, value = child(entry, "key"), optional_child(entry, "value")
             name = read_string(key)
             if name in entries:
                 raise Violation("duplicate-key", f"this dictionary already has '{name}'", key.byte_range)
@@ -322,7 +322,7 @@ class Aliases:
         return entries
 
     def _read_elements(self, node: Node, default_type: Type | None) -> ElementsAttribute:
-        written = node.child_by_field_name("type")
+        written = optional_child(node, "type")
         type_ = self.type(written) if written else default_type
         if isinstance(type_, DialectType):
             raise Unreadable
