@@ -157,10 +157,11 @@ def test_a_function_with_other_names_and_statements_in_a_known_frame_is_not_pars
         'func.func @f(%{0}: f32) attributes {{note = "%{0}"}} {{\n  return\n}}\n',
         "func.func @f(%a: f32) {{\n  my.scope (%{0}) {{\n    my.use %{0}\n  }}\n  return\n}}\n",
         "func.func @f(%a: f32) {{\n  my.launch @kernel(%{0})\n  return\n}}\n",
+        'func.func @f(%a: f32) {{\n  ""(%{0}) ({{\n  }}) : (f32) -> ()\n  return\n}}\n',
     ],
-    ids=["in a string", "perhaps declared", "beside a symbol"],
+    ids=["in a string", "perhaps declared", "beside a symbol", "in an op without a name"],
 )
-def test_no_frame_is_kept_where_a_name_changes_what_is_read(text):
+def test_a_frame_takes_nothing_from_the_names_of_its_first_function(text):
     for name in ("a", "other"):
         assert outcome(text.format(name)) == by_the_parser_alone(text.format(name))
 

@@ -26,14 +26,16 @@ from mlirvec.syntax.pieces import STAND_IN, parse_tolerantly
 from mlirvec.syntax.source import Span
 
 _ANY_SYMBOL = b"f"
-_RUN = ""
-"""The name of the op that keeps the place of a run."""
 _LARGEST = 1 << 16
 _MOST_BYTES = 1 << 20
-"""Of the texts of all frames that are kept. Their ops take some twenty times as much."""
+"""Of the texts of all frames that are kept. Their ops take some forty times as much."""
 
 Shape = tuple[bytes, ...]
 """A function's text before its name, and between that and each run, with `ANY_NAME` for each value's name."""
+
+
+class _PlaceOfRun(Operation):
+    __slots__ = ()
 
 
 @dataclass(eq=False, slots=True)
@@ -90,7 +92,7 @@ class Filling:
                 block.arguments.append(value := Value(self._name(argument.span), place(argument.span), argument.type))
                 scopes.define(value.name, [value])
             for inner in model_block.ops:
-                if inner.name is _RUN:
+                if type(inner) is _PlaceOfRun:
                     self._stamper.add(next(self._runs), block, scopes)
                 else:
                     self._operation(inner, block)
@@ -130,7 +132,7 @@ class Filling:
 
 def _keep_place(start: int, block: Block, _: Scopes) -> None:
     span = start, start + len(STAND_IN)
-    block.ops.append(Operation(_RUN, None, span, span))
+    block.ops.append(_PlaceOfRun("", None, span, span))
 
 
 class Frames:
@@ -193,6 +195,6 @@ def _has_only_holes(function: Operation, symbol: Span, names: Sequence[Span]) ->
     for op in function.walk():
         if op.broken:
             return False
-        if op.name is not _RUN:
+        if type(op) is not _PlaceOfRun:
             named.update([use.span[0] for use in op.uses()], [value.span[0] for value in op.defined_values()])
     return named == {start for start, _ in names}
