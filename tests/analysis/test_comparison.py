@@ -259,3 +259,40 @@ def test_a_probe_soon_gives_up_on_a_function_that_gives_nothing():
     version = Version(entry, RunSettings())
     outcome = Search(Pair(version, version, None), Plan(is_a_probe=True)).run()
     assert not outcome.saw_values and len(outcome.agreed) < TRIALS // 4
+
+
+JOINED = """func.func @f(%i: index, %j: index) -> index {
+  %flat = affine.linearize_index disjoint [%i, %j] by (4, 8) : index
+  %parts:2 = affine.delinearize_index %flat into (4, 8) : index, index
+  return %parts#1 : index
+}"""
+TWO_ROWS = """func.func @f(%m: memref<4x4xf32>, %i: index) -> f32 {
+  %pad = arith.constant 0.0 : f32
+  %rows = vector.transfer_read %m[%i, %i], %pad {in_bounds = [true, false]} : memref<4x4xf32>, vector<2x2xf32>
+  %r = vector.extract %rows[0, 0] : f32 from vector<2x2xf32>
+  return %r : f32
+}"""
+
+
+@pytest.mark.parametrize(
+    ("text", "old", "new", "promise", "retracted"),
+    [
+        (JOINED, "return %parts#1", "return %j", "disjoint ", ""),
+        (TWO_ROWS, "vector.extract %rows[0, 0] : f32 from vector<2x2xf32>", "memref.load %m[%i, %i] : memref<4x4xf32>", "[true,", "[false,"),
+    ],
+    ids=["disjoint", "in_bounds"],
+)  # fmt: skip
+def test_a_rewrite_may_rely_on_a_promise_that_the_first_version_does_not_need(text, old, new, promise, retracted):
+    assert changed(text, old, new).verdict == "same"
+    assert changed(text.replace(promise, retracted), old, new).verdict == "different"
+
+
+def test_a_promise_excuses_nothing_where_it_holds():
+    assert changed(JOINED, "return %parts#1", "return %i").verdict == "different"
+
+
+def test_a_promise_that_never_holds_is_named():
+    broken = JOINED.replace("  %flat", "  %eight = arith.constant 8 : index\n  %flat").replace("%i, %j]", "%i, %eight]")
+    found = changed(broken, "return %parts#1", "return %eight")
+    assert found.verdict == "unknown"
+    assert "disjoint is false: the index for dimension 1 is 8, but the size is 8" in str(found.error)

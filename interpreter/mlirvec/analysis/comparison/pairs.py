@@ -122,7 +122,11 @@ class Pair:
         second = replace(first, cost=0) if is_alone else self._run_second(given, kept.get(given, first))
         if isinstance(second.stop, CannotRun):
             return Trial(given, first, second)
-        return Trial(given, first, second, self.judge(given, first, second, tolerance))
+        difference = self.judge(given, first, second, tolerance)
+        # The pass may have relied on it.
+        if difference and first.broken_promise:
+            return Trial(given, replace(first, stop=first.broken_promise))
+        return Trial(given, first, second, difference)
 
     def culprits(self, trial: Trial) -> tuple[Operation | None, Operation | None]:
         """The op in each version that gave the first wrong lane or word."""

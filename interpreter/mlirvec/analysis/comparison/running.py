@@ -46,6 +46,7 @@ class Output:
 class Run:
     coverage: Coverage
     stop: Fault | None = None
+    broken_promise: Fault | None = None
     outputs: dict[str, Output] = field(default_factory=dict)
     printed: str = ""
     printers: list[tuple[int, Operation | None]] = field(default_factory=list)
@@ -175,6 +176,7 @@ class Side:
         except Fault as fault:
             outcome.stop = fault.with_traceback(None)
         outcome.printed, outcome.effects, outcome.unknowns = text.getvalue(), unknowns.effects, unknowns.used
+        outcome.broken_promise = site.machine.broken_promise
         outcome.steps = max(outcome.steps, outcome.coverage.ops_run)
         for_lanes = given.lanes * _COST_OF_A_DEALT_LANE if version.entry.dispatch else given.lanes // _LANES_FOR_A_STEP
         outcome.cost = outcome.steps + _COST_OF_AN_OP * len(version.ops) + for_lanes

@@ -17,7 +17,7 @@ from mlirvec.ir.operations import Block, Operation, Region, Value
 from mlirvec.ir.program.chunks import Chunk
 from mlirvec.ir.types import DialectType
 from mlirvec.numerics.causes import Cause
-from mlirvec.numerics.faults import Fault, Interrupted, LimitReached
+from mlirvec.numerics.faults import Fault, Interrupted, LimitReached, UndefinedBehaviour
 from mlirvec.numerics.lanes import Lanes, Shape
 
 if TYPE_CHECKING:
@@ -52,6 +52,8 @@ class Machine:
         """Where each structured op of `linalg` is in its loops."""
         self.printed_poison: dict[Cause, Operation] = {}
         """For each cause of poison in the output, the first op that printed it."""
+        self.broken_promise: Fault | None = None
+        """The first that the run had no need of, but on which a pass may rely. Launches note none."""
         self.depth = 0
         """Of calls."""
         self.threads: Threads | None = None
@@ -76,6 +78,11 @@ class Machine:
                 yield
             except _FROM_OUTSIDE as error:
                 raise _as_fault(error, function) from None
+
+    def note_broken_promise(self, op: Operation, message: str) -> None:
+        if self.broken_promise is None:
+            self.broken_promise = UndefinedBehaviour(message)
+            self.broken_promise.op = op
 
     def passed(self, function: Operation, arguments: Sequence[Any]) -> list[Any]:
         """What the user gives, as the function takes it: for a bare pointer, the address of the memory."""

@@ -193,9 +193,20 @@ def _delinearize(site: Site, index: Lanes, basis: list[Lanes]) -> list[Lanes]:
     return [Lanes(part).spoiled_by(index) for part in (rest, *reversed(parts))]
 
 
+def _note_overlap(site: Site, indices: list[Lanes], basis: list[Lanes]) -> None:
+    """`disjoint` promises that each index is below its size, and that only the first is negative."""
+    sizes = merged(site.op.constants("static_basis"), basis, "a size of the basis")
+    for axis, size in enumerate(sizes, len(indices) - len(sizes)):
+        if ((data := indices[axis].data) >= size).any() or (axis and (data < 0).any()):
+            message = f"disjoint is false: the index for dimension {axis} is {data}, but the size is {size}"
+            site.machine.note_broken_promise(site.op, message)
+
+
 @evaluates("affine.linearize_index", threads=decided_by(1, then=_same_basis))
 def _linearize(site: Site, indices: list[Lanes], basis: list[Lanes]) -> Lanes:
     sizes = _inner_basis(site, basis, len(indices))
+    if site["disjoint"] and not site.machine.threads:
+        _note_overlap(site, indices, basis)
     terms = (index.data * index_value(math.prod(sizes[axis:])).data for axis, index in enumerate(indices))
     return Lanes(np.asarray(sum(terms, np.zeros(site.shape(), np.int64)))).spoiled_by(*indices)
 

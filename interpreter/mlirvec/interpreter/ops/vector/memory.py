@@ -190,12 +190,18 @@ def in_vector_order(op: Operation, mask: Array, threads: Shape = ()) -> Array:
     )
 
 
+def _false_in_bounds(memory: MemRef, axis: int, places: Array, outside: Array) -> str:
+    index = np.broadcast_to(places, outside.shape)[first_lane(outside)]
+    message = f"in_bounds is false: this reaches index {index} of dimension {axis}{in_lane(outside)}"
+    return f"{message}, but the size is {memory.shape[axis]}"
+
+
 def _transfer(site: Site, memory: MemRef, indices: list[Lanes], mask: Lanes | None, verb: str) -> Reach:
     lane_sizes = _lane_shape(site, memory)
     shape, places = memory.threads + lane_sizes, [_before_lanes(first, lane_sizes) for first in starts(indices)]
     set_lanes, promised = _set_lanes(site, mask), []
     active: Any = True if set_lanes is None else in_vector_order(site.op, set_lanes, memory.threads)
-    in_bounds = site["in_bounds"] or [False] * len(lane_sizes)
+    unmasked, in_bounds = active, site["in_bounds"] or [False] * len(lane_sizes)
     axes = permutation_map(site.op).positions
     # The dimensions that the vector does not step through must be in bounds, whatever the mask says. In a launch an
     # empty mask excuses them, since that is how compilers switch off the threads past an edge.
@@ -211,11 +217,13 @@ def _transfer(site: Site, memory: MemRef, indices: list[Lanes], mask: Lanes | No
             else:
                 active = active & (places[axis] < memory.shape[axis])
     for axis in promised if memory.checks_dimensions else ():
-        if np.any(beyond := active & (places[axis] >= memory.shape[axis])):
-            outside = np.broadcast_to(beyond, shape)
-            index = np.broadcast_to(places[axis], shape)[first_lane(outside)]
-            message = f"in_bounds is false: this reaches index {index} of dimension {axis}{in_lane(outside)}"
-            raise UndefinedBehaviour(f"{message}, but the size is {memory.shape[axis]}")
+        if np.any(beyond := unmasked & (places[axis] >= memory.shape[axis])):
+            if np.any(reached := beyond & active):
+                raise UndefinedBehaviour(_false_in_bounds(memory, axis, places[axis], np.broadcast_to(reached, shape)))
+            # Another dimension keeps these lanes from memory.
+            if not site.machine.threads:
+                message = _false_in_bounds(memory, axis, places[axis], np.broadcast_to(beyond, shape))
+                site.machine.note_broken_promise(site.op, message)
     return memory.reach(places, shape, verb, None if active is True else np.broadcast_to(active, shape))
 
 
