@@ -198,6 +198,7 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
         workloads.file_of(functions, 100_000),
         "`mlir-lsp-server`",
     )
+    unrepeated = workloads.file_of(functions, sum(text.count("\n") for text in functions))
     print("| Work | vector-lsp | Peer | Ratio | Target |\n|---|---|---|---|---|")
     if wanted("edit"):
         row("An edit to diagnostics, 10,000 lines", server, both(editing, small), 0.09)
@@ -218,7 +219,7 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
         row("An edit in one function of 5,000 lines", server, both(editing, function), 1)
         row("Open to first hover in that function", server, both(first_hover, function), 10)
     if wanted("log"):
-        texts = workloads.attention_log(), workloads.file_of(functions, sum(text.count("\n") for text in functions))
+        texts = workloads.attention_log(), unrepeated
         times = [[checking_a_line(text) for text in texts] for _ in range(_ROUNDS)]
         work = f"`vector-check`, for each of the {texts[0].count(chr(10)):,} lines of a log of IREE"
         row(work, "a line of the folder's functions", times, 1, lambda seconds: f"{seconds * 1e6:.0f} µs")
@@ -228,6 +229,8 @@ def against_peers(folder: Path, functions: list[str], wanted: Callable[[str], bo
         times, memory = ([[side[part] for side in each] for each in rounds] for part in (0, 1))
         row("Open to all diagnostics, 100,000 lines", server, times, 4)
         row("Peak memory with that file", server, memory, 2, lambda megabytes: f"{megabytes:.0f} MB")
+        times = both(lambda each, text: opening(each, text)[0], unrepeated)
+        row("Open to all diagnostics, each function only once", server, times, None)
     if wanted("eval"):
         pipeline, native = "`mlir-opt` into `mlir-runner`", ["--engine", "native"]
         small_times = processes(workloads.SMALL_PROGRAM, [], through_mlir(), 15)

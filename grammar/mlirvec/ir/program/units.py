@@ -11,11 +11,11 @@ from mlirvec.ir.checking.regions import EXCERPT
 from mlirvec.ir.checking.verifier import ForeignCheck, verify
 from mlirvec.ir.diagnostics import Diagnostic
 from mlirvec.ir.operations import Operation, symbol_name
+from mlirvec.ir.program.pruning import prune
 from mlirvec.ir.reading.frames import Frames
 from mlirvec.ir.reading.passages import Spares, Stamper
 from mlirvec.ir.reading.reader import Hidden, Reader
 from mlirvec.ir.reading.scopes import Scopes
-from mlirvec.ir.reading.stamps import StampedOperation
 from mlirvec.ir.reading.templates import Run, inner_runs, runs_in
 from mlirvec.ir.reading.types import Aliases, TypeReader
 from mlirvec.ir.schema.rows import Row
@@ -126,7 +126,8 @@ class Reading:
         if self._digest:
             return self._digest
         stamper = Stamper(spares := self.spares)
-        digest = _pruned(self._read(stamper), keeps_stamped=spares is not None)
+        digest = self._read(stamper)
+        prune(digest.root, (*digest.symbol_users, *digest.symbol_definitions), keeps_stamped=spares is not None)
         if spares is not None and stamper.reusable:
             spares.clear()
             spares.update(stamper.reusable)
@@ -231,43 +232,3 @@ class Reading:
             keys = ((op, key) for op in users if op.row for key in (op.row.symbol, op.row.member) if key)
             unit.used_symbols = tuple({op[key] for op, key in keys})
         return unit
-
-
-def _pruned(unit: Unit, keeps_stamped: bool) -> Unit:
-    """In place. What is left of an op is its name, its attributes and its types.
-
-    The links of the others are cut, which frees them at once, and takes less time than the collector would.
-    Stamped ones that may serve again are only taken out of their blocks.
-    """
-    kept: set[Operation] = {unit.root}
-    for each in (*unit.symbol_users, *unit.symbol_definitions):
-        while each not in kept and each.block:
-            kept.add(each)
-            each = each.block.region.op
-    pending: list[Operation] = [unit.root]
-    for op in pending:
-        for value in op.results:
-            value.uses.clear()
-        is_kept = op in kept
-        for region in op.regions:
-            for block in region.blocks:
-                for value in block.arguments:
-                    value.uses.clear()
-                ops, block.arguments = block.ops, []
-                block.ops = list(filter(kept.__contains__, ops))
-                pending += (
-                    [each for each in ops if each in kept or type(each) is not StampedOperation]
-                    if keeps_stamped
-                    else ops
-                )
-            if not is_kept:
-                region.blocks.clear()
-        if is_kept:
-            for uses in op.operands.values():
-                for use in uses:
-                    use.value = None
-        else:
-            op.results.clear()
-            op.operands.clear()
-            op.regions.clear()
-    return unit

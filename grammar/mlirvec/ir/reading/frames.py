@@ -28,7 +28,7 @@ from mlirvec.syntax.source import Span
 _ANY_SYMBOL = b"f"
 _LARGEST = 1 << 16
 _MOST_BYTES = 1 << 20
-"""Of the texts of all frames that are kept. Their ops take some forty times as much."""
+"""Of the texts of all frames that are kept. Their ops take about 45 times as much."""
 
 Shape = tuple[bytes, ...]
 """A function's text before its name, and between that and each run, with `ANY_NAME` for each value's name."""
