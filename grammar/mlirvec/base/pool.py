@@ -43,23 +43,28 @@ class Pool:
         for thread in self._threads:
             thread.start()
 
-    def _next_job(self) -> Job | None:
+    def _start_next(self, child: Child) -> Callable[[Any], object] | None:
+        """Gives the function that takes the job's result, or None if there is no job left."""
         with self._lock:
-            return next(self._jobs, None)
+            job = next(self._jobs, None)
+        if job is None:
+            return None
+        work, take = job
+        child.send(work)
+        return take
 
     def _feed(self) -> None:
         try:
             with Child(__name__) as child:
                 self._children.append(child)
                 child.send(gc.get_threshold()[0])
-                if job := self._next_job():
-                    child.send(job[0])
-                while job:
-                    take, result = job[1], child.receive()
+                take = self._start_next(child)
+                while take:
+                    result = child.receive()
                     # The child goes on while this process takes the result.
-                    if job := self._next_job():
-                        child.send(job[0])
+                    following = self._start_next(child)
                     take(result)
+                    take = following
         except Exception:
             # Whatever the cause, the caller must not wait for this job.
             self._on_failure()

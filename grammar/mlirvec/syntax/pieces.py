@@ -16,7 +16,7 @@ STAND_IN = b"return"
 
 
 def is_too_large(kept: list[Span]) -> bool:
-    return kept[-1][1] > LARGEST_PIECE and sum(end - start for start, end in kept) > LARGEST_PIECE
+    return sum(end - start for start, end in kept) > LARGEST_PIECE
 
 
 def _joined(text: bytes, kept: list[Span]) -> bytes:

@@ -1,14 +1,11 @@
 """Where we change pygls's behaviour. This is the only module that uses its private names."""
 
-import json
 from collections.abc import Generator
 from dataclasses import dataclass
 from typing import Any
 
 from lsprotocol import types
 from pygls.protocol import LanguageServerProtocol, lsp_method
-
-from mlirvec.rpc.framing import framed
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,19 +27,13 @@ class Protocol(LanguageServerProtocol):
     def _send_response(self, msg_id: Any, result: Any = None, error: Any = None) -> None:
         if isinstance(result, Plain):
             self._result_types.pop(msg_id, None)
-            self._send_plainly(id=msg_id, result=result.value)
+            self._send_data({"jsonrpc": "2.0", "id": msg_id, "result": result.value})
         else:
             super()._send_response(msg_id, result, error)
 
     def notify_plainly(self, method: str, **params: object) -> None:
         """Sends a notification whose parameters are JSON already."""
-        self._send_plainly(method=method, params=params)
-
-    def _send_plainly(self, **message: object) -> None:
-        # pygls has the encoder look for cycles, which takes a quarter of its time.
-        body = json.dumps({"jsonrpc": "2.0", **message}, check_circular=False, separators=(",", ":"))
-        assert self.writer
-        self.writer.write(framed(body.encode()))
+        self._send_data({"jsonrpc": "2.0", "method": method, "params": params})
 
     def to_json(self, item: object) -> object:
         return self._converter.unstructure(item)

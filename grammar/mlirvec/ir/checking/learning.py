@@ -71,19 +71,19 @@ class Statements(dict[bytes, Statement | None]):
                 return None
             if len(self._templates) >= _MOST_KEPT:
                 self._templates.clear()
-            self._templates[shape] = self._learn(shape, parts[:-1:2])
+            self._templates[shape] = self._learn(shape)
         if (template := self._templates.get(shape)) is None:
             return None
         return Statement(template, len(code) - len(unindented), tuple(map(bytes.decode, parts[1::2])), crc32(code))
 
-    def _learn(self, statement: bytes, before_names: list[bytes]) -> Template | None:
+    def _learn(self, statement: bytes) -> Template | None:
         if first_too_deep(statement, b"([{", b")]}") is not None or (root := parse(statement)).has_error:
             return None
         nodes = parts(root)
         op = read_statement(nodes[0], self._rows, self._aliases) if len(nodes) == 1 else None
         if op is None or op.regions or op.successors or not _passes_anywhere(op):
             return None
-        name_ends = list(accumulate([len(part) + len(ANY_NAME) for part in before_names]))
+        name_ends = list(accumulate([len(part) + len(ANY_NAME) for part in statement.split(ANY_NAME)[:-1]]))
         if template := template_of(op, name_ends):
             template.needs_context = needs_context(op, statement)
             for value in op.results:

@@ -143,8 +143,7 @@ def _explanation(op: Operation, use: Use) -> list[Note]:
 
 def _check_in_context(op: Operation, row: Row, text: bytes, rejected: list[Operation]) -> list[Diagnostic]:
     try:
-        if row.terminator or row.parents:
-            check_placement(op, row)
+        check_placement(op, row)
         if op.regions:
             check_block_ends(op)
         if row.verify_in_context:

@@ -14,9 +14,7 @@ def prune(root: Operation, wanted: Iterable[Operation], keeps_stamped: bool) -> 
     """
     kept = {root}
     for op in wanted:
-        while op not in kept and op.block:
-            kept.add(op)
-            op = op.block.region.op
+        kept.update([op], op.ancestors())
     pending = [root]
     for op in pending:
         is_kept = op in kept

@@ -8,7 +8,7 @@ from mlirvec.ir.affine import AffineMap, Expression, IntegerSet, Variable, combi
 from mlirvec.ir.diagnostics import Violation
 from mlirvec.ir.reading.literals import read_integer
 from mlirvec.syntax.limits import DEEPEST, too_deep
-from mlirvec.syntax.parser import child, parts, text_of
+from mlirvec.syntax.parser import child, optional_child, parts, text_of
 
 Lookup = Callable[[Node], Variable]
 
@@ -46,7 +46,7 @@ def _declarations(node: Node) -> tuple[int, int, Lookup]:
     declared: dict[str, Variable] = {}
     counts = []
     for is_symbol, field in enumerate(("dimensions", "symbols")):
-        names = parts(group) if (group := node.child_by_field_name(field)) else []
+        names = parts(group) if (group := optional_child(node, field)) else []
         counts.append(len(names))
         for position, name in enumerate(names):
             if text_of(name) in declared:

@@ -5,7 +5,6 @@ without the names of values, the function's own name, and the runs of stamped st
 reader left them, so all checks and the binding of names are still to come.
 """
 
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,7 +17,7 @@ from mlirvec.ir.operations import Block, Operation, Region, Successor, Use, Valu
 from mlirvec.ir.reading.passages import Stamper
 from mlirvec.ir.reading.reader import Hidden, Reader
 from mlirvec.ir.reading.scopes import NoScopes, Scopes
-from mlirvec.ir.reading.templates import ANY_NAME, NAME, Run
+from mlirvec.ir.reading.templates import ANY_NAME, NAME, Run, shifted
 from mlirvec.ir.reading.types import Aliases
 from mlirvec.ir.schema.rows import Row
 from mlirvec.syntax.boundaries import plain_name_span
@@ -53,12 +52,13 @@ class Frame:
 class Filling:
     """Puts one function's names and runs into a frame."""
 
-    __slots__ = ("_ends", "_frame", "_names", "_runs", "_scopes", "_shifts", "_stamper")
+    __slots__ = ("_frame", "_names", "_place", "_runs", "_scopes", "_stamper")
 
     def __init__(self, frame: Frame, names: Sequence[bytes], runs: Sequence[Run]) -> None:
         """`names` has the text for each hole."""
-        self._frame, self._ends, self._names, self._runs = frame, frame.ends, names, iter(runs)
-        self._shifts = list(accumulate(map(sub, map(len, names), frame.widths), initial=0))
+        self._frame, self._names, self._runs = frame, names, iter(runs)
+        shifts = list(accumulate(map(sub, map(len, names), frame.widths), initial=0))
+        self._place = partial(shifted, frame.ends, shifts)
 
     @property
     def long_spans(self) -> list[Span]:
@@ -74,10 +74,6 @@ class Filling:
         attributes = block.ops[0].attributes
         name = StringAttribute(self._names[0].decode())
         attributes["sym_name"] = WrittenAttribute(name, attributes["sym_name"].span)
-
-    def _place(self, span: Span) -> Span:
-        (start, end), shifts, ends = span, self._shifts, self._ends
-        return start + shifts[bisect_right(ends, start)], end + shifts[bisect_right(ends, end)]
 
     def _name(self, span: Span) -> str:
         return self._names[self._frame.holes[span[0]]].decode()

@@ -54,6 +54,12 @@ def template_of(op: Operation, name_ends: Sequence[int]) -> Template | None:
     return template
 
 
+def shifted(ends: Sequence[int], shifts: Sequence[int], span: Span, base: int = 0) -> Span:
+    """Moves each end of a span by the shift for the number of `ends` that are not after it."""
+    start, end = span
+    return base + start + shifts[bisect_right(ends, start)], base + end + shifts[bisect_right(ends, end)]
+
+
 class Statement:
     """A line that is a template with names. A text that has the line again, as after an edit, shares it."""
 
@@ -73,10 +79,7 @@ class Statement:
         if (shifts := self._shifts) is None:
             growths = [len(name) - len(ANY_NAME) for name in self.names]
             shifts = self._shifts = list(accumulate(growths, initial=self.indent))
-        (start, end), ends = span, self.template.name_ends
-        return line_start + start + shifts[bisect_right(ends, start)], line_start + end + shifts[
-            bisect_right(ends, end)
-        ]
+        return shifted(self.template.name_ends, shifts, span, line_start)
 
 
 NO_STATEMENT = Statement(Template(Operation("", None, (0, 0), (0, 0)), (), [], []), 0, ())

@@ -171,9 +171,12 @@ def _dma_start(site: Site, *operands: Any) -> None:
     memref.copy_run(source, first, destination, target, count, strides)
 
 
-def _inner_basis(site: Site, basis: list[Lanes], indices: int) -> list[int]:
+def _basis(site: Site, basis: list[Lanes]) -> list[int]:
+    return merged(site.op.constants("static_basis"), basis, "a size of the basis")
+
+
+def _inner(sizes: list[int], indices: int) -> list[int]:
     """Without the outermost size, which takes no part in the arithmetic."""
-    sizes = merged(site.op.constants("static_basis"), basis, "a size of the basis")
     return sizes[len(sizes) - indices + 1 :]
 
 
@@ -184,7 +187,7 @@ def _same_basis(site: Site, ordinary: Evaluator, threads: Threads, indices: Any,
 
 @evaluates("affine.delinearize_index", threads=decided_by(1, then=_same_basis))
 def _delinearize(site: Site, index: Lanes, basis: list[Lanes]) -> list[Lanes]:
-    sizes, rest, parts = _inner_basis(site, basis, len(site.op.results)), index.data, []
+    sizes, rest, parts = _inner(_basis(site, basis), len(site.op.results)), index.data, []
     if min(sizes, default=1) <= 0:
         raise UndefinedBehaviour(f"the sizes of a basis must be positive, but they are {sizes}")
     for size in reversed(sizes):
@@ -193,9 +196,8 @@ def _delinearize(site: Site, index: Lanes, basis: list[Lanes]) -> list[Lanes]:
     return [Lanes(part).spoiled_by(index) for part in (rest, *reversed(parts))]
 
 
-def _note_overlap(site: Site, indices: list[Lanes], basis: list[Lanes]) -> None:
+def _note_overlap(site: Site, indices: list[Lanes], sizes: list[int]) -> None:
     """`disjoint` promises that each index is below its size, and that only the first is negative."""
-    sizes = merged(site.op.constants("static_basis"), basis, "a size of the basis")
     for axis, size in enumerate(sizes, len(indices) - len(sizes)):
         if ((data := indices[axis].data) >= size).any() or (axis and (data < 0).any()):
             message = f"disjoint is false: the index for dimension {axis} is {data}, but the size is {size}"
@@ -204,9 +206,10 @@ def _note_overlap(site: Site, indices: list[Lanes], basis: list[Lanes]) -> None:
 
 @evaluates("affine.linearize_index", threads=decided_by(1, then=_same_basis))
 def _linearize(site: Site, indices: list[Lanes], basis: list[Lanes]) -> Lanes:
-    sizes = _inner_basis(site, basis, len(indices))
+    whole = _basis(site, basis)
+    sizes = _inner(whole, len(indices))
     if site["disjoint"] and not site.machine.threads:
-        _note_overlap(site, indices, basis)
+        _note_overlap(site, indices, whole)
     terms = (index.data * index_value(math.prod(sizes[axis:])).data for axis, index in enumerate(indices))
     return Lanes(np.asarray(sum(terms, np.zeros(site.shape(), np.int64)))).spoiled_by(*indices)
 

@@ -131,6 +131,10 @@ class Values:
         found = self._evaluations.get(plan.function)
         return found if found and found.plan == plan else None
 
+    def _known_at(self, plan: Plan, focus: Focus) -> Evaluation | None:
+        found = self._known(plan)
+        return found if found and found.focus.trips == focus.trips else None
+
     def _launched(self, program: Program, chunk: Chunk, function: Operation) -> Launched | None:
         """Gives the function's launch if it is known for the block and trips that are chosen now."""
         found, focus = self._launches.known(program, chunk, function), self.focus_of(program, chunk, function)
@@ -156,15 +160,15 @@ class Values:
     ) -> Evaluation:
         """It takes in the function's launch if that is known, but starts none."""
         plan, focus = plan_for(program, chunk, function), self.focus_of(program, chunk, function)
-        if (found := self._known(plan)) is None or found.focus.trips != focus.trips:
+        if (found := self._known_at(plan, focus)) is None:
             found = self._evaluations[function] = self._run(chunk, plan, focus, checkpoint)
             self._drop_edited(program)
         return replace(found, focus=focus, launched=self._launched(program, chunk, function))
 
     def if_known(self, program: Program, chunk: Chunk, function: Operation) -> Evaluation | None:
         """Gives what `evaluate` would, if that need run nothing."""
-        found, focus = self._known(plan_for(program, chunk, function)), self.focus_of(program, chunk, function)
-        return self.evaluate(program, chunk, function) if found and found.focus.trips == focus.trips else None
+        found = self._known_at(plan_for(program, chunk, function), focus := self.focus_of(program, chunk, function))
+        return found and replace(found, focus=focus, launched=self._launched(program, chunk, function))
 
     def quickly(self, program: Program, chunk: Chunk, function: Operation, steps: int) -> Evaluation | None:
         """Gives the function's evaluation, or None if that is not known yet and takes more steps, or over a moment."""
